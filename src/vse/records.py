@@ -63,6 +63,8 @@ class Draws(Record):
     """The distinct last messages that were sent."""
     views: int = 0
     """How many perturbed images the model looked at."""
+    view_numbers: list[int | None] = []
+    """The view behind each sample; None for the clean image. Empty if all are from the clean image."""
     image_sizes: list[tuple[int, int]] = []
     """Width and height of each image when it was perturbed and sent."""
     built_on: list[str] = []

@@ -20,6 +20,8 @@ COMMANDS = {
     "run": ("run", "Assess many questions into a folder. The same command resumes."),
     "export": ("export", "Write a row for each item of a run."),
     "eval": ("evaluate", "Compare how well the methods find wrong answers, with intervals."),
+    "report": ("report", "Write one HTML file to look through a run and mark its answers."),
+    "serve": ("serve", "Serve an OpenAI-compatible API that adds uncertainty, and a page to try it."),
     "methods": ("methods", "List the methods, with what each needs, its cost and its range."),
 }
 

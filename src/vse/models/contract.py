@@ -19,6 +19,10 @@ class Message:
     def text(self) -> str:
         return "\n".join(part for part in self.parts if isinstance(part, str))
 
+    @property
+    def pictures(self) -> tuple[Picture, ...]:
+        return tuple(part for part in self.parts if isinstance(part, Picture))
+
 
 @dataclass(frozen=True)
 class Request:
@@ -33,7 +37,7 @@ class Request:
 
     @property
     def pictures(self) -> tuple[Picture, ...]:
-        return tuple(part for message in self.messages for part in message.parts if isinstance(part, Picture))
+        return tuple(picture for message in self.messages for picture in message.pictures)
 
     @property
     def sample_seeds(self) -> list[int]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from vse.errors import VseError
 from vse.estimators.base import Method
+from vse.models.contract import Message
 from vse.records import Assessment, Comparisons, Draws
 from vse.views.images import ImageSource, Picture
 
@@ -15,6 +16,8 @@ MAX_IMAGES = 32
 class Case:
     question: str
     images: Sequence[ImageSource] = ()
+    chat: tuple[Message, ...] = ()
+    """A whole conversation, in place of `images`. It ends with the user's turn, whose text is `question`."""
     evidence: dict[str, Draws] = field(default_factory=dict)
     comparisons: dict[str, Comparisons] = field(default_factory=dict)
     """By the name of the judge."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from vse.errors import InputError, NoAnswerError
 from vse.estimators.base import DISTANCE, TOKEN_PROBABILITIES, Method, chosen_methods, most_calls, probes_of
+from vse.models.contract import Message
 from vse.models.function import ModelFunction, name_of
 from vse.models.pool import ModelPool, Speaker
 from vse.pipeline.case import MAX_IMAGES, Case
@@ -44,6 +45,12 @@ class Engine:
         function = options["model"] if callable(options.get("model")) else None
         return cls(make_settings({**options, "model": name_of(function)} if function else options), function)
 
+    def varied(self, **options: Any) -> "Engine":
+        """An engine with some other settings, which shares this one's models."""
+        engine = Engine(make_settings(options, base=self.settings.model_dump()), self.function)
+        engine.pool = self.pool
+        return engine
+
     def stages_by_model(self) -> list[Stage]:
         """The whole work in stages that each need only one model."""
         runs = groupby(self._waves, key=lambda wave: wave[0])
@@ -72,8 +79,9 @@ class Engine:
             with self._timed([case]):
                 check_question(case.question)
                 if any(PROBES.resolve(name).entry.asks == "vision" for name in missing):
-                    if not 1 <= len(case.images) <= MAX_IMAGES:
-                        raise InputError(f"A question takes 1 to {MAX_IMAGES} images, not {len(case.images)}.")
+                    count = len(case.images) + sum(len(turn.pictures) for turn in case.chat)
+                    if not 1 <= count <= MAX_IMAGES:
+                        raise InputError(f"A question takes 1 to {MAX_IMAGES} images, not {count}.")
                     case.pictures = tuple(map(open_picture, case.images))
         except InputError as error:
             case.error = error
@@ -106,16 +114,14 @@ class Engine:
         if not jobs:
             return
         with self._timed(alive):
-            subjects = [
-                (
-                    Subject(case.question, self.settings, case.pictures if speaker == "vision" else (), case.evidence),
-                    name,
-                )
-                for case, name in jobs
-            ]
+            subjects = [(self._subject(case, speaker), name) for case, name in jobs]
             gathered = gather(self.pool.model(speaker, self.settings, self.function), subjects)
         for (case, name), draws in zip(jobs, gathered, strict=True):
             case.evidence[name] = draws
+
+    def _subject(self, case: Case, speaker: Speaker) -> Subject:
+        chat = case.chat or (Message("user", (*case.pictures, case.question)),)
+        return Subject(case.question, self.settings, chat if speaker == "vision" else (), case.evidence)
 
     @contextmanager
     def _timed(self, cases: Sequence[Case]) -> Iterator[None]:

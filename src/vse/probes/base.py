@@ -10,7 +10,6 @@ from vse.models.pool import Speaker
 from vse.records import Draws, Sample
 from vse.registry import Entry, Registry
 from vse.settings import MAX_SAMPLES, Settings
-from vse.views.images import Picture
 from vse.views.perturb import PERTURBATIONS, View
 
 ProbeFunction = TypeVar("ProbeFunction", bound=Callable[..., Any])
@@ -22,8 +21,8 @@ class Subject:
 
     question: str
     settings: Settings
-    _pictures: tuple[Picture, ...] = field(repr=False)
-    """Empty when the helper model is asked: it reads only text."""
+    _chat: tuple[Message, ...] = field(repr=False)
+    """The conversation that ends with the question. Empty when the helper model is asked: it reads only text."""
     _evidence: Mapping[str, Draws] = field(repr=False)
 
     def samples(self, probe: str) -> list[Sample]:
@@ -52,7 +51,7 @@ class Subject:
             raise InputError(f"A request takes 1 to {MAX_SAMPLES} samples, not {samples}.")
         first, *later = turns or (self.prompt(),)
         messages = [Message("system", (system,))] if system else []
-        messages.append(Message("user", (*self._pictures, first)))
+        messages += [*self._chat[:-1], self._asking(first)]
         messages += [Message("user" if place % 2 else "assistant", (text,)) for place, text in enumerate(later)]
         temperature = self.settings.temperature if temperature is None else temperature
         return Request(tuple(messages), view, samples, temperature, max_tokens or self.settings.max_tokens)
@@ -60,6 +59,16 @@ class Subject:
     def prompt(self, question: str | None = None) -> str:
         """A question, by default the item's, followed by the instruction."""
         return "\n".join(filter(None, (question or self.question, self.settings.instruction)))
+
+    def _asking(self, text: str) -> Message:
+        """The question's turn with this text. Where the text only adds to it, its images keep their places."""
+        asked = self._chat[-1] if self._chat else Message("user", ())
+        if asked.parts and text.startswith(asked.text):
+            *before, last = asked.parts
+            added = text[len(asked.text) :]
+            ending = (last + added,) if isinstance(last, str) else (last, *filter(None, [added.lstrip()]))
+            return Message("user", (*before, *ending))
+        return Message("user", (*asked.pictures, text))
 
 
 @dataclass(frozen=True, kw_only=True)

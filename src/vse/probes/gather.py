@@ -48,7 +48,9 @@ def _content(request: Request) -> list[str]:
 
 
 def _as_draws(name: str, requests: list[Request], replies: list[Reply]) -> Draws:
+    numbers = [request.view and request.view.number for request in requests for _ in range(request.samples)]
     return Draws(
+        view_numbers=numbers if any(request.view for request in requests) else [],
         samples=[sample for reply in replies for sample in reply.samples],
         prompts=list(dict.fromkeys(request.messages[-1].text for request in requests)),
         views=len({request.view for request in requests} - {None}),
