@@ -1,0 +1,101 @@
+"""The routes that programs call."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from fastapi import APIRouter, File, Form, Request, Response, UploadFile
+from fastapi.responses import JSONResponse
+from pydantic import ConfigDict, Field
+from starlette.concurrency import run_in_threadpool
+
+from vse.pipeline.case import Case
+from vse.pipeline.engine import Engine
+from vse.pipeline.given import given_case
+from vse.records import Assessment
+from vse.server.chat_reply import chat_reply
+from vse.server.chat_request import Body, ChatRequest
+from vse.server.conversation import Conversation, Turn
+from vse.server.errors import CLIENT_GONE
+from vse.server.gallery import ShownSample, gallery
+from vse.server.worker import Job, Worker
+from vse.settings import MAX_SAMPLES
+
+
+class ScoreRequest(Body):
+    model_config = ConfigDict(extra="forbid")
+
+    question: str
+    samples: Annotated[list[Any], Field(max_length=MAX_SAMPLES)]
+    """Texts, or objects with text and optionally logprobs and entropies."""
+    answer: Any = None
+    """The answer under test, in the same form."""
+
+
+class AskReply(Assessment):
+    gallery: list[ShownSample] | None = None
+
+
+def api_routes(engine: Engine, chat_defaults: Mapping[str, Any], worker: Worker) -> APIRouter:
+    router = APIRouter()
+    model = {"id": engine.settings.model, "object": "model", "created": int(time.time()), "owned_by": "vse"}
+
+    def chat_job(body: ChatRequest) -> Job:
+        notices, conversation = body.check_other_fields(), body.conversation()
+
+        def reply(case: Case, result: Assessment) -> Response:
+            result.warnings += notices
+            return chat_reply(body, engine.settings.model, case, result)
+
+        return Job(engine.varied(**{**chat_defaults, **body.settings()}), conversation.open, reply)
+
+    @router.post("/v1/chat/completions")
+    async def chat_completions(request: Request, body: ChatRequest) -> Response:
+        """An ordinary chat completion with one more field, uncertainty, which holds an Assessment."""
+        return await _reply_unless_gone(request, worker, await run_in_threadpool(chat_job, body))
+
+    @router.get("/v1/models")
+    async def models() -> dict[str, Any]:
+        """The one model that answers."""
+        return {"object": "list", "data": [model]}
+
+    @router.post("/ask", response_model=AskReply)
+    async def ask(
+        request: Request,
+        image: Annotated[list[UploadFile], File(description="An image file. Repeat the field for more.")],
+        question: Annotated[str, Form()],
+        with_gallery: Annotated[bool, Form(alias="gallery", description="Add each sample with its view.")] = False,
+    ) -> Response:
+        """Ask about an uploaded image, as vse ask does."""
+        turn = Turn("user", [*[await each.read() for each in image], question])
+        conversation = await run_in_threadpool(Conversation, [turn])
+
+        def reply(case: Case, result: Assessment) -> Response:
+            shown = {"gallery": [each.model_dump() for each in gallery(engine, case, result)]} if with_gallery else {}
+            return JSONResponse(result.model_dump(mode="json") | shown)
+
+        return await _reply_unless_gone(request, worker, Job(engine, conversation.open, reply))
+
+    @router.post("/score", response_model=Assessment)
+    async def score(request: Request, body: ScoreRequest) -> Response:
+        """Score answers that you already have, as vse score does."""
+        case = await run_in_threadpool(given_case, body.question, body.samples, body.answer)
+        job = Job(engine, lambda: case, lambda _, result: JSONResponse(result.model_dump(mode="json")), given=True)
+        return await _reply_unless_gone(request, worker, job)
+
+    return router
+
+
+async def _reply_unless_gone(request: Request, worker: Worker, job: Job) -> Response:
+    worker.submit(job)
+    # The body has been read, so the only message left to receive is that of a disconnection.
+    outcome, gone = asyncio.wrap_future(job.outcome), asyncio.ensure_future(request.receive())
+    try:
+        either: list[asyncio.Future[Any]] = [outcome, gone]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        return outcome.result() if outcome.done() else Response(status_code=CLIENT_GONE)
+    finally:
+        gone.cancel()
+        if outcome.cancel():
+            worker.drop(job)

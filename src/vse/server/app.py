@@ -1,0 +1,61 @@
+"""Put the server together."""
+
+from collections.abc import Mapping
+from importlib import metadata
+from typing import Any
+
+from fastapi import FastAPI, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from vse.estimators.base import most_calls
+from vse.pipeline.engine import Engine
+from vse.server.access import KEY_VARIABLE, Access
+from vse.server.api import api_routes
+from vse.server.errors import ErrorReply, handle_errors
+from vse.server.gate import Gate, Limits
+from vse.server.metrics import Counting, Metrics
+from vse.server.pages import add_pages
+from vse.server.worker import Worker
+
+
+def make_app(engine: Engine, chat_defaults: Mapping[str, Any], access: Access, limits: Limits) -> FastAPI:
+    """`chat_defaults` are the settings in which a chat completion differs from the engine's own."""
+    _load_models(engine)
+    metrics = Metrics()
+    worker = Worker(metrics.observe)
+    metrics.waiting.set_function(worker.waiting)
+    app = FastAPI(
+        title="Visual semantic entropy",
+        version=metadata.version("visual-semantic-entropy"),
+        description=f"If the server has a key in {KEY_VARIABLE}, send it as 'Authorization: Bearer KEY'.",
+        docs_url=None,
+        redoc_url=None,
+        responses={"4XX": {"model": ErrorReply}, "5XX": {"model": ErrorReply}},
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.include_router(api_routes(engine, chat_defaults, worker))
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """Answers once the models are loaded, however busy they are."""
+        return {"status": "ok"}
+
+    @app.get("/metrics", response_class=Response)
+    async def prometheus_metrics() -> Response:
+        """Counts and timings, in Prometheus's text format."""
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    add_pages(app)
+    handle_errors(app)
+    app.add_middleware(Gate, access, limits, worker.seconds_to_wait)
+    app.add_middleware(Counting, metrics, set(app.openapi()["paths"]))
+    return app
+
+
+def _load_models(engine: Engine) -> None:
+    """A wrong name should stop the command, not fail every request."""
+    for speaker, calls in most_calls(engine.whole.probes, engine.settings).items():
+        if calls:
+            engine.pool.model(speaker, engine.settings, engine.function)
+    if engine.settings.distance != "exact":
+        engine.pool.judge(engine.settings)

@@ -1,0 +1,62 @@
+"""Draw again what the model saw for each sample."""
+
+import base64
+import functools
+import io
+
+from PIL import Image
+
+from vse.pipeline.case import Case
+from vse.pipeline.engine import Engine
+from vse.pipeline.scoring import ANSWER_SETS
+from vse.probes.base import PROBES, Subject
+from vse.records import Assessment, Record
+from vse.views.perturb import render, shrink_to
+
+THUMBNAIL_SIDE = 384
+
+
+class ShownSample(Record):
+    """One sample beside its view."""
+
+    view: int | None
+    """The view's number. None for the clean image."""
+    images: list[str]
+    """Small JPEG copies, as data: URLs, of the images in this view."""
+    text: str
+    meaning: int | None
+    """An index into `meanings`. None for a sample that is no answer."""
+    problem: str | None
+
+
+def gallery(engine: Engine, case: Case, result: Assessment) -> list[ShownSample]:
+    probe = next((need for method in engine.methods for need in method.needs if need in ANSWER_SETS), None)
+    if probe is None or probe not in case.evidence:
+        return []
+    draws, pictures = case.evidence[probe], case.chat[-1].pictures
+    requests = PROBES.resolve(probe)(Subject(case.question, engine.settings, case.chat, case.evidence))
+    views = {request.view.number: request.view for request in requests if request.view}
+    meanings = {member: place for place, meaning in enumerate(result.meanings) for member in meaning.members}
+
+    @functools.cache
+    def images(number: int | None) -> list[str]:
+        view = None if number is None else views[number]
+        return [_thumbnail(render(*pair, view)) for pair in zip(pictures, draws.image_sizes, strict=False)]
+
+    return [
+        ShownSample(
+            view=number,
+            images=images(number),
+            text=sample.text,
+            meaning=meanings.get(sample.text) if sample.valid else None,
+            problem=sample.problem,
+        )
+        for sample, number in zip(draws.samples, draws.view_numbers or [None] * len(draws.samples), strict=False)
+    ]
+
+
+def _thumbnail(image: Image.Image) -> str:
+    buffer = io.BytesIO()
+    # Any smoother filter would average away the noise that is to be shown.
+    image.resize(shrink_to(image.size, THUMBNAIL_SIDE), Image.Resampling.NEAREST).save(buffer, "JPEG", quality=80)
+    return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -1,0 +1,140 @@
+// Text from users and models only ever becomes text nodes.
+
+const byId = (id) => document.getElementById(id);
+const percent = (share) => `${Math.round(100 * share)}%`;
+const score = (value) => (value === null ? "no score" : value.toFixed(2));
+let asking = null;
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function fact(name, value, note = "") {
+  const shown = element("dd", {}, element("bdi", {}, value), element("small", {}, note));
+  return element("div", {}, element("dt", {}, name), shown);
+}
+
+function facts(result) {
+  const listed = [
+    fact("Answer", result.answer),
+    fact("Uncertainty", score(result.uncertainty), `${result.method}; higher is less trustworthy`),
+  ];
+  if (result.answer_support !== null) {
+    listed.push(fact("Support", percent(result.answer_support), `of ${result.samples_valid} samples agree`));
+  }
+  if (typeof result.abstain === "boolean") {
+    const chance = result.p_wrong === null ? "" : `${percent(result.p_wrong)} likely to be wrong`;
+    listed.push(fact("Policy", result.abstain ? "Abstain" : "Accept", chance));
+  }
+  for (const [name, field] of Object.entries(result.fields ?? {})) {
+    listed.push(fact(name, score(field.uncertainty), "uncertainty of this field"));
+  }
+  return listed;
+}
+
+function figure(sample) {
+  const alt = sample.view === null ? "The unchanged image" : `View ${sample.view + 1}`;
+  const caption = element("figcaption", { dir: "auto" }, sample.problem ?? sample.text);
+  return element("figure", {}, ...sample.images.map((src) => element("img", { src, alt })), caption);
+}
+
+function group(title, weight, samples) {
+  const heading = element("h2", {}, element("bdi", {}, title));
+  const section = element("section", {}, heading);
+  if (weight !== null) {
+    heading.append(element("span", {}, percent(weight)));
+    section.append(element("meter", { value: weight, ariaHidden: "true" }));
+  }
+  section.append(element("div", { className: "views" }, ...samples.map(figure)));
+  return section;
+}
+
+function groups({ meanings, gallery }) {
+  const meaning = (place) => gallery.filter((sample) => sample.meaning === place);
+  const listed = meanings.map(({ text, weight }, place) => group(text, weight, meaning(place)));
+  return meaning(null).length ? [...listed, group("Left out", null, meaning(null))] : listed;
+}
+
+function show({ progress = "", error = "", result = null }) {
+  byId("progress").textContent = progress;
+  byId("error").textContent = error;
+  byId("summary").replaceChildren(...(result ? facts(result) : []));
+  byId("warnings").replaceChildren(...(result?.warnings ?? []).map(({ message }) => element("li", {}, message)));
+  byId("meanings").replaceChildren(...(result ? groups(result) : []));
+}
+
+async function fetchResult(signal) {
+  const body = new FormData();
+  body.append("image", byId("image").files[0]);
+  body.append("question", byId("question").value);
+  body.append("gallery", "true");
+  const headers = byId("key").value ? { Authorization: `Bearer ${byId("key").value}` } : {};
+  const response = await fetch("ask", { method: "POST", body, headers, signal });
+  if (response.status === 401) {
+    byId("key-field").hidden = false;
+    byId("key").focus();
+    return { error: "Enter this server's key." };
+  }
+  const reply = await response.json();
+  return response.ok ? { result: reply } : { error: reply.error.message };
+}
+
+function stop() {
+  asking?.abort();
+  asking = null;
+  byId("stop").hidden = true;
+}
+
+async function ask(event) {
+  event.preventDefault();
+  stop();
+  const missing = ["image", "question"].find((id) => !byId(id).value.trim());
+  if (missing) {
+    byId(missing).focus();
+    return show({ error: missing === "image" ? "Choose an image." : "Type a question." });
+  }
+  const { signal } = (asking = new AbortController());
+  byId("stop").hidden = false;
+  show({ progress: "Asking the model about each view…" });
+  const outcome = await fetchResult(signal).catch(() => ({ error: "The server did not answer." }));
+  if (signal.aborted) return;
+  stop();
+  show(outcome);
+  if (outcome.result) byId("summary").scrollIntoView({ block: "nearest" });
+}
+
+function imageChanged() {
+  const [file] = byId("image").files;
+  const preview = byId("preview");
+  stop();
+  if (preview.src) show({}); // A result must not stay beside another image.
+  URL.revokeObjectURL(preview.src);
+  preview.hidden = true; // Until it loads: the server reads formats that a browser does not.
+  byId("file-name").textContent = file?.name ?? "Drop, paste or choose an image";
+  if (file) preview.src = URL.createObjectURL(file);
+}
+
+function takeFile(event, transfer) {
+  if (!transfer.files.length) return;
+  event.preventDefault();
+  byId("image").files = transfer.files;
+  imageChanged();
+  byId("question").focus();
+}
+
+byId("form").addEventListener("submit", ask);
+byId("image").addEventListener("change", imageChanged);
+byId("preview").addEventListener("load", () => (byId("preview").hidden = false));
+byId("stop").addEventListener("click", () => {
+  stop();
+  show({ progress: "Stopped." });
+  byId("question").focus();
+});
+document.addEventListener("paste", (event) => takeFile(event, event.clipboardData));
+document.addEventListener("drop", (event) => takeFile(event, event.dataTransfer));
+document.addEventListener("dragover", (event) => event.preventDefault());
+for (const type of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(type, () => document.body.classList.toggle("dragging", type === "dragover"));
+}

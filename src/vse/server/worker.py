@@ -1,0 +1,122 @@
+"""The one thread that uses the models, and the line of jobs that wait for it."""
+
+import math
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from fastapi import Response
+
+from vse.errors import ModelError, VseError
+from vse.pipeline.case import Case
+from vse.pipeline.engine import Engine
+from vse.pipeline.given import methods_for_given
+from vse.records import Assessment
+
+LONGEST_ADVISED_WAIT = 60  # OpenAI's clients disregard a longer one.
+
+
+@dataclass(eq=False)
+class Job:
+    engine: Engine
+    open: Callable[[], Case]
+    """Called when the job's turn comes, so that waiting jobs hold no decoded pixels."""
+    reply: Callable[[Case, Assessment], Response]
+    given: bool = False
+    """Whether the case brings its own samples."""
+    outcome: Future[Response] = field(default_factory=Future)
+    case: Case | None = None
+
+    def batches_with(self, other: "Job") -> bool:
+        return self.given == other.given and self.engine.settings == other.engine.settings
+
+
+class Worker:
+    def __init__(self, observe: Callable[[Assessment], None]) -> None:
+        self._observe = observe
+        self._waiting: list[Job] = []
+        self._lock = threading.Lock()
+        self._thread = ThreadPoolExecutor(1, "vse-worker")
+        self._last_seconds = 0.0
+
+    def submit(self, job: Job) -> None:
+        with self._lock:
+            self._waiting.append(job)
+        self._thread.submit(self._work)
+
+    def drop(self, job: Job) -> None:
+        """Forget a waiting job. One that has begun stops after the model's current call."""
+        self._take(job)
+        if (case := job.case) is not None:
+            case.error = VseError("The client has gone.")
+
+    def waiting(self) -> int:
+        return len(self._waiting)
+
+    def seconds_to_wait(self) -> int:
+        """About how long it takes for a place in the line to come free."""
+        return min(max(1, math.ceil(self._last_seconds)), LONGEST_ADVISED_WAIT)
+
+    def _work(self) -> None:
+        """Do the oldest job, and with it those waiting now that can share its batches."""
+        with self._lock:
+            alike = deque(job for job in self._waiting if job.batches_with(self._waiting[0]))
+        if not alike:
+            return
+        engine, given = alike[0].engine, alike[0].given
+        begun: deque[Job] = deque()
+        cases = self._opened(alike, begun)
+        try:
+            for case in _scored(engine, cases) if given else engine.process(cases, engine.whole):
+                self._finish(begun.popleft(), case)
+                self._last_seconds = case.seconds
+        except Exception as error:
+            for job in begun:
+                job.case = None
+                job.outcome.set_exception(error)
+
+    def _opened(self, jobs: deque[Job], begun: deque[Job]) -> Iterator[Case]:
+        """The engine draws on this only until its batch is full, so the other jobs can still be dropped."""
+        while jobs:
+            job = jobs.popleft()
+            if not (self._take(job) and job.outcome.set_running_or_notify_cancel()):
+                continue
+            try:
+                case = job.case = job.open()
+            except Exception as error:
+                job.outcome.set_exception(error)
+            else:
+                begun.append(job)
+                yield case
+
+    def _take(self, job: Job) -> bool:
+        with self._lock:
+            if found := job in self._waiting:
+                self._waiting.remove(job)
+            return found
+
+    def _finish(self, job: Job, case: Case) -> None:
+        job.case = None
+        try:
+            result = _result_of(case)
+            self._observe(result)
+            job.outcome.set_result(job.reply(case, result))
+        except Exception as error:
+            job.outcome.set_exception(error)
+
+
+def _scored(engine: Engine, cases: Iterator[Case]) -> Iterator[Case]:
+    for case in cases:
+        engine.score(case, methods_for_given(engine.methods, engine.settings))
+        yield case
+
+
+def _result_of(case: Case) -> Assessment:
+    if case.error is not None:
+        # A call that failed is the fault of this side; a refusal or an empty reply is the model's word.
+        failed = "answer" in case.evidence and case.evidence["answer"].samples[0].status == "failed"
+        raise ModelError(str(case.error)) if failed else case.error
+    assert case.result is not None
+    return case.result

@@ -1,0 +1,106 @@
+"""The page in a real browser."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.server.serving import png, until
+from tests.support.browser import chromium
+from tests.support.server import by_content
+
+MARKUP = "<script>document.title = 'ran'</script><img src=x> {{ 7 * 7 }} ${7 * 7}"
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser):
+    faults = []
+    with browser.new_context() as context:
+        opened = context.new_page()
+        opened.on("pageerror", faults.append)
+        opened.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+        opened.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
+        yield opened
+    assert [each for each in faults if not str(each).startswith("data:")] == []
+
+
+def ask(page, question="What is it?", name="photo.png", content=None):
+    page.get_by_label("Image").set_input_files({"name": name, "mimeType": "image/png", "buffer": content or png()})
+    page.get_by_label("Question").fill(question)
+    page.get_by_role("button", name="Ask").click()
+
+
+def test_by_keyboard_each_view_is_shown_under_its_meaning(page, served, photo):
+    expected = served.ask().json()
+    page.goto(served.url)
+    for _ in range(3):
+        page.keyboard.press("Tab")
+    with page.expect_file_chooser() as chooser:
+        page.keyboard.press("Space")
+    chooser.value.set_files(photo)
+    page.keyboard.press("Tab")
+    page.keyboard.type("What is it?\n")
+    expect(page.get_by_role("status")).to_contain_text(f"{expected['uncertainty']:.2f}")
+    groups = page.locator("#meanings section").all()
+    assert [group.locator("figcaption").all_inner_texts() for group in groups] == [
+        meaning["members"] for meaning in expected["meanings"]
+    ]
+    page.wait_for_function("() => [...document.querySelectorAll('figure img')].every((each) => each.naturalWidth)")
+    assert page.locator("figure img").count() == 4
+
+
+def test_an_image_can_be_dropped(page, served):
+    page.goto(served.url)
+    make = "(bytes) => { const made = new DataTransfer(); made.items.add(new File([new Uint8Array(bytes)], 'a.png'));"
+    transfer = page.evaluate_handle(make + " return made; }", list(png()))
+    page.dispatch_event("#drop", "drop", {"dataTransfer": transfer})
+    page.keyboard.type("What is it?\n")
+    expect(page.locator("figure")).to_have_count(4)
+
+
+def test_markup_stays_text_and_fits_a_phone(page, served, server):
+    server.respond = lambda body: f"{MARKUP} {by_content(body)} {'w' * 200}"
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto(served.url)
+    ask(page, MARKUP, name=f"{MARKUP}.png".replace("/", ""))
+    for place in ("#summary", "#meanings h2 >> nth=0", "figcaption >> nth=0"):
+        expect(page.locator(place)).to_contain_text(MARKUP)
+    expect(page.locator("#file-name")).to_contain_text(MARKUP.replace("/", ""))
+    expect(page.get_by_label("Question")).to_have_value(MARKUP)
+    assert (page.locator("script").count(), page.locator("img[src=x]").count()) == (1, 0)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_page_asks_for_the_key_and_shows_errors(page, serve, monkeypatch):
+    monkeypatch.setenv("VSE_API_KEY", "right")
+    page.goto(serve("--views", 2).url)
+    page.get_by_role("button", name="Ask").click()
+    expect(page.get_by_role("alert")).to_have_text("Choose an image.")
+    ask(page, content=b"no image")
+    expect(page.get_by_label("Key")).to_be_focused()
+    page.keyboard.type("right\n")
+    expect(page.get_by_role("alert")).to_contain_text("damaged")
+    ask(page)
+    expect(page.locator("figure")).to_have_count(2)
+    expect(page.get_by_role("alert")).to_be_empty()
+
+
+def test_stop_lets_the_server_drop_the_question(page, served, server, release):
+    page.goto(served.url)
+    ask(page)
+    until(lambda: server.bodies)
+    page.get_by_role("button", name="Stop").click()
+    until(lambda: served.metric("vse_requests_total", status="499") == 1)
+    expect(page.get_by_role("status")).to_have_text("Stopped.")
+
+
+def test_the_openapi_page_lists_the_routes(page, served):
+    page.goto(f"{served.url}/docs")
+    routes = ["POST /v1/chat/completions", "GET /v1/models", "POST /ask", "POST /score", "GET /health", "GET /metrics"]
+    assert page.locator("h2 code").all_inner_texts() == routes
+    expect(page.locator("#ChatRequest")).to_contain_text("response_format")
