@@ -1,0 +1,41 @@
+"""`vse report`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from vse.cli.messages import say, warn
+from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Labels, with_settings
+from vse.errors import InputError
+from vse.report.page import build_report
+from vse.runs.files import replacing
+from vse.runs.folder import OWN_FILES
+
+
+@with_settings(JUDGE_SETTINGS)
+def report(
+    run: Annotated[Path, typer.Argument(help="A run folder.")],
+    out: Annotated[Path, typer.Option(help="The HTML file to write.")],
+    limit: Annotated[
+        int,
+        typer.Option(min=1, help="Of a run with more items, show half this many by doubt and half at random."),
+    ] = 1000,
+    grading: Grading = None,
+    cutoff: Cutoff = None,
+    labels: Labels = None,
+    **judge: Any,
+) -> None:
+    target = out.resolve()
+    if target.parent == run.expanduser().resolve() and any(map(target.match, OWN_FILES)):
+        raise InputError(f"{out} could be taken for one of the run's own files; write it elsewhere.")
+    if labels is not None and target == labels.resolve():
+        raise InputError(f"{out} holds the labels; write the report elsewhere.")
+    if out.is_dir():
+        raise InputError(f"{out} is a folder; --out takes a file, such as report.html.")
+    built = build_report(run, limit, grading=grading, cutoff=cutoff, labels=labels, **judge)
+    with replacing(out) as file:
+        file.write(built.html.encode(errors="replace"))
+    for message in built.warnings:
+        warn(message)
+    say(f"Wrote {out}, which shows {built.shown:,} of {built.items:,} items.")

@@ -1,0 +1,105 @@
+// An item's card. Text from users and models enters the page only as text nodes and attribute values.
+
+function element(tag, attributes, ...children) {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children.flat().filter(Boolean));
+  return made;
+}
+
+const percent = (share) => `${Math.round(100 * share)}%`;
+const score = (value) => (value === null ? "no score" : value.toFixed(3));
+const written = (text, attributes = {}) => element("span", { class: "written", dir: "auto", ...attributes }, text);
+const badge = (text, kind = "") => element("span", { class: `badge ${kind}` }, text);
+
+function facts(pairs) {
+  const rows = pairs.filter(([, value]) => value !== null);
+  return element("dl", {}, rows.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, written(value))]));
+}
+
+// A blind card leaves out all that the product thinks of the answer.
+function card(entry, pictures, { blind = false, place = null } = {}) {
+  const answered = entry.error === null;
+  const body = element(
+    "div",
+    { class: "body" },
+    element("p", { class: "quiet" }, place && `No. ${place} · `, "id ", written(entry.id, { class: "written id" })),
+    element("h3", {}, written(entry.question)),
+    !answered && element("p", { class: "notice" }, "Failed: ", written(entry.error)),
+    answered && !entry.fields.length && facts([["Answer", entry.answer], ["Reference", entry.reference]]),
+    answered && !blind && judgement(entry),
+    entry.fields.map((field) => fieldRow(field, blind)),
+    entry.mark !== null && markButtons(entry.mark, `Mark the answer of ${entry.id}`),
+    answered && !blind && details(entry),
+  );
+  const figures = element("div", { class: "pictures" }, entry.pictures.map((number) => figure(pictures[number])));
+  return element("li", { class: "card" }, figures, body);
+}
+
+function figure({ name, source, original, problem }) {
+  const shown = problem
+    ? element("p", { class: "absent quiet", title: problem }, "This picture cannot be read.")
+    : element(
+        "button",
+        { type: "button", class: "zoom", "aria-label": `Enlarge ${name}`, "data-original": original },
+        element("img", { src: source, alt: name, loading: "lazy" }),
+      );
+  return element("figure", {}, shown, element("figcaption", { class: "quiet" }, written(name)));
+}
+
+function judgement(entry) {
+  const rank = entry.percentile !== null && badge(`Percentile ${Math.floor(1000 * entry.percentile) / 10}`);
+  const choices = entry.probabilities.map(([text, weight]) => ({ text, weight }));
+  return element(
+    "div",
+    { class: "judgement" },
+    element("p", { class: "badges" }, badge(`${entry.method}: ${score(entry.uncertainty)}`, "score"), rank, verdicts(entry)),
+    !entry.fields.length && bars(choices.length ? "Probabilities" : "Meanings", choices.length ? choices : entry.meanings),
+    entry.warnings.map((message) => element("p", { class: "notice" }, message)),
+  );
+}
+
+function verdicts({ correct, p_wrong, abstain }) {
+  return [
+    p_wrong !== null && badge(`${percent(p_wrong)} likely to be wrong`),
+    abstain && badge("Abstains", "wrong"),
+    correct !== null && (correct ? badge("✓ Graded right", "right") : badge("✗ Graded wrong", "wrong")),
+  ];
+}
+
+function bars(title, shares) {
+  const row = ({ text, weight, also = [] }) =>
+    element(
+      "li",
+      {},
+      element("meter", { value: weight, "aria-hidden": true }),
+      element("span", { class: "share" }, percent(weight)),
+      element("span", {}, written(text), also.length && written(` also: ${also.join(" | ")}`, { class: "written quiet" })),
+    );
+  return shares.length && element("div", { class: "bars" }, element("p", { class: "quiet" }, title), element("ul", {}, shares.map(row)));
+}
+
+function fieldRow(field, blind) {
+  const support = field.support !== null && badge(`Support ${percent(field.support)}`);
+  return element(
+    "div",
+    { class: "field" },
+    facts([[written(field.path), field.value], ["Reference", field.reference]]),
+    !blind && element("p", { class: "badges" }, badge(score(field.uncertainty), "score"), support, verdicts(field)),
+    !blind && bars("Rival values", field.rivals),
+    markButtons(field.mark, `Mark the field ${field.path}`),
+  );
+}
+
+function markButtons(key, label) {
+  const button = (correct, text) =>
+    element("button", { type: "button", value: correct }, element("span", { "aria-hidden": true }, correct ? "✓ " : "✗ "), text);
+  const attributes = { class: "mark", role: "group", "aria-label": label, "data-key": key };
+  return element("div", attributes, button(true, "Right"), button(false, "Wrong"));
+}
+
+function details(entry) {
+  const scores = entry.scores.filter(([name]) => name !== entry.method).map(([name, value]) => [name, score(value)]);
+  const pairs = [...entry.extra, ...scores];
+  return pairs.length && element("details", {}, element("summary", {}, "Columns and other scores"), facts(pairs));
+}

@@ -1,0 +1,74 @@
+"""Put a run's report together as one HTML page."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from vse.evaluation.tables import tables_of
+from vse.report.embedding import asset
+from vse.report.entries import entry, images_of
+from vse.report.graded import GradedScores
+from vse.report.selection import Selection
+from vse.report.thumbnails import thumbnails
+from vse.runs.reader import load_run
+
+
+@dataclass(frozen=True)
+class Report:
+    html: str
+    items: int
+    shown: int
+    warnings: list[str]
+
+
+def build_report(folder: Path, limit: int, **grading: Any) -> Report:
+    """The table and the curves rest on the whole run, and `limit` bounds the items that are shown one by one."""
+    run = load_run(folder)
+    selection, graded = Selection(len(run), limit), GradedScores(run.methods)
+    for row in run.rows(**grading):
+        selection.add(row)
+        graded.add(row)
+    evaluation = run.evaluate(**grading) if graded else None
+
+    rows, place = selection.rows(), folder.expanduser().resolve()
+    paths = dict.fromkeys(path for row in rows for path in images_of(row))
+    pictures, picture_numbers = thumbnails(paths), {path: number for number, path in enumerate(paths)}
+    warnings = list(evaluation.warnings if evaluation else run.warnings)
+    if problems := [picture["problem"] for picture in pictures if "problem" in picture]:
+        warnings.append(f"{len(problems)} of {len(pictures)} pictures cannot be shown. {problems[0]}")
+
+    comparison = None
+    if evaluation:
+        from vse.report.figures import plots  # Matplotlib is slow to import.
+
+        ((reported, _),) = selection.methods.most_common(1)
+        comparison = {"table": next(tables_of([evaluation])), "plots": plots(graded, evaluation, reported)}
+
+    entry_numbers = {row["id"]: number for number, row in enumerate(rows)}
+    html = _render(
+        name=place.name,
+        model=run.settings["model"],
+        items=len(run),
+        shown=len(rows),
+        selection=selection,
+        comparison=comparison,
+        warnings=warnings,
+        data={
+            "entries": [entry(row, place.as_uri(), picture_numbers) for row in rows],
+            "pictures": pictures,
+            "sample": [entry_numbers[row["id"]] for row in selection.sample.rows()],
+            "galleries": [[entry_numbers[row["id"]] for row in each.rows()] for each in selection.galleries.values()],
+        },
+    )
+    return Report(html, len(run), len(rows), warnings)
+
+
+def _render(**values: Any) -> str:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["grouped"] = "{:,}".format
+    template = environment.from_string(asset("report.html").text)
+    return template.render(style=asset("report.css"), script=asset("marks.js", "cards.js", "views.js"), **values)
