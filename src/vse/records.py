@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-Status = Literal["ok", "truncated", "empty", "unfinished", "refused", "failed"]
+Status = Literal["ok", "truncated", "empty", "unfinished", "refused", "invalid", "failed"]
 
 
 class Record(BaseModel):
@@ -29,6 +29,8 @@ class Sample(Record):
     """The log-probability of each token of the answer, at temperature 1."""
     entropies: list[Annotated[float, Field(ge=0)]] | None = None
     """The entropy in nats of the distribution that each token came from."""
+    probabilities: dict[str, float] | None = None
+    """With choices and a local model: the probability of each, at temperature 1, under this sample's view."""
 
     @property
     def valid(self) -> bool:
@@ -61,8 +63,12 @@ class Draws(Record):
     samples: list[Sample]
     prompts: list[str] = []
     """The distinct last messages that were sent."""
+    constrained: bool = False
+    """Whether the replies were held to choices or a schema."""
     views: int = 0
     """How many perturbed images the model looked at."""
+    perturbation: str | None = None
+    """The kind and strength of the first of them. Probes with the same one share their views."""
     view_numbers: list[int | None] = []
     """The view behind each sample; None for the clean image. Empty if all are from the clean image."""
     image_sizes: list[tuple[int, int]] = []
@@ -92,6 +98,8 @@ class Item(Record):
     """Absolute paths. Nearly always one."""
     references: list[str] = []
     """The true answers, where they are known."""
+    choices: list[str] = []
+    """The only answers allowed, where each item has its own."""
     extra: dict[str, JsonValue] = {}
     """The user's other columns."""
 
@@ -104,6 +112,8 @@ class ModelCard(Record):
     revision: str | None = None
     device: str | None = None
     dtype: str | None = None
+    encoder: str | None = None
+    """How the image encoder ran, where it was not in torch."""
     left_out: list[str] = []
     """Request fields that this kind of server is never sent."""
 
@@ -116,6 +126,27 @@ class Meaning(Record):
     weight: float
     """The share of the valid samples that are members."""
     members: list[str]
+
+
+class Rival(Record):
+    value: JsonValue
+    weight: float
+    """The share of the valid samples that give this value."""
+
+
+class FieldResult(Record):
+    """One leaf of a JSON answer, and how far to doubt it."""
+
+    value: JsonValue
+    """Null too where only samples have this field."""
+    uncertainty: float | None
+    support: float | None
+    """The share of the valid samples that agree with the value."""
+    rivals: list[Rival]
+    """The other values that samples give, heaviest first."""
+    scores: dict[str, float | None]
+    p_wrong: float | None = None
+    abstain: bool | None = None
 
 
 class Assessment(Record):
@@ -139,3 +170,13 @@ class Assessment(Record):
     """This item's share of the elapsed time, without the loading of models."""
     warnings: list[Notice]
     usage: Usage = Usage()
+    probabilities: dict[str, float] | None = None
+    """With choices: the probability of each, averaged over the views."""
+    parsed: JsonValue = None
+    """With a schema: the answer as data."""
+    fields: dict[str, FieldResult] | None = None
+    """With a schema: a result for each leaf, by path. Each score of the item is that of its worst field."""
+    p_wrong: float | None = None
+    """With a policy: the calibrated probability that the answer, or its worst field, is wrong."""
+    abstain: bool | None = None
+    """With a policy: whether to send the answer, or any of its fields, to a person."""

@@ -1,21 +1,33 @@
 """Everything that can be set. The command line's options are made from these fields."""
 
 import os
+import re
+import warnings
 from collections.abc import Mapping
 from enum import Enum
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
-from vse.errors import InputError, first_problem
+from vse.errors import InputError, first_problem, one_line
+from vse.structured.choices import check_choices
+from vse.structured.schemas import check_schema
+from vse.text_files import read_text
+
+# `schema` is the natural name, and pydantic has only a deprecated method by it.
+warnings.filterwarnings("ignore", 'Field name "schema" in "Settings"')
 
 MAX_SAMPLES = 256
 MAX_QUESTION_CHARACTERS = 20_000
 MAX_ANSWER_CHARACTERS = 200_000
+JSON_MAX_TOKENS = 1024
+MAX_OPTION_FILE_BYTES = 4 * 2**20
 
+FUNCTION_PREFIX = "function:"
 SHORT_ANSWER_INSTRUCTION = "Answer the question using a single word or phrase."
 
-Perturbation = Literal["noise", "blur", "affine", "colour", "mask"]
+Perturbation = Literal["noise", "blur", "affine", "colour", "mask", "feature-noise"]
 Distance = Literal["nli", "cosine", "bertscore", "exact"]
 NliRule = Literal["mean", "max", "min"]
 Linkage = Literal["average", "complete"]
@@ -44,20 +56,28 @@ class Settings(BaseModel):
     """The branch, tag or commit of a hub model."""
     views: Annotated[int, SAMPLING, Field(ge=2, le=MAX_SAMPLES)] = 10
     """How many perturbed views, and so samples, to take."""
+    adaptive: Annotated[bool, SAMPLING] = False
+    """Take two samples from each view, and stop before --views once more would hardly change the score."""
     perturbation: Annotated[Perturbation, SAMPLING] = "noise"
     """How views differ from the image."""
     sigma: Annotated[float, SAMPLING, Field(ge=0, le=1000)] = 20
     """The standard deviation of the noise, on pixel values of 0 to 255."""
     mask_ratio: Annotated[float, SAMPLING, Field(gt=0, lt=1)] = 0.2
     """The share of patches that the mask perturbation hides."""
+    feature_noise: Annotated[float, SAMPLING, Field(ge=0, le=10)] = 0.05
+    """The strength of feature-noise, as a share of the visual tokens' standard deviation."""
     temperature: Annotated[float, SAMPLING, Field(ge=0, le=10)] = 1
     """The temperature of the samples. The answer itself is greedy."""
     max_tokens: Annotated[int, SAMPLING, Field(ge=1, le=65_536)] = 32
-    """The longest reply, in tokens."""
+    """The longest reply, in tokens. With a schema, 1,024 by default."""
     max_side: Annotated[int | None, SAMPLING, Field(ge=32, le=8192)] = None
     """The longer side of the image as the model gets it. Raise it for more detail. By default, chosen for the model."""
     instruction: Annotated[str, SAMPLING, Field(max_length=MAX_QUESTION_CHARACTERS)] = SHORT_ANSWER_INSTRUCTION
     """The line that follows the question. An empty string turns it off."""
+    choices: Annotated[list[str] | None, SAMPLING] = None
+    """The only answers allowed: a,b,c, or a file with one on each line."""
+    schema: Annotated[dict[str, JsonValue] | None, SAMPLING] = None  # type: ignore[assignment]
+    """A JSON Schema file. The answer follows it, and each field is scored."""
     seed: Annotated[int, SAMPLING] = 0
     """Fixes the views and the samples."""
     helper_model: Annotated[str, SAMPLING, Field(min_length=1)] = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -102,10 +122,17 @@ class Settings(BaseModel):
     """cpu, mps, cuda or cuda:N. By default, the fastest that is present."""
     dtype: Annotated[Literal["float32", "bfloat16", "float16"] | None, MACHINE] = None
     """The precision of local models. By default bfloat16 where the hardware has it, otherwise float32."""
+    plain_encoder: Annotated[bool, MACHINE] = False
+    """Run the image encoder in torch, where it would be compiled for the CPU."""
     batch_size: Annotated[int, MACHINE, Field(ge=1, le=1024)] = 16
     """The most prompts that a local model takes at once."""
     trust_remote_code: Annotated[bool, MACHINE] = False
     """Run the Python code that comes with a checkpoint."""
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the vision model is a checkpoint on this machine, and not a server or a function."""
+        return self.base_url is None and not self.model.startswith(FUNCTION_PREFIX)
 
     def with_role(self, *roles: Role) -> dict[str, Any]:
         return self.model_dump(include={name for name in Settings.model_fields if role_of(name) in roles})
@@ -115,6 +142,7 @@ class Settings(BaseModel):
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
         "views": 10,
+        "adaptive": False,
         "perturbation": "noise",
         "sigma": 20,
         "temperature": 1,
@@ -141,6 +169,12 @@ def option_name(setting: str) -> str:
     return "--" + setting.replace("_", "-")
 
 
+def change_of(setting: str, old: object, new: object) -> str:
+    if setting == "schema" and old is not None and new is not None:
+        return "--schema is another one"
+    return f"{option_name(setting)} was {one_line(repr(old), 100)} and is now {one_line(repr(new), 100)}"
+
+
 def make_settings(options: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> Settings:
     """Lay the options over their `preset`, and that over `base`."""
     given = {name: os.fspath(each) if isinstance(each, os.PathLike) else each for name, each in options.items()}
@@ -153,10 +187,36 @@ def make_settings(options: Mapping[str, Any], base: Mapping[str, Any] | None = N
         values.update(distance_model=None, cut=None)
     if "instruction" in given and given["instruction"] is None:
         given["instruction"] = ""
+    if given.get("choices") is not None:
+        given["choices"] = check_choices(given["choices"])
+    if given.get("schema") is not None:
+        given["schema"] = check_schema(given["schema"])
+        if values.get("schema") is None:
+            values["max_tokens"] = max(JSON_MAX_TOKENS, values.get("max_tokens", 0))
     try:
-        return Settings(**values | given)
+        settings = Settings(**values | given)
     except ValidationError as error:
         raise InputError(f"Bad setting {first_problem(error)}.") from None
+    if settings.choices and settings.schema is not None:
+        raise InputError("Give choices or a schema, not both; a schema can hold choices as an enum.")
+    return settings
+
+
+def read_files_named(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options, with a file that `choices` or `schema` names replaced by its text. Not for a server's requests."""
+    read = dict(options)
+    for name in ("choices", "schema"):
+        value = read.get(name)
+        is_path = isinstance(value, os.PathLike) or (isinstance(value, str) and _names_a_file(name, value))
+        if is_path:
+            read[name] = read_text(Path(read[name]).expanduser(), MAX_OPTION_FILE_BYTES)
+    return read
+
+
+def _names_a_file(setting: str, value: str) -> bool:
+    if setting == "schema":
+        return not value.lstrip().startswith("{")
+    return os.path.exists(value) or re.fullmatch(r"[^,;|\n]+\.(?:txt|csv|json)", value) is not None  # noqa: PTH110
 
 
 def check_question(question: object) -> str:

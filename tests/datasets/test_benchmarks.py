@@ -11,7 +11,6 @@ from PIL import Image
 from pyarrow import parquet
 
 import vse
-from tests.support.fakes import pixel_model
 from vse.datasets.load import load_data
 
 
@@ -124,8 +123,10 @@ def test_vlmevalkit_tsv(tmp_path):
             ]
         )
     first, second, third, fourth, fifth = vse.run(
-        tmp_path / "set.tsv", tmp_path / "run", model=pixel_model, distance="exact"
+        tmp_path / "set.tsv", tmp_path / "run", model=lambda *_: "007", distance="exact"
     )
+    assert (first.result.answer, first.result.probabilities) == ("C", {"A": 0, "B": 0, "C": 1})
+    assert (second.result.answer, second.result.probabilities) == ("007", None)
     assert "Question: Which\ncode?\nOptions:\nA. None\nB. NA\nC. 007\nPlease select" in first.question
     assert (first.images, first.references, first.extra["prediction"]) == (second.images, ["C", "007"], "")
     assert (second.references, second.extra["prediction"]) == (["cat", "dog"], "None")

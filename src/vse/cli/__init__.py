@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import logging
 import os
 import sys
 from importlib import metadata
@@ -20,8 +21,10 @@ COMMANDS = {
     "run": ("run", "Assess many questions into a folder. The same command resumes."),
     "export": ("export", "Write a row for each item of a run."),
     "eval": ("evaluate", "Compare how well the methods find wrong answers, with intervals."),
+    "calibrate": ("calibrate", "Fit a policy that abstains, with a guaranteed error rate on the answers it accepts."),
     "report": ("report", "Write one HTML file to look through a run and mark its answers."),
     "serve": ("serve", "Serve an OpenAI-compatible API that adds uncertainty, and a page to try it."),
+    "analyze": ("analyze", "Run one of the paper's studies on your model and data."),
     "methods": ("methods", "List the methods, with what each needs, its cost and its range."),
 }
 
@@ -30,6 +33,8 @@ def main() -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    logging.getLogger("vse").addHandler(logging.StreamHandler())
+    logging.getLogger("vse").setLevel(logging.INFO)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Results are UTF-8, whatever the system's own code page.
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")

@@ -9,7 +9,7 @@ import typer
 from vse.cli.messages import warn
 from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Labels, with_settings
 from vse.errors import InputError
-from vse.runs.export import Format, write_rows
+from vse.runs.export import Format, field_rows, write_rows
 from vse.runs.files import replacing
 from vse.runs.folder import OWN_FILES
 from vse.runs.reader import load_run
@@ -22,6 +22,7 @@ def export(
     form: Annotated[
         Format | None, typer.Option("--format", help="By default the ending of --out, or else jsonl.")
     ] = None,
+    by_field: Annotated[bool, typer.Option("--fields", help="With a schema: a row for each field.")] = False,
     grading: Grading = None,
     cutoff: Cutoff = None,
     labels: Labels = None,
@@ -35,6 +36,10 @@ def export(
         raise InputError(f"{out} could be taken for one of the run's own files; write it elsewhere.")
     opened = load_run(run)
     rows = opened.rows(grading=grading, cutoff=cutoff, labels=labels, **judge)
+    if by_field:
+        if opened.settings.get("schema") is None:
+            raise InputError("--fields needs a run that was made with --schema.")
+        rows = field_rows(rows)
     for message in opened.warnings:
         warn(message)
     if out is None:

@@ -21,7 +21,7 @@ ALL_SETTINGS = tuple(Settings.model_fields)
 SCORING_SETTINGS = (*(name for name in ALL_SETTINGS if role_of(name) is SCORING), "device", "trust_remote_code")
 JUDGE_SETTINGS = ("helper_model", "helper_base_url")
 # Settings that are typed as text, whatever they become.
-_WRITTEN = ("methods", "extra_body")
+_WRITTEN = ("methods", "extra_body", "choices", "schema")
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Preset = Annotated[str | None, typer.Option(help="'paper' pins the paper's settings. Other options override it.")]

@@ -16,7 +16,7 @@ from vse.pipeline.assessor import Assessor
 from vse.runs.launch import prepare_rescoring
 
 
-@with_settings(SCORING_SETTINGS)
+@with_settings([*SCORING_SETTINGS, "choices", "schema"])
 def score(
     file: Annotated[
         Path,

@@ -1,7 +1,9 @@
 """Show results to a person. Text from users and models is never read as markup."""
 
+import json
 import sys
 from collections import Counter
+from collections.abc import Sequence
 
 from rich.console import Console
 from rich.table import Table as RichTable
@@ -10,9 +12,10 @@ from rich.text import Text
 from vse.cli.messages import printable, warn
 from vse.errors import one_line
 from vse.evaluation.tables import Table
-from vse.records import Assessment, Meaning
+from vse.records import Assessment, FieldResult, Meaning
 
 BAR_WIDTH = 20
+SHOWN_CHOICES = 10
 PIPED_WIDTH = 200
 
 
@@ -25,6 +28,9 @@ def show_assessment(result: Assessment, question: str | None = None) -> None:
     }
     if result.answer_support is not None:
         facts["Support"] = f"{result.answer_support:.0%} of {result.samples_valid} samples mean the same as the answer"
+    if result.abstain is not None:
+        chance = "" if result.p_wrong is None else f" ({result.p_wrong:.0%} likely to be wrong)"
+        facts["Decision"] = ("abstain" if result.abstain else "accept") + chance
     grid = RichTable.grid(padding=(0, 2))
     for label, value in facts.items():
         if value is not None:
@@ -34,17 +40,41 @@ def show_assessment(result: Assessment, question: str | None = None) -> None:
             grid.add_row(f"  {name}", _score(score))
     console.print(grid)
 
-    bars = RichTable.grid(padding=(0, 2))
-    full, empty = ("#", ".") if console.options.ascii_only else ("█", "░")
-    for meaning in result.meanings:
-        filled = max(1, round(BAR_WIDTH * meaning.weight))
-        bar = Text.assemble((full * filled, "cyan"), (empty * (BAR_WIDTH - filled), "dim"), f" {meaning.weight:4.0%}")
-        bars.add_row(bar, _wordings(meaning))
-    if result.meanings:
+    if result.fields:
         console.print()
-        console.print(bars)
+        console.print(_fields(result.fields))
+    elif result.meanings or result.probabilities:
+        shares = [(meaning.weight, _wordings(meaning)) for meaning in result.meanings]
+        if result.probabilities:
+            likeliest = Counter(result.probabilities).most_common(SHOWN_CHOICES)
+            shares = [(probability, Text(printable(choice))) for choice, probability in likeliest]
+        console.print()
+        console.print(_bars(shares, ascii_only=console.options.ascii_only))
     for notice in result.warnings:
         warn(notice.message)
+
+
+def _bars(shares: Sequence[tuple[float, Text]], *, ascii_only: bool) -> RichTable:
+    bars = RichTable.grid(padding=(0, 2))
+    full, empty = ("#", ".") if ascii_only else ("█", "░")
+    for share, label in shares:
+        filled = max(share >= 0.005, round(BAR_WIDTH * share))
+        bar = Text.assemble((full * filled, "cyan"), (empty * (BAR_WIDTH - filled), "dim"), f" {share:4.0%}")
+        bars.add_row(bar, label)
+    return bars
+
+
+def _fields(fields: dict[str, FieldResult]) -> RichTable:
+    def written(value: object) -> str:
+        return one_line(json.dumps(value, ensure_ascii=False), 40)
+
+    table = RichTable("Field", "Value", "Uncertainty", "Support", "Rivals", box=None, pad_edge=False)
+    for name, each in fields.items():
+        doubt = _score(each.uncertainty) + " (abstain)" * bool(each.abstain)
+        support = "" if each.support is None else f"{each.support:.0%}"
+        rivals = ", ".join(f"{written(rival.value)} {rival.weight:.0%}" for rival in each.rivals[:3])
+        table.add_row(*(Text(printable(cell)) for cell in (name, written(each.value), doubt, support, rivals)))
+    return table
 
 
 def show_table(table: Table) -> None:

@@ -11,12 +11,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_cache_path
 from pydantic import JsonValue
 
 from vse.datasets.tables import Row, column_key
 from vse.errors import InputError
 from vse.hashing import digest_bytes
+from vse.storage import cache_path, keep
 
 MAX_NESTING = 32
 # A relative path that needs no tidying, as nearly all are.
@@ -90,11 +90,16 @@ def as_list(cell: object) -> list[Any]:
 
 
 def as_references(cell: object) -> list[str]:
-    """VQA's annotations hold each answer in an object."""
+    """An object is the true answer to a schema, except that VQA's annotations list each answer in one."""
+    if isinstance(cell, dict):
+        return [json.dumps(cell, ensure_ascii=False, default=str)]
     with suppress(TypeError):  # The usual case, a list of plain texts, with no Python call for each.
         if isinstance(cell, list) and "".join(cell).isascii():
             return list(filter(None, map(str.strip, cell)))
-    return [text for each in as_list(cell) if (text := as_text(each.get("answer") if isinstance(each, dict) else each))]
+    listed = (each.get("answer", each) if isinstance(each, dict) else each for each in as_list(cell))
+    return [
+        text for each in listed for text in (as_references(each) if isinstance(each, dict) else [as_text(each)]) if text
+    ]
 
 
 def as_images(cell: object, folder: Path) -> list[str]:
@@ -112,12 +117,9 @@ def as_images(cell: object, folder: Path) -> list[str]:
 def keep_image(content: bytes) -> str:
     """Put an image that came inside a table into the cache, so that memory does not grow with the table."""
     digest = digest_bytes(content)
-    path = Path(os.environ.get("VSE_CACHE") or user_cache_path("vse")).absolute() / "images" / digest[:2] / digest
+    path = cache_path("images", digest[:2], digest)
     if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{os.urandom(4).hex()}")
-        draft.write_bytes(content)
-        draft.replace(path)
+        keep(path, content)
     return str(path)
 
 

@@ -9,9 +9,10 @@ from string import ascii_uppercase
 from typing import Any
 
 from vse.datasets.cells import Cells, as_images, as_list, as_references, as_text, keep_image
-from vse.datasets.tables import read_table
+from vse.datasets.tables import Row, read_table
 from vse.errors import InputError
 from vse.records import Item
+from vse.structured.choices import split_choices
 
 Placed = tuple[str, Item]
 REFERENCE_COLUMNS = ("reference", "references", "answers", "answer")
@@ -30,6 +31,7 @@ class Source:
     image_column: str | None = None
     question_column: str | None = None
     reference_column: str | None = None
+    choices_column: str | None = None
 
 
 @dataclass(frozen=True)
@@ -132,8 +134,11 @@ def _vlmevalkit(rows: Iterable[Cells], source: Source) -> Iterator[Placed]:
             images, borrowed[key] = [], cell
         else:
             images = [keep_image(_from_base64(text)) for text in as_list(cell)]
-        question, truth = _vlmevalkit_question(row)
-        placed.append(_item(row, key, question, images, truth))
+        options = {letter: text for letter in ascii_uppercase if (text := as_text(row.peek(letter)))}
+        question, truth = _vlmevalkit_question(row, options)
+        place, item = _item(row, key, question, images, truth)
+        item.choices = list(options) if len(options) > 1 else []
+        placed.append((place, item))
     by_index = {item.id: item.images for _, item in placed}
     for place, item in placed:
         if item.id in borrowed:
@@ -141,9 +146,8 @@ def _vlmevalkit(rows: Iterable[Cells], source: Source) -> Iterator[Placed]:
         yield place, item
 
 
-def _vlmevalkit_question(row: Cells) -> tuple[str, list[str]]:
+def _vlmevalkit_question(row: Cells, options: dict[str, str]) -> tuple[str, list[str]]:
     question, truth = as_text(row.need("question")), as_references(row.take("answer"))
-    options = {letter: text for letter in ascii_uppercase if (text := as_text(row.peek(letter)))}
     if not options:
         return question, truth
     hint = [f"Hint: {text}"] if (text := as_text(row.peek("hint"))) else []
@@ -151,6 +155,22 @@ def _vlmevalkit_question(row: Cells) -> tuple[str, list[str]]:
     # The option's text is as right as its letter.
     texts = [options[letter] for letter in truth if len(options.get(letter, "")) > 1]
     return "\n".join([*lines, "Please select the correct answer from the options above."]), [*truth, *texts]
+
+
+def with_choices(placed: Placed, source: Source) -> Placed:
+    """Move the named column into the item's choices. A-OKVQA's index of the right one becomes the reference."""
+    place, item = placed
+    row = Cells(Row(place, item.extra))
+    cell = row.need(source.choices_column or "", "--choices-column")
+    listed = as_list(cell)
+    listed = [as_text(each) for each in (split_choices(cell) if listed == [cell] and isinstance(cell, str) else listed)]
+    right = as_text(row.peek("correct_choice_idx"))
+    if right.isdecimal() and int(right) < len(listed) and not source.reference_column:
+        item.references = [listed[int(right)]]
+    # A row with no choices keeps an empty one, so that it fails and is not asked as an open question.
+    item.choices = list(dict.fromkeys(" ".join(each.split()) for each in listed if each)) or [""]
+    item.extra = row.rest()
+    return place, item
 
 
 def _from_base64(text: object) -> bytes:

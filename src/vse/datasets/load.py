@@ -9,11 +9,12 @@ from typing import Any
 
 from vse.datasets.benchmarks import BENCHMARKS, Benchmark, find_benchmark, hub_rows
 from vse.datasets.cells import Cells, as_text
-from vse.datasets.layouts import HEADER_WORDS, TABLE, Layout, Placed, Source, recognise
+from vse.datasets.layouts import HEADER_WORDS, TABLE, Layout, Placed, Source, recognise, with_choices
 from vse.datasets.tables import Row, column_key, read_table
 from vse.errors import InputError
 from vse.records import Item
 from vse.settings import check_question
+from vse.structured.choices import check_choices
 from vse.views.images import SUFFIXES
 
 
@@ -47,6 +48,8 @@ def load_data(
         raise InputError(f"There is no file or folder {path}, and it is none of {', '.join(BENCHMARKS)}.")
     if question is not None:
         check_question(question)
+        if path.is_dir() and columns.get("choices_column"):
+            raise InputError("A folder of images has no columns; give the choices with --choices.")
         if path.is_dir():
             return _checked(path.resolve().name, TABLE, _folder_items(path.absolute(), question))
 
@@ -70,6 +73,8 @@ def _read(written: str, rows: Iterator[Row], source: Source, benchmark: Benchmar
     placed: Iterable[Placed] = layout.read(chain([first], cells), source)
     if benchmark and benchmark.part:
         placed = (each for each in placed if each[1].extra["part"] == benchmark.part)
+    if source.choices_column:
+        placed = (with_choices(each, source) for each in placed)
     name = written if benchmark else layout.name
     if source.path is not None and name in ("table", "vlmevalkit"):
         name = source.path.resolve().parent.name if source.path.stem == "items" else source.path.stem
@@ -122,6 +127,8 @@ def _checked(name: str, layout: Layout, placed: Iterable[Placed]) -> DataSet:
 def _flaw(item: Item) -> str | None:
     try:
         check_question(item.question)
+        if item.choices:
+            check_choices(item.choices)
     except InputError as error:
         return str(error)
     if not item.images:

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import re
-import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -12,15 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from vse.errors import InputError, one_line
+from vse.text_files import STANDARD_INPUT, read_text
 
 MAX_TEXT_FILE_BYTES = 4 * 2**30
 HEADER_SEARCH_ROWS = 50
 SEPARATORS = ",\t;|"
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 SEPARATED_SUFFIXES = (".csv", ".tsv", ".txt")
 SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
-STANDARD_INPUT = Path("-")
 
 
 @dataclass(frozen=True)
@@ -50,31 +48,13 @@ def read_table(path: Path, expected: Collection[str], encoding: str | None = Non
         elif suffix in SHEET_SUFFIXES:
             yield from _sheet_rows(path, expected)
         elif suffix in JSON_SUFFIXES:
-            yield from _json_rows(path.name, _read_text(path, encoding))
+            yield from _json_rows(path.name, read_text(path, MAX_TEXT_FILE_BYTES, encoding))
         else:
-            yield from _separated_rows(path.name, _read_text(path, encoding), expected)
+            yield from _separated_rows(path.name, read_text(path, MAX_TEXT_FILE_BYTES, encoding), expected)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {one_line(error.strerror or error)}.") from None
     except RecursionError:
         raise InputError(f"Cannot read {path}: it is nested too deeply.") from None
-
-
-def _read_text(path: Path, encoding: str | None) -> str:
-    from charset_normalizer import from_bytes
-
-    if path != STANDARD_INPUT and path.stat().st_size > MAX_TEXT_FILE_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_TEXT_FILE_BYTES // 2**30} GiB; split it, or use Parquet.")
-    content = sys.stdin.buffer.read() if path == STANDARD_INPUT else path.read_bytes()
-    if encoding is not None:
-        try:
-            return content.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, UnicodeError) as error:
-            raise InputError(f"Cannot read {path} as {encoding}: {one_line(error)}.") from None
-    # Shown so little, the library has no taste: it takes a byte-order mark, else valid UTF-8, else Windows-1252.
-    guess = from_bytes(content, steps=1, chunk_size=1, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-    if guess is None:
-        raise InputError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text; name its encoding with --encoding.")
-    return str(guess).removeprefix("\ufeff")
 
 
 def _json_rows(name: str, text: str) -> Iterator[Row]:

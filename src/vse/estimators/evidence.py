@@ -1,6 +1,7 @@
 """What an estimator is given."""
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 
 from vse.meaning.clusters import Cluster
 from vse.meaning.comparer import Comparer
@@ -45,6 +46,16 @@ class Evidence:
             cause = next((f": {sample.problem}" for sample in every if sample.problem), "")
             raise NoScore(f"only {len(valid)} of {len(every)} samples of the probe {probe} are valid{cause}")
         return valid
+
+    def by_view(self, probe: str) -> dict[int | None, list[Sample]]:
+        """A probe's valid samples by the number of their view. The clean image's is None."""
+        self.samples(probe)
+        draws = self._draws[PROBES.resolve(probe).name]
+        groups: dict[int | None, list[Sample]] = {}
+        for number, sample in zip_longest(draws.view_numbers, draws.samples):
+            if sample.valid:
+                groups.setdefault(number, []).append(sample)
+        return groups
 
     def texts(self, probe: str) -> list[str]:
         """The texts of a probe's valid samples."""

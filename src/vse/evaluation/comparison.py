@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Literal
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class Outcome:
     grade: float
     scores: Mapping[str, float | None]
     calls: Mapping[str, int]
+    field: str | None = None
 
 
 class Difference(Record):
@@ -123,6 +125,8 @@ class Evaluation(Comparison):
     model: str
     data: str
     grading: Grading
+    unit: Literal["answers", "fields"] = "answers"
+    """What `n` counts."""
     ungraded: int
     """Answered, but with no reference or label, or beyond the rule."""
     failed: int

@@ -1,14 +1,17 @@
 """Decide whether answers are right: by a rule, by a language model's verdict, or by the user's labels."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from statistics import fmean
 
 from vse.datasets.cells import Cells, as_references, as_text
 from vse.datasets.tables import read_table
 from vse.errors import InputError
 from vse.evaluation import matching
+from vse.evaluation.structured import FieldGrade, grade_choice, grade_fields
 from vse.records import Item
+from vse.structured.schemas import Schema
 
 JUDGE, LABELS = "judge", "labels"
 TRUE_WORDS = ("true", "1", "yes", "y", "right", "correct")
@@ -42,6 +45,8 @@ class Grades:
     scores: dict[str, float]
     """By id, from 0 to 1. An item that could not be graded is absent."""
     warnings: tuple[str, ...] = ()
+    fields: dict[str, dict[str, FieldGrade]] = field(default_factory=dict)
+    """By id and path, where fields were graded. An item's score is then the share of them that are right."""
 
     def is_correct(self, item_id: str) -> bool | None:
         return self.scores[item_id] >= self.cutoff if item_id in self.scores else None
@@ -61,18 +66,56 @@ def grade_by_rule(name: str, answered: Sequence[tuple[Item, str]], cutoff: float
     return Grades(name, rule.description, rule.cutoff if cutoff is None else cutoff, scores, warnings)
 
 
-def grade_by_labels(path: Path, answered: Sequence[tuple[Item, str]], cutoff: float | None) -> Grades:
-    labels: dict[str, float] = {}
-    for row in map(Cells, read_table(path, ("id", "correct"))):
+def grade_as_suits(
+    rule: str, answered: Sequence[tuple[Item, str]], cutoff: float | None, choices: Sequence[str], schema: Schema | None
+) -> Grades:
+    """By field with a schema, by choice for items that have choices, and otherwise by the rule."""
+    if schema is not None:
+        graded = {item.id: fields for item, answer in answered if (fields := grade_fields(item, answer, schema))}
+        return _of_fields("fields", "each field by value, and text normalised", graded, cutoff)
+    closed = [(item, answer) for item, answer in answered if (choices or item.choices) and item.references]
+    others = grade_by_rule(rule, [each for each in answered if not (choices or each[0].choices)], cutoff)
+    if not closed:
+        return others
+    marks = {item.id: grade_choice(answer, item.references, choices or item.choices) for item, answer in closed}
+    # No choice is right, but the answer would still be taken, so it counts as an error.
+    outside = sum(mark is None for mark in marks.values())
+    warnings = [f"{outside} references are none of the choices, so their answers count as wrong."] * bool(outside)
+    scores = others.scores | {item_id: mark or 0.0 for item_id, mark in marks.items()}
+    return Grades("choice", "the choice that the reference names", others.cutoff, scores, (*others.warnings, *warnings))
+
+
+def grade_by_labels(
+    path: Path, answered: Sequence[tuple[Item, str]], cutoff: float | None, *, has_fields: bool = False
+) -> Grades:
+    known = {item.id for item, _ in answered}
+    labels: dict[tuple[str, str], float] = {}
+    for row in map(Cells, read_table(path, ("id", "field", "correct"))):
         item_id, written = as_text(row.need("id")), as_text(row.need("correct"))
-        if written and labels.setdefault(item_id, value := _label_value(written, row.place)) != value:
+        # Our own CSV puts an apostrophe before what a spreadsheet would run.
+        name = as_text(row.take("field")).removeprefix("'") if has_fields else ""
+        key = (item_id if item_id in known else item_id.removeprefix("'"), name)
+        if written and labels.setdefault(key, value := _label_value(written, row.place)) != value:
             raise InputError(f"{row.place}: the id {item_id!r} already has another label.")
-    scores = {item.id: labels[item.id] for item, _ in answered if item.id in labels}
-    if not scores:
+    used = {key: value for key, value in labels.items() if key[0] in known}
+    if not used:
         raise InputError(f"No label in {path} belongs to an answered item of the run.")
-    unused = len(labels) - len(scores)
+    unused = len(labels) - len(used)
     warnings = (f"{unused} labels belong to no answered item of the run.",) if unused else ()
-    return Grades(LABELS, f"the labels in {path.name}", 0.5 if cutoff is None else cutoff, scores, warnings)
+    description, least = f"the labels in {path.name}", 0.5 if cutoff is None else cutoff
+    if not all(name for _, name in used):
+        if len(used) > len({item_id for item_id, _ in used}):
+            raise InputError(f"{path} labels both fields and whole items; give each row a 'field', or none.")
+        return Grades(LABELS, description, least, {item_id: value for (item_id, _), value in used.items()}, warnings)
+    by_field: dict[str, dict[str, FieldGrade]] = {}
+    for (item_id, name), value in used.items():
+        by_field.setdefault(item_id, {})[name] = FieldGrade(value >= least)
+    return replace(_of_fields(LABELS, description, by_field, None), warnings=warnings)
+
+
+def _of_fields(rule: str, description: str, graded: dict[str, dict[str, FieldGrade]], cutoff: float | None) -> Grades:
+    scores = {item_id: fmean(each.correct for each in fields.values()) for item_id, fields in graded.items()}
+    return Grades(rule, description, 1 if cutoff is None else cutoff, scores, fields=graded)
 
 
 def _label_value(written: str, place: str) -> float:

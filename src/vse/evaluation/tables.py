@@ -87,7 +87,8 @@ def _across_runs(evaluations: Sequence[Evaluation]) -> Table:
 
 
 def _label(evaluation: Evaluation) -> str:
-    return f"{evaluation.model.rstrip('/').rpartition('/')[2]} on {evaluation.data}"
+    label = f"{evaluation.model.rstrip('/').rpartition('/')[2]} on {evaluation.data}"
+    return f"{label}, fields" if evaluation.unit == "fields" else label
 
 
 def _notes(evaluation: Evaluation) -> list[str]:

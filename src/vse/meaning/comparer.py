@@ -1,7 +1,7 @@
 """Compare the answers to one question: by rule where a rule is sure, otherwise by the distance model."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 
 import numpy as np
@@ -20,23 +20,32 @@ DIFFERENT: Relation = (0.0, 0.0, 1.0)
 
 
 class Comparer:
-    """Asks the judge about each distinct pair once, and does not load it if no pair needs it."""
+    """Asks the judge about each distinct pair once, and does not load it if no pair needs it.
+
+    A text among the `literals`, such as a choice or a number in a JSON answer, means the same only as itself.
+    """
 
     def __init__(
-        self, question: str, settings: Settings, judge: Callable[[], Judge], cached: Comparisons | None = None
+        self,
+        question: str,
+        settings: Settings,
+        judge: Callable[[], Judge],
+        cached: Comparisons | None = None,
+        literals: Iterable[str] = (),
     ) -> None:
         cached = cached or Comparisons()
         self._question = question
         self._settings = settings
         self._judge = judge
+        self._literals = frozenset(literals)
         self._judged = {(cached.texts[i], cached.texts[j]): (e, n, c) for i, j, e, n, c in cached.pairs}
         self.shortened = cached.shortened
         self.cut = DEFAULT_CUTS[settings.distance] if settings.cut is None else settings.cut
 
     def relations(self, texts: Sequence[str], others: Sequence[str] | None = None) -> Floats:
         """Entailment, neutral and contradiction, with each text as premise and each of `others` as hypothesis."""
-        rows = [canonical(text) for text in texts]
-        columns = rows if others is None else [canonical(text) for text in others]
+        rows = [self._form(text) for text in texts]
+        columns = rows if others is None else [self._form(text) for text in others]
         known = {pair: self._by_rule(*pair) or self._judged.get(pair) for pair in product(set(rows), set(columns))}
         if unknown := sorted(pair for pair, relation in known.items() if relation is None):
             verdicts = self._judge().compare(self._question, unknown)
@@ -63,10 +72,10 @@ class Comparer:
     def clusters(self, texts: Sequence[str]) -> list[Cluster]:
         """Group the texts by meaning. Ties are broken by the texts themselves, so that their order plays no part."""
         counts = Counter(texts)
-        forms = Counter(map(canonical, texts))
+        forms = Counter(map(self._form, texts))
         order = sorted(
             range(len(texts)),
-            key=lambda i: (-forms[canonical(texts[i])], canonical(texts[i]), -counts[texts[i]], texts[i]),
+            key=lambda i: (-forms[self._form(texts[i])], self._form(texts[i]), -counts[texts[i]], texts[i]),
         )
         ordered = [texts[i] for i in order]
         found = hierarchical_clusters(
@@ -77,7 +86,7 @@ class Comparer:
     def cluster_of(self, answer: str, texts: Sequence[str], clusters: list[Cluster]) -> Cluster | None:
         """The cluster that an outside answer belongs to, if any. The clusters stay as they are."""
         for cluster in clusters:
-            if any(canonical(texts[member]) == canonical(answer) for member in cluster.members):
+            if any(self._form(texts[member]) == self._form(answer) for member in cluster.members):
                 return cluster
         distances = np.where(self._apart([answer], texts), np.inf, self.distances([answer], texts))[0]
         link = np.mean if self._settings.linkage == "average" else np.max
@@ -90,6 +99,9 @@ class Comparer:
         pairs = [(place[first], place[second], *relation) for (first, second), relation in sorted(self._judged.items())]
         return Comparisons(texts=texts, pairs=pairs, shortened=self.shortened)
 
+    def _form(self, text: str) -> str:
+        return text if text in self._literals else canonical(text)
+
     def _by_rule(self, first: str, second: str) -> Relation | None:
         if first == second:
             return SAME
@@ -98,7 +110,9 @@ class Comparer:
         return SAME if surely_same(first, second) else None
 
     def _differ(self, first: str, second: str) -> bool:
+        if first in self._literals or second in self._literals:
+            return first != second
         return surely_different(first, second, multilingual=self._settings.multilingual)
 
     def _apart(self, texts: Sequence[str], others: Sequence[str]) -> NDArray[np.bool_]:
-        return np.array([[self._differ(canonical(text), canonical(other)) for other in others] for text in texts])
+        return np.array([[self._differ(self._form(text), self._form(other)) for other in others] for text in texts])

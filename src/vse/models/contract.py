@@ -34,6 +34,10 @@ class Request:
     """0 is greedy."""
     max_tokens: int
     seed: int = 0
+    choices: tuple[str, ...] = ()
+    """The only replies allowed."""
+    schema: str | None = None
+    """A JSON Schema, as text, that replies must follow."""
 
     @property
     def pictures(self) -> tuple[Picture, ...]:

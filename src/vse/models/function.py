@@ -9,6 +9,7 @@ from vse.errors import one_line
 from vse.models.contract import Reply, Request
 from vse.models.replies import failed, read_reply
 from vse.records import ModelCard, Sample, Usage
+from vse.settings import FUNCTION_PREFIX
 from vse.views.perturb import render, shrink_to
 
 ModelFunction: TypeAlias = Callable[[Image.Image, str, float], str]
@@ -16,7 +17,7 @@ DEFAULT_MAX_SIDE = 1024
 
 
 def name_of(function: ModelFunction) -> str:
-    return "function:" + getattr(function, "__qualname__", type(function).__qualname__)
+    return FUNCTION_PREFIX + getattr(function, "__qualname__", type(function).__qualname__)
 
 
 class FunctionModel:

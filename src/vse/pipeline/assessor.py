@@ -51,10 +51,11 @@ class Assessor:
 
         Args:
             question: What was asked.
-            samples: Texts, or mappings with `text` and optionally `logprobs` and `entropies`.
+            samples: Texts, or mappings with `text` and optionally `logprobs` and `entropies`. JSON objects, as text
+                or as data, are scored field by field.
             answer: The answer under test, in the same form.
         """
-        case = given_case(question, samples, answer)
+        case = given_case(question, samples, answer, self._engine.settings)
         self._engine.score(case, methods_for_given(self._engine.methods, self._engine.settings))
         return _result_of(case)
 

@@ -1,7 +1,8 @@
 """One item on its way through the pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from vse.errors import VseError
 from vse.estimators.base import Method
@@ -18,6 +19,8 @@ class Case:
     images: Sequence[ImageSource] = ()
     chat: tuple[Message, ...] = ()
     """A whole conversation, in place of `images`. It ends with the user's turn, whose text is `question`."""
+    own_settings: Mapping[str, Any] = field(default_factory=dict)
+    """What differs from the engine's settings for this item: its choices or its schema."""
     evidence: dict[str, Draws] = field(default_factory=dict)
     comparisons: dict[str, Comparisons] = field(default_factory=dict)
     """By the name of the judge."""

@@ -16,8 +16,10 @@ from vse.pipeline.case import MAX_IMAGES, Case
 from vse.pipeline.scoring import assess
 from vse.probes.base import PROBES, Subject, in_waves
 from vse.probes.gather import gather
-from vse.settings import Settings, check_question, make_settings
+from vse.settings import Settings, check_question, make_settings, read_files_named
+from vse.structured.choices import check_choices
 from vse.views.images import open_picture
+from vse.views.perturb import FEATURE_NOISE
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,15 @@ class Engine:
         self._waves = in_waves(self.whole.probes)
         if function is not None and TOKEN_PROBABILITIES in self.methods[0].needs:
             raise InputError(f"{settings.method} is not available: a model function gives no token probabilities.")
+        if settings.perturbation == FEATURE_NOISE and not settings.is_local:
+            raise InputError("feature-noise is not available: it needs the inside of a local model.")
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> "Engine":
         """From a user's keyword arguments, in which `model` may be a function."""
         function = options["model"] if callable(options.get("model")) else None
-        return cls(make_settings({**options, "model": name_of(function)} if function else options), function)
+        named = {**options, "model": name_of(function)} if function else options
+        return cls(make_settings(read_files_named(named)), function)
 
     def varied(self, **options: Any) -> "Engine":
         """An engine with some other settings, which shares this one's models."""
@@ -71,13 +76,15 @@ class Engine:
 
     def score(self, case: Case, methods: Sequence[Method]) -> None:
         with self._timed([case]):
-            case.result = assess(case, methods, self.settings, lambda: self.pool.judge(self.settings))
+            case.result = assess(case, methods, self._settings_for(case), lambda: self.pool.judge(self.settings))
         case.result.seconds = round(case.seconds, 3)
 
     def _open(self, case: Case, missing: list[str]) -> None:
         try:
             with self._timed([case]):
                 check_question(case.question)
+                if "choices" in case.own_settings:
+                    check_choices(case.own_settings["choices"])
                 if any(PROBES.resolve(name).entry.asks == "vision" for name in missing):
                     count = len(case.images) + sum(len(turn.pictures) for turn in case.chat)
                     if not 1 <= count <= MAX_IMAGES:
@@ -95,7 +102,8 @@ class Engine:
             for speaker, calls in most_calls(missing, self.settings).items()
             if calls
         ]
-        if stage.scores and self.settings.distance != "exact" and any(DISTANCE in each.needs for each in self.methods):
+        is_judged = self.settings.distance != "exact" and not self._settings_for(case).choices
+        if stage.scores and is_judged and any(DISTANCE in each.needs for each in self.methods):
             self.pool.judge(self.settings)
         return min(sizes, default=1)
 
@@ -119,9 +127,14 @@ class Engine:
         for (case, name), draws in zip(jobs, gathered, strict=True):
             case.evidence[name] = draws
 
+    def _settings_for(self, case: Case) -> Settings:
+        if "choices" in case.own_settings and (self.settings.choices or self.settings.schema is not None):
+            return self.settings  # What the user asked for comes before a benchmark's own options.
+        return self.settings.model_copy(update=case.own_settings) if case.own_settings else self.settings
+
     def _subject(self, case: Case, speaker: Speaker) -> Subject:
         chat = case.chat or (Message("user", (*case.pictures, case.question)),)
-        return Subject(case.question, self.settings, chat if speaker == "vision" else (), case.evidence)
+        return Subject(case.question, self._settings_for(case), chat if speaker == "vision" else (), case.evidence)
 
     @contextmanager
     def _timed(self, cases: Sequence[Case]) -> Iterator[None]:

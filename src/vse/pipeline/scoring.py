@@ -1,98 +1,97 @@
 """From an item's evidence to its assessment. No vision model is involved."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from vse.errors import VseError, one_line
+from vse.errors import one_line
 from vse.estimators.base import Method, probes_of
-from vse.estimators.evidence import Evidence, NoScore
 from vse.meaning.comparer import Comparer
 from vse.meaning.judges import Judge, judge_name
 from vse.pipeline.case import Case
+from vse.pipeline.fields import weigh_fields
+from vse.pipeline.verdict import valid_texts, weigh
 from vse.records import Assessment, Draws, Meaning, Notice, Usage
 from vse.settings import Settings
+from vse.structured.schemas import parse_json
 
 # The probes whose samples are answers to the question, and so can be shown as meanings.
-ANSWER_SETS = ("perturbed", "clean", "reworded", "reworded-blurred")
+ANSWER_SETS = ("perturbed", "clean", "three-views", "reworded", "reworded-blurred")
 
 
 def assess(case: Case, methods: Sequence[Method], settings: Settings, judge: Callable[[], Judge]) -> Assessment:
     """Score the case under each method, the reported one first, and update its cache of comparisons."""
-    comparer = Comparer(case.question, settings, judge, case.comparisons.get(judge_name(settings)))
-    evidence = Evidence(case.question, case.evidence, comparer)
-    scores, reasons = _scores(methods, evidence)
+    comparers: dict[str, Comparer] = {}
+
+    def comparer_for(field: str | None, literals: Iterable[str]) -> Comparer:
+        key = judge_name(settings) if field is None else f"{judge_name(settings)}|{field}"
+        question = case.question if field in (None, "$") else f"What is the {field}?"
+        comparers[key] = Comparer(question, settings, judge, case.comparisons.get(key), literals)
+        return comparers[key]
 
     shown = next((need for method in methods for need in method.needs if need in ANSWER_SETS), None)
-    samples = [each.text for each in case.evidence[shown].samples if each.valid] if shown in case.evidence else []
-    answer = case.evidence["answer"].samples[0].text if "answer" in case.evidence else None
-    meanings, support = _meanings(answer, samples, comparer)
+    fields = None
+    if settings.schema is None:
+        verdict = weigh(case.question, case.evidence, methods, shown, comparer_for(None, settings.choices or ()))
+    else:
+        verdict, fields = weigh_fields(case.evidence, methods, shown, settings.schema, comparer_for)
+    case.comparisons.update({key: cache for key, each in comparers.items() if (cache := each.cache()).pairs})
 
-    used = {name: case.evidence[name] for name in probes_of(*methods) if name in case.evidence}
-    warnings = [*_answer_warnings(answer, meanings, support), *_evidence_warnings(used, shown)]
-    warnings += [Notice(code="no-score", message=f"No {', '.join(names)}: {why}.") for why, names in reasons.items()]
-    if comparer.shortened:
-        message = "The question or the answers were too long for the distance model, and were truncated for it."
-        warnings.append(Notice(code="comparison-truncated", message=message))
-    if (cache := comparer.cache()).pairs:
-        case.comparisons[judge_name(settings)] = cache
-    return Assessment(
-        answer=answer,
-        method=methods[0].name,
-        uncertainty=scores[methods[0].name],
-        answer_support=support,
-        scores=scores,
-        meanings=meanings,
-        samples=samples,
-        samples_valid=len(samples),
-        views_used=sum(draws.views for draws in used.values()),
-        seconds=0,
-        warnings=warnings,
-        usage=Usage.total(draws.usage for draws in used.values()),
-    )
-
-
-def _scores(methods: Sequence[Method], evidence: Evidence) -> tuple[dict[str, float | None], dict[str, list[str]]]:
-    """Each method's score, and the methods that have none, by the reason."""
-    scores: dict[str, float | None] = {}
-    reasons: dict[str, list[str]] = {}
-    for method in methods:
-        try:
-            scores[method.name] = _score(method, evidence)
-        except NoScore as reason:
-            scores[method.name] = None
-            reasons.setdefault(str(reason).rstrip("."), []).append(method.name)
-    return scores, reasons
-
-
-def _score(method: Method, evidence: Evidence) -> float:
-    try:
-        score = method(evidence)
-        if score is None or not math.isfinite(score):
-            raise NoScore(f"the estimator returned {score}")
-    except (NoScore, VseError):
-        raise
-    except Exception as error:  # A fault in a user's estimator must not cost the evidence that was just paid for.
-        raise NoScore(f"the estimator raised {type(error).__name__}: {one_line(error)}") from error
-    # Rounding keeps equal scores equal, which ranking depends on; adding 0.0 turns -0.0 into 0.0.
-    return round(float(score), 10) + 0.0
-
-
-def _meanings(answer: str | None, samples: list[str], comparer: Comparer) -> tuple[list[Meaning], float | None]:
-    if not samples:
-        return [], None
-    clusters = comparer.clusters(samples)
+    samples = valid_texts(case.evidence, shown)
+    answer = next(iter(valid_texts(case.evidence, "answer")), None)
+    support = None if verdict.agreeing is None else len(verdict.agreeing) / len(samples)
     meanings = [
         Meaning(
             text=samples[cluster.prototype],
             weight=len(cluster.members) / len(samples),
             members=[samples[member] for member in cluster.members],
         )
-        for cluster in clusters
+        for cluster in verdict.clusters
     ]
-    if answer is None:
-        return meanings, None
-    home = comparer.cluster_of(answer, samples, clusters)
-    return meanings, 0.0 if home is None else len(home.members) / len(samples)
+    used = {name: case.evidence[name] for name in probes_of(*methods) if name in case.evidence}
+    warnings = [*_answer_warnings(answer, meanings, support), *_evidence_warnings(used, shown)]
+    warnings += _score_warnings(verdict.reasons, shortened=any(each.shortened for each in comparers.values()))
+    return Assessment(
+        answer=answer,
+        method=methods[0].name,
+        uncertainty=verdict.scores[methods[0].name],
+        answer_support=support,
+        scores=verdict.scores,
+        meanings=meanings,
+        samples=samples,
+        samples_valid=len(samples),
+        views_used=_views_in(used),
+        seconds=0,
+        warnings=warnings,
+        usage=Usage.total(draws.usage for draws in used.values()),
+        probabilities=_probabilities(case.evidence.get(shown or "answer"), settings.choices),
+        parsed=None if fields is None or answer is None else parse_json(answer),
+        fields=fields,
+    )
+
+
+def _views_in(used: dict[str, Draws]) -> int:
+    by_kind: dict[str, int] = {}
+    for name, draws in used.items():
+        by_kind[draws.perturbation or name] = max(draws.views, by_kind.get(draws.perturbation or name, 0))
+    return sum(by_kind.values())
+
+
+def _probabilities(draws: Draws | None, choices: list[str] | None) -> dict[str, float] | None:
+    """A sample that does not know its view's probabilities counts for its own choice alone."""
+    if not choices or draws is None:
+        return None
+    parts = [each.probabilities or {each.text: 1} for each in draws.samples if each.valid]
+    if 2 * len(parts) < len(draws.samples) or not parts:
+        return None
+    return {choice: round(sum(part.get(choice, 0) for part in parts) / len(parts), 8) for choice in choices}
+
+
+def _score_warnings(reasons: dict[str, str], *, shortened: bool) -> Iterator[Notice]:
+    for why in dict.fromkeys(reasons.values()):
+        names = [name for name, its_own in reasons.items() if its_own == why]
+        yield Notice(code="no-score", message=f"No {', '.join(names)}: {why}.")
+    if shortened:
+        message = "The question or the answers were too long for the distance model, and were truncated for it."
+        yield Notice(code="comparison-truncated", message=message)
 
 
 def _answer_warnings(answer: str | None, meanings: list[Meaning], support: float | None) -> Iterator[Notice]:

@@ -1,17 +1,22 @@
 """A probe is a way of gathering evidence: a function from an item to the requests to send about it."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from vse.errors import InputError
 from vse.models.contract import Message, Request
 from vse.models.pool import Speaker
+from vse.probes.adaptive import ADAPTIVE_SAMPLES_PER_VIEW
 from vse.records import Draws, Sample
 from vse.registry import Entry, Registry
-from vse.settings import MAX_SAMPLES, Settings
-from vse.views.perturb import PERTURBATIONS, View
+from vse.settings import MAX_SAMPLES, SHORT_ANSWER_INSTRUCTION, Settings
+from vse.structured.choices import choices_prompt
+from vse.structured.schemas import schema_prompt
+from vse.views.perturb import FEATURE_NOISE, PERTURBATIONS, View
 
+Calls: TypeAlias = int | Literal["views"] | Callable[[Settings], int]
 ProbeFunction = TypeVar("ProbeFunction", bound=Callable[..., Any])
 
 
@@ -29,13 +34,17 @@ class Subject:
         """The samples of a probe named in `needs`, the invalid ones included."""
         return self._evidence[PROBES.resolve(probe).name].samples
 
+    def _so_far(self, probe: str) -> Draws:
+        return self._evidence.get(probe) or Draws(samples=[])
+
     def view(self, number: int, perturbation: str | None = None, strength: float | None = None) -> View:
         """The numbered view, by default of the kind and strength in the settings."""
         kind = perturbation or self.settings.perturbation
         if kind not in PERTURBATIONS:
             raise InputError(f"Unknown perturbation {kind!r}. Choose from: {', '.join(PERTURBATIONS)}.")
-        usual = {"noise": self.settings.sigma, "mask": self.settings.mask_ratio}.get(kind, 0)
-        return View(kind, number, self.settings.seed, usual if strength is None else strength)
+        settings = self.settings
+        usual = {"noise": settings.sigma, "mask": settings.mask_ratio, FEATURE_NOISE: settings.feature_noise}
+        return View(kind, number, settings.seed, usual.get(kind, 0) if strength is None else strength)
 
     def request(
         self,
@@ -46,7 +55,10 @@ class Subject:
         temperature: float | None = None,
         max_tokens: int | None = None,
     ) -> Request:
-        """A chat whose turns alternate between user and assistant. With no turns, the question is asked as usual."""
+        """A chat whose turns alternate between user and assistant. With no turns, the question is asked as usual.
+
+        A single turn made by `prompt` is held to the choices or the schema, if there are any.
+        """
         if not 1 <= samples <= MAX_SAMPLES:
             raise InputError(f"A request takes 1 to {MAX_SAMPLES} samples, not {samples}.")
         first, *later = turns or (self.prompt(),)
@@ -54,11 +66,24 @@ class Subject:
         messages += [*self._chat[:-1], self._asking(first)]
         messages += [Message("user" if place % 2 else "assistant", (text,)) for place, text in enumerate(later)]
         temperature = self.settings.temperature if temperature is None else temperature
-        return Request(tuple(messages), view, samples, temperature, max_tokens or self.settings.max_tokens)
+        request = Request(tuple(messages), view, samples, temperature, max_tokens or self.settings.max_tokens)
+        if later or not self._chat or not first.endswith(self._closing()):
+            return request
+        schema = None if self.settings.schema is None else json.dumps(self.settings.schema)
+        return replace(request, choices=tuple(self.settings.choices or ()), schema=schema)
 
     def prompt(self, question: str | None = None) -> str:
-        """A question, by default the item's, followed by the instruction."""
-        return "\n".join(filter(None, (question or self.question, self.settings.instruction)))
+        """A question, by default the item's, followed by the choices or schema and the instruction."""
+        return "\n".join(filter(None, (question or self.question, self._closing())))
+
+    def _closing(self) -> str:
+        settings = self.settings
+        form = choices_prompt(self.question, settings.choices) if settings.choices else ""
+        if settings.schema is not None:
+            form = schema_prompt(settings.schema)
+        # The usual instruction asks for a word or phrase, which would contradict a form of its own.
+        is_replaced = form and settings.instruction == SHORT_ANSWER_INSTRUCTION
+        return "\n".join(filter(None, (form, "" if is_replaced else settings.instruction)))
 
     def _asking(self, text: str) -> Message:
         """The question's turn with this text. Where the text only adds to it, its images keep their places."""
@@ -66,31 +91,39 @@ class Subject:
         if asked.parts and text.startswith(asked.text):
             *before, last = asked.parts
             added = text[len(asked.text) :]
-            ending = (last + added,) if isinstance(last, str) else (last, *filter(None, [added.lstrip()]))
-            return Message("user", (*before, *ending))
+            if isinstance(last, str):
+                return Message("user", (*before, last + added))
+            return Message("user", (*asked.parts, added.lstrip())) if added else asked
         return Message("user", (*asked.pictures, text))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Probe(Entry):
     asks: Speaker
-    calls: int | Literal["views"]
+    calls: Calls
 
     def most_calls(self, settings: Settings) -> int:
-        return settings.views if self.calls == "views" else self.calls
+        if self.calls != "views":
+            return self.calls(settings) if callable(self.calls) else self.calls
+        return settings.views * (ADAPTIVE_SAMPLES_PER_VIEW if self.repeats(settings) else 1)
+
+    def repeats(self, settings: Settings) -> bool:
+        """Whether it is run again and again, until it asks for nothing more."""
+        return settings.adaptive and self.name == "perturbed"
 
 
 PROBES: Registry[Probe] = Registry("probe")
 
 
 def probe(
-    name: str, *, calls: int | Literal["views"], needs: Sequence[str] = (), asks: Speaker = "vision"
+    name: str, *, calls: Calls, needs: Sequence[str] = (), asks: Speaker = "vision"
 ) -> Callable[[ProbeFunction], ProbeFunction]:
     """Register a function that takes a `Subject` and returns a list of `subject.request(...)`.
 
     Args:
         name: What estimators call it in their `needs`.
-        calls: The most samples that it takes for an item, or "views" for the number of views. For cost estimates.
+        calls: The most samples that it takes for an item, for cost estimates: a number, "views" for the number of
+            views, or a function of the settings.
         needs: Probes that must have run first.
         asks: "vision" for the model under test, "helper" for the language model.
     """

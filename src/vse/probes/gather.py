@@ -6,18 +6,29 @@ from dataclasses import replace
 from vse.errors import InputError, VseError, one_line
 from vse.hashing import seed_of
 from vse.models.contract import Model, Reply, Request
+from vse.models.replies import held_to
 from vse.probes.base import PROBES, Subject, with_prerequisites
 from vse.records import Draws, Usage
 
 
 def gather(model: Model, jobs: Sequence[tuple[Subject, str]]) -> list[Draws]:
-    """Run each named probe on its subject, in one call to the model."""
-    planned = [_requests(subject, name) for subject, name in jobs]
-    replies = iter(model.reply([request for requests in planned for request in requests]))
-    return [
-        _as_draws(name, requests, [next(replies) for _ in requests])
-        for (_, name), requests in zip(jobs, planned, strict=True)
-    ]
+    """Run each named probe on its subject, in one call to the model. A probe that repeats takes one a round."""
+    sent: list[list[Request]] = [[] for _ in jobs]
+    received: list[list[Reply]] = [[] for _ in jobs]
+    due = dict(enumerate(jobs))
+    while planned := {
+        place: requests for place, job in due.items() if (requests := _requests(*job, first=len(sent[place])))
+    }:
+        replies = iter(model.reply([request for requests in planned.values() for request in requests]))
+        due = {}
+        for place, requests in planned.items():
+            sent[place] += requests
+            received[place] += [next(replies) for _ in requests]
+            subject, name = jobs[place]
+            if PROBES.resolve(name).entry.repeats(subject.settings):
+                so_far = {**subject._evidence, name: _as_draws(name, sent[place], received[place])}
+                due[place] = (replace(subject, _evidence=so_far), name)
+    return [_as_draws(name, sent[place], received[place]) for place, (_, name) in enumerate(jobs)]
 
 
 def without_failures(evidence: Mapping[str, Draws]) -> dict[str, Draws]:
@@ -28,7 +39,7 @@ def without_failures(evidence: Mapping[str, Draws]) -> dict[str, Draws]:
     return {name: draws for name, draws in evidence.items() if bad.isdisjoint([name, *draws.built_on])}
 
 
-def _requests(subject: Subject, name: str) -> list[Request]:
+def _requests(subject: Subject, name: str, first: int) -> list[Request]:
     try:
         requests = list(PROBES.resolve(name)(subject))
     except VseError:
@@ -39,7 +50,7 @@ def _requests(subject: Subject, name: str) -> list[Request]:
         raise InputError(f"The probe {name} must return a list of subject.request(...).")
     return [
         replace(request, seed=seed_of(subject.settings.seed, name, number, _content(request)))
-        for number, request in enumerate(requests)
+        for number, request in enumerate(requests, first)
     ]
 
 
@@ -48,10 +59,16 @@ def _content(request: Request) -> list[str]:
 
 
 def _as_draws(name: str, requests: list[Request], replies: list[Reply]) -> Draws:
-    numbers = [request.view and request.view.number for request in requests for _ in range(request.samples)]
+    numbers = [each.view.number if each.view else None for each in requests for _ in range(each.samples)]
     return Draws(
+        perturbation=next((f"{each.view.perturbation} {each.view.strength:g}" for each in requests if each.view), None),
         view_numbers=numbers if any(request.view for request in requests) else [],
-        samples=[sample for reply in replies for sample in reply.samples],
+        samples=[
+            held_to(sample, request.choices, request.schema, request.messages[-1].text)
+            for request, reply in zip(requests, replies, strict=True)
+            for sample in reply.samples
+        ],
+        constrained=any(request.choices or request.schema for request in requests),
         prompts=list(dict.fromkeys(request.messages[-1].text for request in requests)),
         views=len({request.view for request in requests} - {None}),
         image_sizes=next((reply.image_sizes for reply in replies if reply.image_sizes), []),

@@ -8,9 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, BinaryIO, Literal
 
+from vse.records import FieldResult
+
 Format = Literal["jsonl", "csv", "parquet"]
 Row = dict[str, Any]
 ROWS_PER_GROUP = 2000
+JSON_COLUMNS = ("extra", "probabilities", "parsed", "fields", "value", "rivals")
 _NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
 
 
@@ -18,6 +21,17 @@ def write_rows(rows: Iterable[Row], methods: list[str], file: BinaryIO, form: Fo
     writers: dict[Format, Callable[[Iterator[Row], list[str], BinaryIO], None]]
     writers = {"jsonl": _write_jsonl, "csv": _write_csv, "parquet": _write_parquet}
     writers[form](iter(rows), methods, file)
+
+
+def field_rows(rows: Iterable[Row]) -> Iterator[Row]:
+    """A row for each field of each item. An item that failed keeps one row, for its error."""
+    for row in rows:
+        blank = dict.fromkeys(("value", *FieldResult.model_fields, "reference", "correct")) | {
+            "abstain": row["abstain"]
+        }
+        for name, result in (row["fields"] or {None: {}}).items():
+            where = {key: row[key] for key in ("id", "image", "question")}
+            yield where | {"field": name} | blank | result | {"error": row["error"], "extra": row["extra"]}
 
 
 def _write_jsonl(rows: Iterator[Row], _: list[str], file: BinaryIO) -> None:
@@ -51,36 +65,32 @@ def _write_parquet(rows: Iterator[Row], methods: list[str], file: BinaryIO) -> N
     from pyarrow import parquet
 
     text, real, whole = arrow.string(), arrow.float64(), arrow.int64()
-    schema = arrow.schema(
-        {
-            **dict.fromkeys(("id", "image", "question", "answer", "method"), text),
-            **dict.fromkeys(("uncertainty", "answer_support"), real),
-            "scores": arrow.struct(dict.fromkeys(methods or ["vse"], real)),
-            "meanings": arrow.list_(arrow.struct({"text": text, "weight": real, "members": arrow.list_(text)})),
-            "samples": arrow.list_(text),
-            **dict.fromkeys(("samples_valid", "views_used"), whole),
-            "seconds": real,
-            "warnings": arrow.list_(arrow.struct({"code": text, "message": text})),
-            "usage": arrow.struct(dict.fromkeys(("requests", "prompt_tokens", "completion_tokens"), whole)),
-            "percentile": real,
-            "reference": arrow.list_(text),
-            "correct": arrow.bool_(),
-            **dict.fromkeys(("error", "extra"), text),
-        }
-    )
+    types = {
+        **dict.fromkeys(("uncertainty", "answer_support", "support", "seconds", "percentile", "p_wrong"), real),
+        "scores": arrow.struct(dict.fromkeys(methods or ["vse"], real)),
+        "meanings": arrow.list_(arrow.struct({"text": text, "weight": real, "members": arrow.list_(text)})),
+        "samples": arrow.list_(text),
+        **dict.fromkeys(("samples_valid", "views_used"), whole),
+        "warnings": arrow.list_(arrow.struct({"code": text, "message": text})),
+        "usage": arrow.struct(dict.fromkeys(("requests", "prompt_tokens", "completion_tokens"), whole)),
+        "reference": arrow.list_(text),
+        **dict.fromkeys(("correct", "abstain"), arrow.bool_()),
+    }
+    group = list(islice(rows, ROWS_PER_GROUP))
+    schema = arrow.schema({name: types.get(name, text) for name in (group[0] if group else ["id"])})
     with parquet.ParquetWriter(file, schema) as writer:
-        while group := [_with_fixed_types(row) for row in islice(rows, ROWS_PER_GROUP)]:
-            writer.write_table(arrow.Table.from_pylist(group, schema))
+        while group:
+            writer.write_table(arrow.Table.from_pylist(list(map(_with_fixed_types, group)), schema))
+            group = list(islice(rows, ROWS_PER_GROUP))
 
 
 def _with_fixed_types(row: Row) -> Row:
-    """A Parquet column has one type, which the user's own columns need not."""
+    """A Parquet column has one type, which the user's own columns and a schema's fields need not."""
     image, reference = row["image"], row["reference"]
-    return row | {
-        "image": _as_json(image) if isinstance(image, list) else image,
-        "reference": [reference] if isinstance(reference, str) else reference,
-        "extra": _as_json(row["extra"]),
-    }
+    if reference is not None and ("field" in row or isinstance(reference, str)):
+        reference = [_as_json(reference) if "field" in row else reference]
+    written = {name: _as_json(row[name]) for name in JSON_COLUMNS if row.get(name) is not None}
+    return row | written | {"image": _as_json(image) if isinstance(image, list) else image, "reference": reference}
 
 
 def _as_json(value: object) -> str:

@@ -69,11 +69,17 @@ def head_of(line: bytes) -> bytes:
     return line[:end] + b"}" if end > 0 and is_sound else line
 
 
+class FieldSummary(Record):
+    uncertainty: float | None
+    scores: dict[str, float | None]
+
+
 class ResultSummary(Record):
     answer: str | None
     method: str
     uncertainty: float | None
     scores: dict[str, float | None]
+    fields: dict[str, FieldSummary] | None = None
 
 
 class RecordSummary(RecordHead):

@@ -13,7 +13,7 @@ from vse.runs.bulk import without_collecting
 from vse.runs.folder import RunFolder, Shard
 from vse.runs.reader import Run
 from vse.runs.runner import Executor, Progress, Runner, Summary, in_this_process
-from vse.settings import SAMPLING, make_settings
+from vse.settings import SAMPLING, make_settings, read_files_named
 
 NOWHERE = f"{os.devnull}/run"  # For a dry run with no folder: it cannot exist.
 DATA_OPTIONS = (
@@ -26,6 +26,7 @@ DATA_OPTIONS = (
     "image_column",
     "question_column",
     "reference_column",
+    "choices_column",
 )
 
 
@@ -67,7 +68,10 @@ def prepare_run(
         raise InputError("--workers and --gpus-per-worker go with --ray.")
     reading = {name: options.pop(name) for name in DATA_OPTIONS if name in options}
     part = Shard.parse(shard)
-    Engine.from_options(options)  # A bad setting should not wait for a large table to be read.
+    options = read_files_named(options)
+    wanted = Engine.from_options(options).settings  # A bad setting should not wait for a large table to be read.
+    if reading.get("choices_column") and (wanted.choices or wanted.schema is not None):
+        raise InputError("Give only one of --choices, --choices-column and --schema.")
     loaded = load_data(data, **reading)
     engine = Engine.from_options(loaded.settings | options)
     runner = Runner(RunFolder(out or NOWHERE), engine, part, retry_failed=retry_failed)
@@ -79,6 +83,8 @@ def prepare_rescoring(path: str | os.PathLike[str], options: Mapping[str, Any]) 
     """Score a run's stored evidence again. The options are laid over the run's own settings."""
     folder = RunFolder(path)
     manifest = folder.manifest()
+    if options.get("choices") or options.get("schema"):
+        raise InputError("A run keeps the choices or schema that it was made with; leave out --choices and --schema.")
     settings = make_settings(options, base=manifest.settings | {"methods": []})
     fixed = {name: manifest.settings[name] for name in settings.with_role(SAMPLING) if name in manifest.settings}
     settings = settings.model_copy(update=fixed)

@@ -2,7 +2,9 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ import numpy as np
 from vse.errors import InputError
 from vse.estimators.base import ESTIMATORS
 from vse.evaluation.comparison import Evaluation, Grading, Outcome, compare
-from vse.evaluation.grading import JUDGE, Grades, grade_by_labels, grade_by_rule
+from vse.evaluation.grading import JUDGE, Grades, grade_as_suits, grade_by_labels, grade_by_rule
 from vse.evaluation.metrics import percentiles
 from vse.records import Assessment, Draws, Item
 from vse.runs.bulk import without_collecting
@@ -22,6 +24,7 @@ from vse.runs.verdicts import grade_by_judge
 from vse.settings import make_settings
 
 MAX_GROUPS = 200
+FIELD = "field"
 
 
 class RunItem(Item):
@@ -101,9 +104,17 @@ class Run:
             raise InputError(f"No item of {self._folder.path} could be graded: it needs references, or --labels.")
         if baseline not in self.methods:
             baseline = ESTIMATORS.resolve(baseline).name
-        outcomes = {item.id: self._outcome(item, grades) for item in graded}
+        outcomes = {item.id: self._outcomes(item, grades) for item in graded}
+        groups: dict[str, list[Outcome]] = {}
+        if grades.fields and by in (None, FIELD):
+            for outcome in chain.from_iterable(outcomes.values()):
+                groups.setdefault(re.sub(r"\[\d+\]", "[]", outcome.field or ""), []).append(outcome)
+            by, groups = (FIELD, groups) if len(groups) <= MAX_GROUPS else (None, {})
+        elif by:
+            for value, members in _grouped(graded, by).items():
+                groups[value] = [outcome for item in members for outcome in outcomes[item.id]]
         return Evaluation(
-            **dict(compare(list(outcomes.values()), baseline, seed)),
+            **dict(compare(list(chain.from_iterable(outcomes.values())), baseline, seed)),
             run=str(self._folder.path),
             model=str(self._manifest.settings["model"]),
             data=self._manifest.data,
@@ -112,10 +123,8 @@ class Run:
             failed=len(self._items) - len(self._results),
             pending=self._pending,
             by=by,
-            groups={
-                value: compare([outcomes[item.id] for item in members], baseline, seed)
-                for value, members in (_grouped(graded, by) if by else {}).items()
-            },
+            groups={value: compare(members, baseline, seed) for value, members in groups.items()},
+            unit="fields" if grades.fields else "answers",
             warnings=[*self.warnings, *grades.warnings],
         )
 
@@ -150,14 +159,20 @@ class Run:
         settings = make_settings(judge, base={"helper_model": self._manifest.settings["helper_model"]})
         answered = [(item, self._results[item.id].answer or "") for item in self._items if item.id in self._results]
         if labels is not None:
-            return grade_by_labels(Path(labels), answered, cutoff)
+            has_fields = self.settings.get("schema") is not None
+            return grade_by_labels(Path(labels), answered, cutoff, has_fields=has_fields)
         if grading == JUDGE:
             return grade_by_judge(self._folder, answered, settings)
-        return grade_by_rule(grading or self._manifest.grading, answered, cutoff)
+        if grading is not None:
+            return grade_by_rule(grading, answered, cutoff)
+        stored = self.settings
+        return grade_as_suits(
+            self._manifest.grading, answered, cutoff, stored.get("choices") or (), stored.get("schema")
+        )
 
     def _row(self, item: Item, grades: Grades, ranks: dict[str, float]) -> dict[str, Any]:
         record = self._index[item.id].read(RecordWithResult)
-        return {
+        row = {
             "id": item.id,
             "image": _one_or_many(item.images),
             "question": item.question,
@@ -168,16 +183,24 @@ class Run:
             "error": record.error,
             "extra": item.extra,
         }
+        for name, result in (row["fields"] or {}).items():
+            grade = grades.fields.get(item.id, {}).get(name)
+            result.update(reference=grade and grade.reference, correct=grade and grade.correct)
+        return row
 
-    def _outcome(self, item: Item, grades: Grades) -> Outcome:
-        summary = self._index[item.id].summary
-        return Outcome(
-            image=summary.image_digest or item.id,
-            correct=bool(grades.is_correct(item.id)),
-            grade=grades.scores[item.id],
-            scores=self._results[item.id].scores,
-            calls=summary.calls,
-        )
+    def _outcomes(self, item: Item, grades: Grades) -> list[Outcome]:
+        """One for the item, or one for each graded field. A field that the model never wrote has no scores."""
+        summary, result = self._index[item.id].summary, self._results[item.id]
+        image = summary.image_digest or item.id
+        if not grades.fields:
+            return [
+                Outcome(image, bool(grades.is_correct(item.id)), grades.scores[item.id], result.scores, summary.calls)
+            ]
+        scores = {name: each.scores for name, each in (result.fields or {}).items()}
+        return [
+            Outcome(image, grade.correct, float(grade.correct), scores.get(name, {}), summary.calls, name)
+            for name, grade in grades.fields[item.id].items()
+        ]
 
 
 def load_run(path: str | os.PathLike[str]) -> Run:

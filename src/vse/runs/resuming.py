@@ -11,7 +11,7 @@ from vse.hashing import digest_bytes, digest_of
 from vse.pipeline.engine import Engine, Stage
 from vse.records import Item, ModelCard
 from vse.runs.formats import Manifest, RecordHead
-from vse.settings import SAMPLING, SCORING, Settings, option_name
+from vse.settings import SAMPLING, SCORING, Settings, change_of
 from vse.views.images import read_image_file
 
 LIBRARIES = ("visual-semantic-entropy", "torch", "transformers", "pillow", "numpy", "scipy", "openai")
@@ -28,7 +28,7 @@ def scoring_digest(settings: Mapping[str, object]) -> str:
 
 
 def question_digest(item: Item) -> str:
-    return digest_bytes(item.question.encode())
+    return digest_of(item.question, item.choices) if item.choices else digest_bytes(item.question.encode())
 
 
 def image_stamp(item: Item) -> str | None:
@@ -49,7 +49,7 @@ def check_settings(manifest: Manifest, settings: Settings) -> None:
     # The revision is checked as a commit, once the model is loaded.
     free = ("revision",) if "helper" in manifest.models else ("revision", "helper_model")
     changed = [
-        f"{option_name(name)} was {stored[name]!r} and is now {value!r}"
+        change_of(name, stored[name], value)
         for name, value in settings.with_role(SAMPLING).items()
         if stored[name] != value and name not in free
     ]
@@ -61,7 +61,7 @@ def check_item(item: Item, record: RecordHead) -> None:
     """Refuse an item that is not the one that the evidence is about. Its references and other columns may change."""
     changed = None
     if record.question_digest != question_digest(item):
-        changed = "question"
+        changed = "question, or the set of choices," if item.choices else "question"
     elif image_stamp(item) != record.image_stamp and image_digest(item) not in (record.image_digest, None):
         changed = "image"
     if changed:

@@ -166,7 +166,7 @@ class Runner:
             self._note_models(each.cards)
             self._index[record.id] = Located(RecordHead.model_validate(dict(record)), path, append_line(path, record))
             summary.usage = Usage.total([summary.usage, each.usage])
-            if record.result is not None and len(record.result.samples) > 1:
+            if record.result is not None and len(record.result.samples) > 1 and not record.result.probabilities:
                 self._varied.append(len(set(record.result.samples)) > 1)
             yield record
             if each.usage.requests:

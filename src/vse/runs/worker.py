@@ -65,7 +65,8 @@ def _next_record(task: Task) -> ItemRecord:
 
 
 def _case(task: Task) -> Case:
-    case = Case(task.item.question, task.item.images)
+    item = task.item
+    case = Case(item.question, item.images, own_settings={"choices": item.choices} if item.choices else {})
     if (previous := task.previous) is not None:
         case.evidence = without_failures(previous.evidence) if previous.error else dict(previous.evidence)
         case.comparisons, case.seconds = previous.comparisons, previous.seconds
@@ -106,4 +107,7 @@ def _keep_old_scores(record: ItemRecord, previous: ItemRecord | None) -> None:
         record.result, record.scored_with, record.calls = previous.result, previous.scored_with, previous.calls
     elif record.scored_with == previous.scored_with:
         record.result.scores = previous.result.scores | record.result.scores
+        for path, old in (previous.result.fields or {}).items():
+            if new := (record.result.fields or {}).get(path):
+                new.scores = old.scores | new.scores
         record.calls = previous.calls | record.calls

@@ -11,6 +11,7 @@ from vse.hashing import digest_of
 from vse.views.images import Picture
 
 Size = tuple[int, int]
+FEATURE_NOISE = "feature-noise"
 MASK_GRID = 16
 MID_GREY = (128, 128, 128)
 
@@ -23,7 +24,12 @@ class View:
     number: int
     seed: int
     strength: float = 0
-    """Sigma for `noise`, the share hidden for `mask`, the radius in pixels for `fixed-blur`."""
+    """Sigma for `noise`, the share hidden for `mask`, the radius in pixels for `fixed-blur`, and for
+    `feature-noise` a share of the visual tokens' standard deviation."""
+
+    @property
+    def acts_on_features(self) -> bool:
+        return self.perturbation == FEATURE_NOISE
 
 
 def render(picture: Picture, size: Size, view: View | None) -> Image.Image:
@@ -89,4 +95,5 @@ PERTURBATIONS: dict[str, Callable[[Image.Image, float, np.random.Generator], Ima
     "colour": _colour,
     "mask": _mask,
     "fixed-blur": _fixed_blur,
+    FEATURE_NOISE: lambda image, *_: image,  # The model adds it, after its encoder.
 }

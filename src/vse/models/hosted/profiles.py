@@ -2,11 +2,13 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from vse.models.contract import Request
 from vse.settings import Server
+from vse.structured.choices import CHOICE_KEY
 from vse.views.perturb import Size, shrink_to
 
 TOP_LOGPROBS = 20
@@ -38,13 +40,40 @@ class Profile:
         """The body of a request, without its model and messages."""
         fields = {
             "temperature": request.temperature,
-            self.length_field: request.max_tokens,
+            self.length_field: request.max_tokens + _room_for(request.choices),
+            "response_format": _response_format(request),
             "seed": seed,
             "logprobs": True,
             "top_logprobs": TOP_LOGPROBS,
             **self.neutral,
         }
         return {name: value for name, value in fields.items() if name not in self.left_out}
+
+
+def _room_for(choices: Sequence[str]) -> int:
+    """Tokens for the longest choice and the object around it. A token is a byte at least."""
+    return max((len(json.dumps({CHOICE_KEY: choice})) for choice in choices), default=0)
+
+
+def _response_format(request: Request) -> dict[str, Any] | None:
+    schema: Any = request.schema and json.loads(request.schema)
+    if request.choices:
+        properties = {CHOICE_KEY: {"type": "string", "enum": list(request.choices)}}
+        schema = {"type": "object", "properties": properties, "required": [CHOICE_KEY], "additionalProperties": False}
+    if schema is None:
+        return None
+    if schema == {"type": "object"}:
+        return {"type": "json_object"}
+    return {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema, "strict": _is_closed(schema)}}
+
+
+def _is_closed(part: object) -> bool:
+    """OpenAI refuses a strict schema unless each object requires all of its keys and allows no others."""
+    if isinstance(part, dict) and part.get("type") == "object":
+        is_complete = set(part.get("required", ())) >= set(part.get("properties", ()))
+        if part.get("additionalProperties") is not False or not is_complete:
+            return False
+    return all(map(_is_closed, part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()))
 
 
 _NO_LOGPROBS = ("logprobs", "top_logprobs")
@@ -67,6 +96,8 @@ PROFILES: dict[Server, Profile] = {
         concurrency=4,
         caveat="Ollama's top-k cannot be turned off by a request; set 'PARAMETER top_k 0' in the model's Modelfile.",
     ),
-    "transformers": Profile(neutral={"generation_config": _TRANSFORMERS_NEUTRAL}, left_out=_NO_LOGPROBS, concurrency=2),
+    "transformers": Profile(
+        neutral={"generation_config": _TRANSFORMERS_NEUTRAL}, left_out=(*_NO_LOGPROBS, "response_format"), concurrency=2
+    ),
     "generic": Profile(),
 }

@@ -5,10 +5,12 @@ import threading
 from typing import Any
 
 from vse.errors import ModelError
+from vse.hashing import digest_of
 from vse.records import Notice
 
 # Fields that the method can do without. Longer names first, since messages name `top_logprobs` and not `logprobs`.
 OPTIONAL = (
+    "response_format",
     "top_logprobs",
     "logprobs",
     "seed",
@@ -33,8 +35,8 @@ class Refusals:
         with self._lock:
             said = dict(self._said)
         kept, notices = dict(fields), []
-        for name in filter(said.__contains__, fields):
-            value, quote = kept.pop(name), f"The server said: {said[name]}"
+        for name in [name for name in fields if _key(name, fields) in said]:
+            value, quote = kept.pop(name), f"The server said: {said[_key(name, fields)]}"
             if name in LENGTH_FIELDS:
                 kept[LENGTH_FIELDS[name]] = value
             elif name != "temperature":
@@ -60,9 +62,15 @@ class Refusals:
         if blamed == "temperature" and temperature != 1:
             raise ModelError(f"The server refuses the temperature; use --temperature 1. It said: {message}")
         with self._lock:
-            self._said.setdefault(blamed, message)
+            self._said.setdefault(_key(blamed, sent), message)
         return True
 
 
+def _key(name: str, fields: dict[str, Any]) -> str:
+    """A server that refuses one schema may well take another."""
+    return digest_of(fields[name]) if name == "response_format" else name
+
+
 def _names(message: str, field: str) -> bool:
-    return re.search(rf"(?<![a-z_]){field.replace('_', '_?')}(?![a-z_])", message, re.IGNORECASE) is not None
+    name = "(?:response_?format|(?:json_|response_)?schema)" if field == "response_format" else field.replace("_", "_?")
+    return re.search(rf"(?<![a-z_]){name}(?![a-z_])", message, re.IGNORECASE) is not None

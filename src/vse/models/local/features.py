@@ -1,41 +1,56 @@
 """Encode each view of an image once, whatever is asked about it."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from cachetools import LRUCache
 
-from vse.models.local.prompts import Prompt
+from vse.hashing import seed_of
+from vse.models.local.compiled import CompiledEncoder
+from vse.models.local.prompts import ImageKey, Prompt
 
-CACHE_BYTES = 256 * 2**20
+CACHE_BYTES = 128 * 2**20
 
 
 class ImageEncoder:
-    def __init__(self, model: Any) -> None:
-        self._model = model
-        self._cache: LRUCache[object, Any] = LRUCache(CACHE_BYTES, getsizeof=_size_in_bytes)
+    def __init__(self, model: Any, compiled: CompiledEncoder | None = None) -> None:
+        self._model, self._compiled = model, compiled
+        self._cache: LRUCache[ImageKey, Any] = LRUCache(CACHE_BYTES, getsizeof=_size_in_bytes)
+        # A CPU gains nothing from a batch, and would hold every view's activations at once.
+        self.in_batches: bool = model.device.type != "cpu"
 
     def encode(self, prompts: Sequence[Prompt]) -> Any:
         """The features of all images in the prompts, in order, as the model's `mm_encoder_outputs` takes them."""
-        outputs = [self._encode_one(prompt) for prompt in prompts]
-        joined = {"pooler_output": _join([output.pooler_output for output in outputs])}
-        if "deepstack_features" in outputs[0]:
-            layers = zip(*(output.deepstack_features for output in outputs), strict=True)
-            joined["deepstack_features"] = [_join(layer) for layer in layers]
-        return type(outputs[0])(**joined)
+        keys = [prompt.image_key.of_pixels for prompt in prompts]
+        known = {key: self._cache[key] for key in keys if key in self._cache}
+        batches: dict[object, dict[ImageKey, dict[str, Any]]] = {}
+        for key, prompt in zip(keys, prompts, strict=True):
+            if key not in known:
+                pixels = self._pixel_inputs(prompt)
+                shapes = tuple(tuple(each.shape) for each in pixels.values())
+                batches.setdefault(shapes if self.in_batches else key, {})[key] = pixels
+        for batch in batches.values():
+            for key, output in zip(batch, self._encode_batch(batch), strict=True):
+                known[key] = output
+                if _size_in_bytes(output) <= CACHE_BYTES:
+                    self._cache[key] = output
+        outputs = [_as_viewed(known[key], prompt.image_key) for key, prompt in zip(keys, prompts, strict=True)]
+        return _combine(outputs, _join)
 
-    def _encode_one(self, prompt: Prompt) -> Any:
-        if prompt.image_key in self._cache:
-            return self._cache[prompt.image_key]
-        encode = self._model.base_model.get_image_features
-        wanted = {name: prompt.inputs[name] for name in inspect.signature(encode).parameters if name in prompt.inputs}
-        full = encode(**to_model(wanted, self._model), return_dict=True)
-        output = type(full)(**{name: full[name] for name in ("pooler_output", "deepstack_features") if name in full})
-        if _size_in_bytes(output) <= CACHE_BYTES:
-            self._cache[prompt.image_key] = output
-        return output
+    def _pixel_inputs(self, prompt: Prompt) -> dict[str, Any]:
+        wanted = inspect.signature(self._model.base_model.get_image_features).parameters
+        return {name: prompt.inputs[name] for name in wanted if name in prompt.inputs}
+
+    def _encode_batch(self, batch: dict[ImageKey, dict[str, Any]]) -> list[Any]:
+        """The inputs have equal shapes, so each gets an equal share of the output."""
+        parts = list(batch.values())
+        inputs = to_model({name: torch.cat([part[name] for part in parts]) for name in parts[0]}, self._model)
+        with self._compiled.in_use(perturbed=all(key.view for key in batch)) if self._compiled else nullcontext():
+            output = self._model.base_model.get_image_features(**inputs, return_dict=True)
+        return [_share_of(output, place, len(parts)) for place in range(len(parts))]
 
 
 def to_model(inputs: dict[str, Any], model: Any) -> dict[str, Any]:
@@ -47,8 +62,42 @@ def to_model(inputs: dict[str, Any], model: Any) -> dict[str, Any]:
     }
 
 
-def _join(groups: Sequence[Any]) -> Any:
-    return torch.cat(list(groups)) if torch.is_tensor(groups[0]) else [each for group in groups for each in group]
+def _combine(outputs: Sequence[Any], change: Callable[..., Any]) -> Any:
+    """An output made by applying `change` to the outputs' visual tokens: a tensor, or a list with one an image."""
+    made = {"pooler_output": change(*(output.pooler_output for output in outputs))}
+    if "deepstack_features" in outputs[0]:
+        layers = zip(*(output.deepstack_features for output in outputs), strict=True)
+        made["deepstack_features"] = [change(*layer) for layer in layers]
+    return type(outputs[0])(**made)
+
+
+def _join(*groups: Any) -> Any:
+    return torch.cat(groups) if torch.is_tensor(groups[0]) else [each for group in groups for each in group]
+
+
+def _for_each(tokens: Any, change: Callable[[Any], Any]) -> Any:
+    return change(tokens) if torch.is_tensor(tokens) else [change(each) for each in tokens]
+
+
+def _share_of(output: Any, place: int, parts: int) -> Any:
+    def share(tokens: Any) -> Any:
+        size = len(tokens) // parts
+        return _for_each(tokens[place * size : (place + 1) * size], torch.clone)  # A slice would keep the whole alive.
+
+    return _combine([output], share)
+
+
+def _as_viewed(output: Any, key: ImageKey) -> Any:
+    view = key.view
+    if view is None or not view.acts_on_features:
+        return output
+    random = torch.Generator().manual_seed(seed_of(view.seed, key.digests, view.perturbation, view.number))
+
+    def noisy(tokens: Any) -> Any:
+        noise = torch.randn(tokens.shape, generator=random).to(tokens.device)
+        return (tokens + view.strength * tokens.float().std() * noise).to(tokens.dtype)
+
+    return _combine([output], lambda tokens: _for_each(tokens, noisy))
 
 
 def _size_in_bytes(value: Any) -> int:

@@ -1,7 +1,9 @@
 """A transformers checkpoint on this machine: a vision-language model, or a language model as the helper."""
 
+import math
 import random
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,13 @@ import torch
 import transformers
 
 from vse.checkpoints import loading, pick_device, pick_dtype
-from vse.errors import ModelError, one_line
+from vse.errors import InputError, ModelError, one_line
 from vse.models.contract import Reply, Request
+from vse.models.local.compiled import compiled_encoder
+from vse.models.local.constraints import Branch, Constraints, draw_choice
 from vse.models.local.decoding import BATCHED_MODEL_TYPES, BatchedDecoder, PlainDecoder
 from vse.models.local.families import SHORT_NAMES, sizing_for
+from vse.models.local.features import ImageEncoder
 from vse.models.local.prompts import Prompt, PromptBuilder
 from vse.models.local.sampling import Row
 from vse.models.replies import DTYPE_HINT, THINK_OPEN, Token, failed, read_reply
@@ -53,10 +58,7 @@ class _Task:
     """One sample of one request, and the place in the reply where it goes."""
 
     def __init__(self, request: Request, reply: Reply, number: int, seed: int) -> None:
-        self.request, self.reply, self._number, self._seed = request, reply, number, seed
-
-    def new_row(self) -> Row:
-        return Row(self.request.temperature, self.request.max_tokens, random.Random(self._seed))
+        self.request, self.reply, self._number, self.seed = request, reply, number, seed
 
     def finish(self, sample: Sample) -> None:
         self.reply.samples[self._number] = sample
@@ -70,7 +72,12 @@ class LocalModel:
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         ends = model.generation_config.eos_token_id
         end_tokens = {*(ends if isinstance(ends, list) else [ends]), self._prompts.tokenizer.eos_token_id} - {None}
-        self._decoder = (BatchedDecoder if model_type in BATCHED_MODEL_TYPES else PlainDecoder)(model, end_tokens)
+        self._constraints = Constraints(self._prompts.tokenizer, end_tokens)
+        if (compiled := compiled_encoder(model, settings)) is not None:
+            compiled.prepare(model.base_model.vision_model.embeddings.num_patches)
+        self.encoder = ImageEncoder(model, compiled)
+        is_known = model_type in BATCHED_MODEL_TYPES
+        self._decoder = BatchedDecoder(model, end_tokens, self.encoder) if is_known else PlainDecoder(model, end_tokens)
         self._batch_size = settings.batch_size
         # On a CPU the image encoder gains nothing from a batch, and a larger one only delays each item's record.
         self.parallel_requests = 1 if images and model.device.type == "cpu" else SAMPLES_PER_PROMPT * self._batch_size
@@ -80,15 +87,20 @@ class LocalModel:
             revision=revision,
             device=model.device.type,
             dtype=str(model.dtype).removeprefix("torch."),
+            encoder=compiled.description if compiled else None,
         )
 
     def reply(self, requests: Sequence[Request]) -> list[Reply]:
+        if isinstance(self._decoder, PlainDecoder) and any(
+            each.view and each.view.acts_on_features for each in requests
+        ):
+            raise InputError(f"feature-noise is not available for the architecture of {self.card.name!r}.")
         replies = [Reply([], usage=Usage(requests=request.samples)) for request in requests]
         by_prompt: dict[object, list[_Task]] = {}
         for request, reply in zip(requests, replies, strict=True):
             reply.samples = [failed("not sampled")] * request.samples
             tasks = [_Task(request, reply, number, seed) for number, seed in enumerate(request.sample_seeds)]
-            by_prompt.setdefault((request.messages, request.view), []).extend(tasks)
+            by_prompt.setdefault((request.messages, request.view, request.choices, request.schema), []).extend(tasks)
         batch: list[tuple[Prompt, list[_Task]]] = []
         for tasks in by_prompt.values():
             if (prompt := self._build(tasks)) is not None:
@@ -133,7 +145,7 @@ class LocalModel:
 
     def _decode(self, batch: list[tuple[Prompt, list[_Task]]]) -> bool:
         """False if memory ran out. Returning, not raising, lets go of the tensors that the traceback holds."""
-        jobs = [(prompt, [task.new_row() for task in tasks]) for prompt, tasks in batch]
+        jobs = [(prompt, self._rows_for(tasks)) for prompt, tasks in batch]
         try:
             with torch.inference_mode():
                 self._decoder.decode(jobs)
@@ -142,14 +154,31 @@ class LocalModel:
                 return False
             raise ModelError(f"The model {self.card.name!r} failed: {one_line(error)}") from error
         for (prompt, tasks), (_, rows) in zip(batch, jobs, strict=True):
-            for task, row in zip(tasks, rows, strict=True):
-                task.reply.usage.completion_tokens += len(row.tokens)
-                task.finish(self._read(row, prompt))
+            for task, row in zip(tasks, cycle(rows)):
+                task.reply.usage.completion_tokens += max(1, len(row.tokens))
+                task.finish(self._read(row, task, prompt))
         return True
 
-    def _read(self, row: Row, prompt: Prompt) -> Sample:
-        if row.broken:
+    def _rows_for(self, tasks: list[_Task]) -> list[Row | Branch]:
+        """A row for each sample; with choices, one tree that all the samples are drawn from."""
+        choices, schema = tasks[0].request.choices, tasks[0].request.schema
+        if choices:
+            return [self._constraints.root(choices)]
+        return [
+            Row(
+                task.request.temperature,
+                task.request.max_tokens,
+                random.Random(task.seed),
+                self._constraints.guide(schema) if schema else None,
+            )
+            for task in tasks
+        ]
+
+    def _read(self, row: Row | Branch, task: _Task, prompt: Prompt) -> Sample:
+        if row.broken if isinstance(row, Row) else math.isnan(sum(row.tally.values())):
             return failed(f"the model's logits are not finite. {DTYPE_HINT}")
+        if isinstance(row, Branch):
+            return draw_choice(row.tally, task.request.temperature, task.seed)
         tokenizer = self._prompts.tokenizer
         pieces = [tokenizer.decode([token]) for token in row.tokens]
         tokens = [Token(*values) for values in zip(pieces, row.logprobs, row.entropies, strict=True)]

@@ -2,22 +2,36 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+import torch
 
 from vse.models.contract import Request
 from vse.models.local.families import Sizing
-from vse.models.replies import THINK_OPEN
-from vse.views.perturb import Size, render
+from vse.models.replies import THINK_CLOSE, THINK_OPEN
+from vse.views.perturb import Size, View, render
 
 ZERO_WIDTH_SPACE = "\u200b"
+PER_TOKEN_INPUTS = ("input_ids", "attention_mask", "token_type_ids", "mm_token_type_ids")
+
+
+class ImageKey(NamedTuple):
+    """Equal for two prompts exactly when the model gets the same visual tokens in both."""
+
+    digests: tuple[str, ...]
+    view: View | None
+
+    @property
+    def of_pixels(self) -> "ImageKey":
+        """The key of what goes into the encoder."""
+        return self._replace(view=None) if self.view and self.view.acts_on_features else self
 
 
 @dataclass(frozen=True)
 class Prompt:
     inputs: dict[str, Any]
     """All of the processor's outputs, as a batch of one."""
-    image_key: object
-    """Equal for two prompts exactly when the model sees the same pixels in both."""
+    image_key: ImageKey
     image_sizes: list[Size]
     opens_reasoning: bool
     """Whether the template ends with `<think>`, so that the reply starts inside that block."""
@@ -61,9 +75,19 @@ class PromptBuilder:
         inputs = self._processor.apply_chat_template(
             chat, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt", **options
         )
-        image_key = (tuple(picture.digest for picture in request.pictures), request.view)
+        image_key = ImageKey(tuple(picture.digest for picture in request.pictures), request.view)
         opens_reasoning = self.tokenizer.decode(inputs["input_ids"][0, -10:]).rstrip().endswith(THINK_OPEN)
+        if opens_reasoning and (request.choices or request.schema):  # The constraint leaves no room to reason.
+            inputs, opens_reasoning = self._followed_by(inputs, f"\n{THINK_CLOSE}\n\n"), False
         return Prompt(dict(inputs), image_key, [image.size for image in images], opens_reasoning)
+
+    def _followed_by(self, inputs: Any, text: str) -> dict[str, Any]:
+        tokens = self.tokenizer(text, add_special_tokens=False, return_tensors="pt")["input_ids"]
+        added = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
+        return {
+            name: torch.cat([value, added.get(name, 0 * tokens)], dim=1) if name in PER_TOKEN_INPUTS else value
+            for name, value in inputs.items()
+        }
 
     def _as_text(self, text: str) -> str:
         """Keep a typed `<image>` or end-of-turn marker from being read as the model's control token."""

@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 
+from vse.models.local.constraints import Branch, SchemaGuide
+
 
 @dataclass
 class Row:
@@ -15,6 +17,7 @@ class Row:
     temperature: float
     max_tokens: int
     randomness: random.Random
+    guide: SchemaGuide | None = None
     tokens: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
     entropies: list[float] = field(default_factory=list)
@@ -26,9 +29,25 @@ class Row:
         return self.ended or self.broken or len(self.tokens) >= self.max_tokens
 
 
+def advance(rows: Sequence[Row | Branch], logits: Any, end_tokens: Collection[int]) -> list[tuple[int, Row | Branch]]:
+    """Take one step. Returns the rows that go on, each with the place of the row that it came from."""
+    sampled = {place: row for place, row in enumerate(rows) if isinstance(row, Row)}
+    if sampled:
+        extend(list(sampled.values()), logits[list(sampled)], end_tokens)
+    return [
+        (place, following)
+        for place, row in enumerate(rows)
+        for following in (row.split(logits[place]) if isinstance(row, Branch) else [] if row.finished else [row])
+    ]
+
+
 def extend(rows: Sequence[Row], logits: Any, end_tokens: Collection[int]) -> None:
     """Add one token to each row, from its row of logits."""
-    logprobs = logits.float().log_softmax(dim=-1)
+    logits = logits.to(torch.float32, copy=True)
+    for row, own in zip(rows, logits, strict=True):
+        if row.guide is not None:
+            own.masked_fill_(~row.guide.allowed(len(own)).to(own.device), -torch.inf)
+    logprobs = logits.log_softmax(dim=-1)
     broken = logprobs.isnan().any(dim=-1)
     logprobs = logprobs.masked_fill(broken[:, None], 0)
     entropies = torch.special.entr(logprobs.exp()).sum(dim=-1)
@@ -46,3 +65,5 @@ def extend(rows: Sequence[Row], logits: Any, end_tokens: Collection[int]) -> Non
         row.logprobs.append(logprob)
         row.entropies.append(entropy)
         row.ended, row.broken = token in end_tokens, is_broken
+        if row.guide is not None:
+            row.guide.take(token)

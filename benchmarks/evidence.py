@@ -1,0 +1,61 @@
+"""What the models said about each question of the comparison: ids and outputs, with no image, question or reference."""
+
+import gzip
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.common import RESULTS, SHARED
+from vse.datasets.load import load_data
+from vse.records import Comparisons, Draws, Item, Record
+
+CORE = "vse,vse-plus,se,avg-entropy,max-entropy,avg-prob,max-prob,sequence-prob"
+
+
+class Stored(Record):
+    id: str
+    evidence: dict[str, Draws]
+    comparisons: dict[str, Comparisons]
+
+
+@dataclass(frozen=True)
+class Subset:
+    title: str
+    folder: str
+    grading: str
+    methods: str
+    rows: slice
+    options: tuple[tuple[str, object], ...] = ()
+
+    def items(self) -> list[Item]:
+        return load_data(SHARED / "data" / self.folder / "items.jsonl").items[self.rows]
+
+
+EVERY_ROW = slice(None)
+SUBSETS = {
+    "aokvqa": Subset("A-OKVQA", "aokvqa", "aokvqa", "all", slice(200, None)),
+    "okvqa": Subset("OK-VQA", "okvqa", "vqa", "all", EVERY_ROW),
+    "vqav2": Subset("VQAv2", "vqav2", "vqa", CORE, EVERY_ROW),
+    "tuning": Subset("A-OKVQA, tuning set", "aokvqa", "aokvqa", CORE, slice(200)),
+    "biased": Subset("VLMs are biased", "vlms_are_biased", "braces", "all", EVERY_ROW, (("instruction", ""),)),
+    "mmvet": Subset("MM-Vet", "mmvet", "mmvet", "all", EVERY_ROW),
+    "aokvqa-256m": Subset("A-OKVQA, 256M", "aokvqa", "aokvqa", CORE, slice(200, None), (("model", "smolvlm-256m"),)),
+}
+
+
+def _path(name: str) -> Path:
+    return RESULTS / "evidence" / f"{name}.jsonl.gz"
+
+
+def read_stored(name: str) -> dict[str, Stored]:
+    lines = gzip.decompress(_path(name).read_bytes()).splitlines() if _path(name).exists() else []
+    return {each.id: each for each in map(Stored.model_validate_json, lines)}
+
+
+def write_stored(name: str, stored: dict[str, Stored]) -> None:
+    # Prompts hold the questions, and paraphrases nearly do.
+    private = {"evidence": {"__all__": {"prompts"}, "paraphrases": True}}
+    lines = [each.model_dump_json(exclude_defaults=True, exclude=private) + "\n" for each in stored.values()]
+    _path(name).parent.mkdir(exist_ok=True)
+    draft = _path(name).with_suffix(".draft")
+    draft.write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
+    draft.replace(_path(name))

@@ -1,0 +1,28 @@
+"""The 200 recorded A-OKVQA questions, with the NLI model's verdicts kept on disk between scripts."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from benchmarks.common import SHARED, read_rows
+from vse.evaluation.matching import match
+from vse.meaning.comparer import Comparer
+from vse.models.pool import ModelPool
+from vse.records import Comparisons
+from vse.settings import Settings
+
+ROWS = read_rows(SHARED / "data" / "recorded" / "aokvqa_smolvlm500m.jsonl")
+WRONG = np.array([not match(row["answer"], row["references"]) for row in ROWS])
+_POOL = ModelPool()
+
+
+@contextmanager
+def comparer_for(row: dict[str, Any]) -> Iterator[Comparer]:
+    path = user_cache_path("vse-benchmarks", ensure_exists=True) / f"{row['id']}.json"
+    cached = Comparisons.model_validate_json(path.read_bytes()) if path.exists() else None
+    comparer = Comparer(row["question"], Settings(), lambda: _POOL.judge(Settings()), cached)
+    yield comparer
+    path.write_text(comparer.cache().model_dump_json(), encoding="utf-8")

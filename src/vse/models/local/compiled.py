@@ -1,0 +1,115 @@
+"""Run the layers of SmolVLM's image encoder in OpenVINO, which gets much closer to a CPU's limit than torch."""
+
+import hashlib
+import importlib.util
+import io
+import logging
+import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import Any
+
+import torch
+from transformers.modeling_outputs import BaseModelOutput
+
+from vse.errors import one_line
+from vse.hashing import digest_of
+from vse.settings import Settings
+from vse.storage import cache_path, keep
+
+LOG = logging.getLogger(__name__)
+GRAPH_VERSION = 1  # Raise it with any change to `encoder_graph`, so that stored compilations are not used.
+MIN_PARAMETERS = 10_000_000  # A smaller encoder would never earn back the time to compile it.
+PRECISIONS = {torch.float32: "f32", torch.bfloat16: "bf16"}
+
+
+def compiled_encoder(model: Any, settings: Settings) -> "CompiledEncoder | None":
+    """None where the machine, the architecture or the settings call for plain torch."""
+    abilities = torch.cpu.get_capabilities()
+    if (
+        settings.plain_encoder
+        or (model.config.model_type, model.device.type, platform.machine()) != ("idefics3", "cpu", "x86_64")
+        or model.config.vision_config.hidden_act != "gelu_pytorch_tanh"
+        or not abilities.get({torch.float32: "avx2", torch.bfloat16: "avx512_bf16"}.get(model.dtype, ""))
+        or importlib.util.find_spec("openvino") is None
+    ):
+        return None
+    layers = model.base_model.vision_model.encoder
+    if sum(each.numel() for each in layers.parameters()) < MIN_PARAMETERS:
+        return None
+    return CompiledEncoder(layers, model.dtype, int8_views=settings.dtype is None)
+
+
+class CompiledEncoder:
+    """Clean images keep the model's precision. Perturbed ones may take 8 bits, whose error is lost in their noise."""
+
+    def __init__(self, layers: Any, dtype: Any, *, int8_views: bool) -> None:
+        self._layers, self._precision, self._int8_views = layers, PRECISIONS[dtype], int8_views
+        self._graphs: dict[tuple[int, bool], Any] = {}
+        self.description = "openvino" + ", int8 on perturbed views" * int8_views
+
+    def prepare(self, tokens: int) -> None:
+        """Compile now, so that it counts as loading and not as the first question's time."""
+        for int8 in {False, self._int8_views}:
+            self._graph(tokens, int8)
+
+    @contextmanager
+    def in_use(self, *, perturbed: bool) -> Iterator[None]:
+        plain = self._layers.forward
+
+        def forward(inputs_embeds: Any, attention_mask: Any = None) -> Any:
+            graph = self._graph(inputs_embeds.shape[1], perturbed and self._int8_views)
+            if graph is None or attention_mask is not None:
+                return plain(inputs_embeds, attention_mask)
+            tiles = [torch.from_numpy(graph(tile[None].float().numpy())[0]) for tile in inputs_embeds]
+            return BaseModelOutput(last_hidden_state=torch.cat(tiles).to(inputs_embeds.dtype))
+
+        self._layers.forward = forward
+        try:
+            yield
+        finally:
+            del self._layers.forward
+
+    def _graph(self, tokens: int, int8: bool) -> Any:
+        if (tokens, int8) not in self._graphs:
+            try:
+                self._graphs[tokens, int8] = self._load(tokens, int8)
+            except (ImportError, RuntimeError) as error:
+                LOG.warning("The image encoder runs in plain torch, since OpenVINO failed: %s", one_line(error, 200))
+                self._graphs[tokens, int8], self.description = None, "torch"
+        return self._graphs[tokens, int8]
+
+    def _load(self, tokens: int, int8: bool) -> Any:
+        # Importing OpenVINO reports usage to its makers unless this module is missing.
+        sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+        import openvino
+
+        from vse.models.local.encoder_graph import build_graph
+
+        core = openvino.Core()
+        options = {
+            "INFERENCE_PRECISION_HINT": self._precision,
+            "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+            "ENABLE_CPU_PINNING": False,
+        }
+        abilities = torch.cpu.get_capabilities()
+        key = digest_of(GRAPH_VERSION, openvino.__version__, str(abilities), self._weights_digest, tokens, int8)
+        path = cache_path("compiled", f"{key}.blob")
+        with suppress(OSError, RuntimeError):  # Not there yet, or damaged.
+            return core.import_model(io.BytesIO(path.read_bytes()), "CPU", options)
+        LOG.info("Compiling the image encoder for this machine (%s), once.", "int8" if int8 else self._precision)
+        # Without VNNI, sums of two 8-bit products can overflow, so the weights get 7 bits.
+        weight_bits = (8 if abilities.get("avx512_vnni") or abilities.get("avx_vnni") else 7) if int8 else None
+        graph = core.compile_model(build_graph(self._layers.layers, tokens, weight_bits), "CPU", options)
+        with suppress(OSError):  # A cache that cannot be written costs only time.
+            keep(path, graph.export_model().getvalue())
+        return graph
+
+    @cached_property
+    def _weights_digest(self) -> str:
+        digest = hashlib.sha256(str(self._layers.config.to_dict()).encode())
+        for weights in self._layers.parameters():
+            digest.update(weights.detach().contiguous().view(torch.uint8).numpy())
+        return digest.hexdigest()

@@ -1,0 +1,104 @@
+"""Read a batch of prompts. The part up to the last image is read once, whatever is asked after it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from cachetools import LRUCache
+from torch.nn.utils.rnn import pad_sequence
+from transformers import DynamicCache
+
+from vse.models.local.features import ImageEncoder, to_model
+from vse.models.local.prompts import PER_TOKEN_INPUTS, Prompt
+
+CACHE_BYTES = 256 * 2**20
+
+
+@dataclass
+class State:
+    """A batch as far as the model has read it."""
+
+    logits: Any
+    """For each row's next token."""
+    cache: Any
+    mask: Any
+    positions: Any
+    """Of the tokens that were read last."""
+
+
+class Prefiller:
+    def __init__(self, model: Any, encoder: ImageEncoder) -> None:
+        self._model, self._encoder = model, encoder
+        # Keys and values as (tokens, layers, 2, heads, width), so that they pad like any sequence.
+        self._starts: LRUCache[object, Any] = LRUCache(CACHE_BYTES, getsizeof=lambda start: int(start.nbytes))
+        # Joining a start to its rest leaves masked gaps, which a sliding window would count as tokens.
+        self._can_join = not any(DynamicCache(config=model.config).is_sliding)
+
+    def read(self, prompts: Sequence[Prompt]) -> State:
+        ends = [self._end_of_images(prompt) for prompt in prompts]
+        if not (self._can_join and all(ends)):
+            return self._forward(prompts, [slice(None)] * len(prompts))
+        starts = self._read_starts(prompts, ends)
+        layers = _padded(starts).permute(2, 3, 0, 4, 1, 5)
+        mask = _padded([start.new_ones(len(start), dtype=torch.long) for start in starts])
+        cache = DynamicCache([(keys, values) for keys, values in layers], config=self._model.config)
+        return self._forward(prompts, [slice(end, None) for end in ends], cache, mask)
+
+    def _end_of_images(self, prompt: Prompt) -> int:
+        """0 if the prompt has no image, or nothing after it."""
+        if not prompt.image_sizes:
+            return 0
+        places = (prompt.inputs["input_ids"][0] == self._model.config.image_token_id).nonzero()
+        return (int(places[-1]) + 1) % prompt.length
+
+    def _read_starts(self, prompts: Sequence[Prompt], ends: list[int]) -> list[Any]:
+        keys = [
+            (prompt.image_key, tuple(prompt.inputs["input_ids"][0, :end].tolist()))
+            for prompt, end in zip(prompts, ends, strict=True)
+        ]
+        known = {key: self._starts[key] for key in keys if key in self._starts}
+        if new := {key: prompt for key, prompt in zip(keys, prompts, strict=True) if key not in known}:
+            cache = self._forward(list(new.values()), [slice(len(tokens)) for _, tokens in new]).cache
+            for row, key in enumerate(new):
+                pairs = [torch.stack([layer.keys[row], layer.values[row]]) for layer in cache.layers]
+                known[key] = torch.stack(pairs).permute(3, 0, 1, 2, 4)[-len(key[1]) :].clone()
+                if known[key].nbytes <= CACHE_BYTES:
+                    self._starts[key] = known[key]
+        return [known[key] for key in keys]
+
+    def _forward(self, prompts: Sequence[Prompt], parts: list[slice], cache: Any = None, mask: Any = None) -> State:
+        pairs = list(zip(prompts, parts, strict=True))
+        inputs = {
+            name: _padded([prompt.inputs[name][0, part] for prompt, part in pairs])
+            for name in PER_TOKEN_INPUTS
+            if all(name in prompt.inputs for prompt in prompts)
+        }
+        positions = _padded([self._positions(prompt)[part] for prompt, part in pairs])
+        inputs["position_ids"] = positions.movedim(-1, 0) if positions.ndim == 3 else positions
+        pictured = [prompt for prompt in prompts if prompt.image_sizes and cache is None]
+        if pictured and "image_grid_thw" in pictured[0].inputs:
+            inputs["image_grid_thw"] = torch.cat([prompt.inputs["image_grid_thw"] for prompt in pictured])
+        inputs = to_model(inputs, self._model)
+        if pictured:
+            inputs["mm_encoder_outputs"] = {"image": self._encoder.encode(pictured)}
+        if cache is not None:
+            inputs["attention_mask"] = torch.cat([mask, inputs["attention_mask"]], dim=1)
+        output = self._model(**inputs, cache=cache, use_cache=True, logits_to_keep=1)
+        return State(output.logits[:, -1], output.cache, inputs["attention_mask"], inputs["position_ids"])
+
+    def _positions(self, prompt: Prompt) -> Any:
+        in_text = torch.arange(prompt.length)
+        if not hasattr(self._model.base_model, "get_rope_index"):
+            return in_text
+        if "image_grid_thw" not in prompt.inputs:
+            return in_text[:, None].expand(-1, 4)
+        # Qwen gives each token a place in time, height and width as well.
+        wanted = {name: prompt.inputs[name] for name in (*PER_TOKEN_INPUTS, "image_grid_thw") if name in prompt.inputs}
+        in_space, _ = self._model.base_model.get_rope_index(**wanted)
+        return torch.cat([in_text[None], in_space[:, 0]]).T
+
+
+def _padded(rows: list[Any]) -> Any:
+    """Padding goes on the left, so that every row's next token follows its own last one. It is masked out."""
+    return pad_sequence(rows, batch_first=True, padding_side="left")

@@ -1,0 +1,59 @@
+"""Score one set of evidence, and group its samples by meaning: a whole answer's, or one field's."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from vse.errors import VseError, one_line
+from vse.estimators.base import Method
+from vse.estimators.evidence import Evidence, NoScore
+from vse.meaning.clusters import Cluster
+from vse.meaning.comparer import Comparer
+from vse.records import Draws
+
+
+@dataclass(frozen=True)
+class Verdict:
+    scores: dict[str, float | None]
+    reasons: dict[str, str]
+    """Why a method has no score, by its name."""
+    clusters: list[Cluster]
+    """Of the valid samples that are shown."""
+    agreeing: list[int] | None
+    """The places of those that mean the same as the answer. None if there is no answer, or no sample."""
+
+
+def weigh(
+    question: str, draws: Mapping[str, Draws], methods: Sequence[Method], shown: str | None, comparer: Comparer
+) -> Verdict:
+    evidence = Evidence(question, draws, comparer)
+    scores: dict[str, float | None] = {}
+    reasons = {}
+    for method in methods:
+        try:
+            scores[method.name] = _score(method, evidence)
+        except NoScore as reason:
+            scores[method.name], reasons[method.name] = None, str(reason).rstrip(".")
+    samples = valid_texts(draws, shown)
+    clusters = comparer.clusters(samples) if samples else []
+    if not samples or "answer" not in draws:
+        return Verdict(scores, reasons, clusters, None)
+    home = comparer.cluster_of(draws["answer"].samples[0].text, samples, clusters)
+    return Verdict(scores, reasons, clusters, home.members if home else [])
+
+
+def valid_texts(draws: Mapping[str, Draws], probe: str | None) -> list[str]:
+    return [each.text for each in draws[probe].samples if each.valid] if probe and probe in draws else []
+
+
+def _score(method: Method, evidence: Evidence) -> float:
+    try:
+        score = method(evidence)
+        if score is None or not math.isfinite(score):
+            raise NoScore(f"the estimator returned {score}")
+    except (NoScore, VseError):
+        raise
+    except Exception as error:  # A fault in a user's estimator must not cost the evidence that was just paid for.
+        raise NoScore(f"the estimator raised {type(error).__name__}: {one_line(error)}") from error
+    # Rounding keeps equal scores equal, which ranking depends on; adding 0.0 turns -0.0 into 0.0.
+    return round(float(score), 10) + 0.0

@@ -1,0 +1,39 @@
+"""When to stop drawing views. It reads only wording, so that no distance model can change the evidence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vse.meaning.wording import canonical
+
+ADAPTIVE_SAMPLES_PER_VIEW = 2
+FIRST_VIEWS = 4
+VIEWS_PER_ROUND = 2
+TOLERANCE = 0.2
+
+
+def next_views(
+    by_view: Sequence[Sequence[str]], most: int, first: int = FIRST_VIEWS, tolerance: float = TOLERANCE
+) -> range:
+    """The numbers of the views to draw next, given the valid samples of each view so far. Empty to stop."""
+    drawn = len(by_view)
+    if drawn == 0:
+        return range(min(first, most))
+    wanted = 0 if standard_error(by_view) <= tolerance else VIEWS_PER_ROUND
+    return range(drawn, min(drawn + wanted, most))
+
+
+def standard_error(by_view: Sequence[Sequence[str]]) -> float:
+    """Of the share of pairs of samples that differ, by the jackknife over views."""
+    views = [[canonical(text) for text in texts] for texts in by_view if texts]
+    if len(views) < 3:
+        return np.inf
+    left_out = [
+        _share_that_differ([text for other in (*views[:place], *views[place + 1 :]) for text in other])
+        for place in range(len(views))
+    ]
+    return float(np.std(left_out) * np.sqrt(len(views) - 1))
+
+
+def _share_that_differ(texts: list[str]) -> float:
+    return 1 - sum(texts.count(text) - 1 for text in texts) / (len(texts) * (len(texts) - 1))
