@@ -42,7 +42,7 @@ def open_in_browser(report: Path) -> dict[str, object]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name, MockServer() as server:
         folder, report = Path(name), Path(name) / "report.html"
-        make_run(folder, SIZE, server)
+        measure(make_run(folder, SIZE - 1, server))  # Resuming adds the last item.
         use_photographs(folder)
         writings = [measure(["report", folder / "run", "--out", report]) for _ in range(WRITINGS)]
         size = round(report.stat().st_size / 2**20, 1)

@@ -1,10 +1,13 @@
 """The real `openai` client against the server."""
 
+import itertools
+import json
 from importlib import resources
 
 import numpy as np
 import openai
 import pytest
+from pydantic import BaseModel
 
 from tests.server.serving import error_of, image_of, in_thread, picture, png, user
 from tests.support.server import Response, completion, prompt_in
@@ -75,6 +78,30 @@ def test_a_callers_temperature_leaves_the_samples_alone_and_says_so(served, serv
     assert sorted(body["temperature"] for body in server.bodies) == [0, 1, 1, 1, 1]
 
 
+class Receipt(BaseModel):
+    shop: str
+    total: int
+
+
+def test_a_response_format_gives_json_with_a_result_for_each_field(served, server):
+    totals = itertools.count()
+    server.respond = lambda body: json.dumps({"shop": "Ada's", "total": next(totals)})
+    messages = [user(picture(), "Read it.")]
+    reply = served.openai.chat.completions.parse(model="any", messages=messages, response_format=Receipt)
+    assert reply.choices[0].message.parsed.shop == "Ada's"
+    assert {name: each["support"] for name, each in reply.uncertainty["fields"].items()} == {"shop": 1, "total": 0}
+    assert {body["max_tokens"] for body in server.bodies} == {1024}
+    assert served.chat(response_format={"type": "json_object"}).uncertainty["parsed"]["shop"] == "Ada's"
+    assert served.chat(response_format={"type": "text"}).uncertainty["fields"] is None
+    server.respond = lambda body: '{"shop": 1}'
+    with pytest.raises(openai.UnprocessableEntityError, match="schema"):
+        served.openai.chat.completions.parse(model="any", messages=messages, response_format=Receipt)
+
+
+def json_schema(schema):
+    return {"response_format": {"type": "json_schema", "json_schema": {"name": "n", "schema": schema}}}
+
+
 def test_what_cannot_be_done_is_refused_before_the_model_is_called(served, server, photo):
     asked = user(picture(), "What?")
     refused = [
@@ -102,6 +129,10 @@ def test_what_cannot_be_done_is_refused_before_the_model_is_called(served, serve
         ({"messages": [user(*[picture(png(0, (6000, 6000), "1"))] * 2, "What?")]}, "pixels in all"),
         ({"messages": [user("x" * 150_000)] * 2 + [asked]}, "characters in all"),
         ({"response_format": {"type": "json_schema"}}, "response_format.json_schema: "),
+        (json_schema(str(photo)), "response_format.json_schema.schema: "),
+        (json_schema({"type": "thing"}), "Cannot use the schema"),
+        (json_schema({"$ref": f"{server.url}/schema.json"}), "not read"),
+        ({"schema": str(photo)}, "schema: "),
     ]
     for fields, words in refused:
         with pytest.raises(openai.BadRequestError) as caught:

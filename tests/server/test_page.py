@@ -37,6 +37,7 @@ def ask(page, question="What is it?", name="photo.png", content=None):
 
 def test_by_keyboard_each_view_is_shown_under_its_meaning(page, served, photo):
     expected = served.ask().json()
+    page.on("filechooser", lambda _: None)  # Playwright starts to catch the dialog only some time after it is asked.
     page.goto(served.url)
     for _ in range(3):
         page.keyboard.press("Tab")

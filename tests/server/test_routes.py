@@ -21,6 +21,14 @@ def test_the_gallery_shows_each_sample_with_the_view_that_the_model_saw(served, 
     assert len(set(result["samples"])) > 1
 
 
+def test_the_gallery_follows_adaptive_sampling_and_choices(serve, server):
+    server.respond = lambda body: "cat"
+    result = serve("--adaptive", "--choices", "cat,dog").ask(gallery=True).json()
+    assert len(result["gallery"]) == result["samples_valid"]
+    assert {sample["view"] for sample in result["gallery"]} == set(range(result["views_used"]))
+    assert {(sample["meaning"], len(sample["images"])) for sample in result["gallery"]} == {(0, 1)}
+
+
 def test_samples_of_the_clean_image_are_shown_with_it(serve):
     gallery = serve("--views", 3, "--method", "se").ask(gallery=True).json()["gallery"]
     assert [(sample["view"], np.std(image_of(sample["images"][0]).convert("L"))) for sample in gallery] == [
@@ -36,6 +44,7 @@ def test_a_failed_sample_is_in_the_gallery_with_no_meaning(served, server):
 
 def test_ask_refuses_bad_input(served, server, photo):
     assert "damaged" in error_of(served.ask(image=b"text"), 400)
+    assert "views" in error_of(served.ask(views=3), 400)
     assert "empty" in error_of(served.ask(" "), 400)
     assert "image" in error_of(served.http.post("/ask", data={"image": str(photo), "question": "What?"}), 400)
     assert "question" in error_of(served.http.post("/ask", files={"image": png()}), 400)

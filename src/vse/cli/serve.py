@@ -1,6 +1,7 @@
 """`vse serve`"""
 
 import os
+from collections.abc import Container
 from typing import Annotated, Any
 
 import typer
@@ -10,8 +11,7 @@ from vse.cli.options import ALL_SETTINGS, Plugins, Preset, load_plugins, with_se
 from vse.errors import InputError, import_extra
 from vse.pipeline.engine import Engine
 
-# A chat's prompt is its caller's own, and may ask for more than a phrase.
-CHAT_DEFAULTS = {"instruction": "", "max_tokens": 256}
+CHAT_MAX_TOKENS = 256
 
 
 @with_settings(ALL_SETTINGS)
@@ -41,12 +41,18 @@ def serve(
         raise InputError(f"Others could reach {host!r}. Set a key in {KEY_VARIABLE}, or pass --keyless.")
     load_plugins(plugins)
     engine = Engine.from_options({"preset": preset, **settings})
-    chat_defaults = {name: value for name, value in CHAT_DEFAULTS.items() if not preset and name not in settings}
+    chat_engine = engine if preset else _for_chat(engine, settings)
     with listen(host, port) as listener:
         say("Loading the models.")
-        app = make_app(engine, chat_defaults, Access(key, any_host=keyless), Limits(max_queue, max_body))
+        app = make_app(engine, chat_engine, Access(key, any_host=keyless), Limits(max_queue, max_body))
         if keyless:
             warn("There is no key: anyone who can reach this server can use its model.")
         address = address_of(listener)
         say(f"Serving {engine.settings.model} at {address} (for OpenAI clients, {address}/v1). Ctrl-C stops it.")
         Server(app).run([listener])
+
+
+def _for_chat(engine: Engine, given: Container[str]) -> Engine:
+    """A chat's prompt is its caller's own, and may ask for more than a phrase."""
+    usual = {"instruction": "", "max_tokens": max(CHAT_MAX_TOKENS, engine.settings.max_tokens)}
+    return engine.varied(**{name: value for name, value in usual.items() if name not in given})

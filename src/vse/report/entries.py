@@ -28,20 +28,20 @@ def entry(row: Row, run: str, picture_numbers: dict[str, int]) -> dict[str, Any]
             **{name: field[name] for name in ("uncertainty", "support", "correct", "p_wrong", "abstain")},
             "path": path,
             "value": _as_json(field["value"]),
-            "reference": None if field["correct"] is None else _aside(_as_json(field["reference"])),
+            "reference": None if field["reference"] is None else _aside(_as_json(field["reference"])),
             "rivals": [{"text": _aside(_as_json(each["value"])), "weight": each["weight"]} for each in field["rivals"]],
             "mark": mark_key(path, field["value"]),
         }
 
     kept = ("id", "question", "answer", "error", "method", "uncertainty", "percentile", "correct", "p_wrong", "abstain")
-    fields = row.get("fields")
+    fields = row["fields"]
     return {
-        **{name: row.get(name) for name in kept},
+        **{name: row[name] for name in kept},
         "pictures": [picture_numbers[path] for path in images_of(row)],
         "reference": _counted(_listed(row["reference"])) if fields is None else None,
         "meanings": [_meaning(meaning) for meaning in row["meanings"] or ()],
         # Pairs, since JavaScript would reorder keys that look like numbers.
-        "probabilities": sorted((row.get("probabilities") or {}).items(), key=lambda pair: -pair[1]),
+        "probabilities": sorted((row["probabilities"] or {}).items(), key=lambda pair: -pair[1]),
         "scores": list((row["scores"] or {}).items()),
         "extra": [
             (name, _aside(each if isinstance(each, str) else _as_json(each))) for name, each in row["extra"].items()

@@ -49,18 +49,18 @@ def plots(graded: GradedScores, evaluation: Evaluation, reported: str) -> list[P
     ranked = sorted(evaluation.methods, key=lambda name: (name != reported, -(evaluation.methods[name].auroc or 0)))
     rocs = {name: curve for name in ranked if (curve := roc(*graded.of(name)))}
     risks = {name: curve for name in ranked if (curve := risk_coverage(*graded.of(name)))}
-    drawn = []
+    unit, drawn = evaluation.unit, []
     if rocs:
-        caption = "Flag every answer over a threshold. Nearer the top left is better."
-        drawn.append(Plot("ROC", caption + _crowd_note(rocs), _svg(lambda axes: _draw_roc(axes, rocs))))
+        caption = f"Flag the {unit} that score over a threshold. Nearer the top left is better."
+        drawn.append(Plot("ROC", caption + _crowd_note(rocs), _svg(lambda axes: _draw_roc(axes, rocs, unit))))
     if risks:
-        caption = "Accept answers from the surest on. Lower is better."
-        source = _svg(lambda axes: _draw_risks(axes, risks, 1 - evaluation.accuracy))
+        caption = f"Accept {unit} from the surest on. Lower is better."
+        source = _svg(lambda axes: _draw_risks(axes, risks, 1 - evaluation.accuracy, unit))
         drawn.append(Plot("Risk and coverage", caption + _crowd_note(risks), source))
     if reported in risks:
         caption = "The less the two overlap, the better the score tells them apart."
-        source = _svg(lambda axes: _draw_scores(axes, graded, reported))
-        drawn.append(Plot("Scores of right and wrong answers", caption, source))
+        source = _svg(lambda axes: _draw_scores(axes, graded, reported, unit))
+        drawn.append(Plot(f"Scores of right and wrong {unit}", caption, source))
     return drawn
 
 
@@ -80,14 +80,14 @@ def _svg(draw: Callable[[Axes], None]) -> str:
     return data_url("image/svg+xml", encoded.getvalue())
 
 
-def _draw_roc(axes: Axes, curves: Mapping[str, Curve]) -> None:
+def _draw_roc(axes: Axes, curves: Mapping[str, Curve], unit: str) -> None:
     _draw_curves(axes, curves, chance=(0, 1))
-    axes.set(xlabel="Right answers flagged (false positives)", ylabel="Wrong answers flagged (true positives)")
+    axes.set(xlabel=f"Right {unit} flagged (false positives)", ylabel=f"Wrong {unit} flagged (true positives)")
 
 
-def _draw_risks(axes: Axes, curves: Mapping[str, Curve], error_rate: float) -> None:
+def _draw_risks(axes: Axes, curves: Mapping[str, Curve], error_rate: float, unit: str) -> None:
     _draw_curves(axes, curves, chance=(error_rate, error_rate))
-    axes.set(xlabel="Answers accepted (coverage)", ylabel="Wrong among those accepted (risk)")
+    axes.set(xlabel=f"{unit.title()} accepted (coverage)", ylabel="Wrong among those accepted (risk)")
     axes.set_ylim(bottom=0)
 
 
@@ -104,14 +104,14 @@ def _draw_curves(axes: Axes, curves: Mapping[str, Curve], chance: tuple[float, f
     axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
-def _draw_scores(axes: Axes, graded: GradedScores, method: str) -> None:
+def _draw_scores(axes: Axes, graded: GradedScores, method: str, unit: str) -> None:
     scores, wrong = graded.of(method)
     scored = ~np.isnan(scores)
     edges = np.histogram_bin_edges(scores[scored], BINS)
     right_counts, wrong_counts = (np.histogram(scores[scored & kind], edges)[0] for kind in (~wrong, wrong))
     axes.stairs(right_counts, edges, fill=True, color=BLUE, alpha=0.5, label=f"right ({right_counts.sum():,})")
     axes.stairs(wrong_counts, edges, edgecolor=VERMILION, hatch="///", label=f"wrong ({wrong_counts.sum():,})")
-    axes.set(xlabel=f"Uncertainty ({_label(method)})", ylabel="Answers")
+    axes.set(xlabel=f"Uncertainty ({_label(method)})", ylabel=unit.title())
     axes.locator_params(axis="y", integer=True)
 
 

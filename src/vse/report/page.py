@@ -6,6 +6,7 @@ from typing import Any
 
 import jinja2
 
+from vse.evaluation.comparison import Evaluation
 from vse.evaluation.tables import tables_of
 from vse.report.embedding import asset
 from vse.report.entries import entry, images_of
@@ -26,11 +27,14 @@ class Report:
 def build_report(folder: Path, limit: int, **grading: Any) -> Report:
     """The table and the curves rest on the whole run, and `limit` bounds the items that are shown one by one."""
     run = load_run(folder)
-    selection, graded = Selection(len(run), limit), GradedScores(run.methods)
+    selection, methods = Selection(len(run), limit), run.methods
+    answers, fields = GradedScores(methods), GradedScores(methods)
     for row in run.rows(**grading):
         selection.add(row)
-        graded.add(row)
-    evaluation = run.evaluate(**grading) if graded else None
+        answers.add(row)
+        for field in (row["fields"] or {}).values():
+            fields.add(field)
+    evaluation = run.evaluate(**grading) if answers else None
 
     rows, place = selection.rows(), folder.expanduser().resolve()
     paths = dict.fromkeys(path for row in rows for path in images_of(row))
@@ -41,10 +45,8 @@ def build_report(folder: Path, limit: int, **grading: Any) -> Report:
 
     comparison = None
     if evaluation:
-        from vse.report.figures import plots  # Matplotlib is slow to import.
-
         ((reported, _),) = selection.methods.most_common(1)
-        comparison = {"table": next(tables_of([evaluation])), "plots": plots(graded, evaluation, reported)}
+        comparison = _comparison(evaluation, fields if evaluation.unit == "fields" else answers, reported)
 
     entry_numbers = {row["id"]: number for number, row in enumerate(rows)}
     html = _render(
@@ -63,6 +65,13 @@ def build_report(folder: Path, limit: int, **grading: Any) -> Report:
         },
     )
     return Report(html, len(run), len(rows), warnings)
+
+
+def _comparison(evaluation: Evaluation, graded: GradedScores, reported: str) -> dict[str, Any]:
+    from vse.report.figures import plots  # Matplotlib is slow to import.
+
+    table, *by_field = tables_of([evaluation])
+    return {"unit": evaluation.unit, "table": table, "by_field": by_field, "plots": plots(graded, evaluation, reported)}
 
 
 def _render(**values: Any) -> str:

@@ -2,10 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
 from typing import Annotated, Any
 
-from fastapi import APIRouter, File, Form, Request, Response, UploadFile
+from fastapi import APIRouter, Form, Request, Response, UploadFile
 from fastapi.responses import JSONResponse
 from pydantic import ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
@@ -28,16 +27,26 @@ class ScoreRequest(Body):
 
     question: str
     samples: Annotated[list[Any], Field(max_length=MAX_SAMPLES)]
-    """Texts, or objects with text and optionally logprobs and entropies."""
+    """Texts; objects with text and optionally logprobs and entropies; or JSON answers, to score by field."""
     answer: Any = None
     """The answer under test, in the same form."""
+
+
+class AskForm(Body):
+    model_config = ConfigDict(extra="forbid")
+
+    image: list[UploadFile]
+    """An image file. Repeat the field for more."""
+    question: str
+    gallery: bool = False
+    """Add each sample with its view."""
 
 
 class AskReply(Assessment):
     gallery: list[ShownSample] | None = None
 
 
-def api_routes(engine: Engine, chat_defaults: Mapping[str, Any], worker: Worker) -> APIRouter:
+def api_routes(engine: Engine, chat_engine: Engine, worker: Worker) -> APIRouter:
     router = APIRouter()
     model = {"id": engine.settings.model, "object": "model", "created": int(time.time()), "owned_by": "vse"}
 
@@ -48,7 +57,7 @@ def api_routes(engine: Engine, chat_defaults: Mapping[str, Any], worker: Worker)
             result.warnings += notices
             return chat_reply(body, engine.settings.model, case, result)
 
-        return Job(engine.varied(**{**chat_defaults, **body.settings()}), conversation.open, reply)
+        return Job(chat_engine.varied(**body.settings()), conversation.open, reply)
 
     @router.post("/v1/chat/completions")
     async def chat_completions(request: Request, body: ChatRequest) -> Response:
@@ -61,18 +70,13 @@ def api_routes(engine: Engine, chat_defaults: Mapping[str, Any], worker: Worker)
         return {"object": "list", "data": [model]}
 
     @router.post("/ask", response_model=AskReply)
-    async def ask(
-        request: Request,
-        image: Annotated[list[UploadFile], File(description="An image file. Repeat the field for more.")],
-        question: Annotated[str, Form()],
-        with_gallery: Annotated[bool, Form(alias="gallery", description="Add each sample with its view.")] = False,
-    ) -> Response:
+    async def ask(request: Request, form: Annotated[AskForm, Form(media_type="multipart/form-data")]) -> Response:
         """Ask about an uploaded image, as vse ask does."""
-        turn = Turn("user", [*[await each.read() for each in image], question])
+        turn = Turn("user", [*[await each.read() for each in form.image], form.question])
         conversation = await run_in_threadpool(Conversation, [turn])
 
         def reply(case: Case, result: Assessment) -> Response:
-            shown = {"gallery": [each.model_dump() for each in gallery(engine, case, result)]} if with_gallery else {}
+            shown = {"gallery": [each.model_dump() for each in gallery(engine, case, result)]} if form.gallery else {}
             return JSONResponse(result.model_dump(mode="json") | shown)
 
         return await _reply_unless_gone(request, worker, Job(engine, conversation.open, reply))
@@ -80,7 +84,7 @@ def api_routes(engine: Engine, chat_defaults: Mapping[str, Any], worker: Worker)
     @router.post("/score", response_model=Assessment)
     async def score(request: Request, body: ScoreRequest) -> Response:
         """Score answers that you already have, as vse score does."""
-        case = await run_in_threadpool(given_case, body.question, body.samples, body.answer)
+        case = await run_in_threadpool(given_case, body.question, body.samples, body.answer, engine.settings)
         job = Job(engine, lambda: case, lambda _, result: JSONResponse(result.model_dump(mode="json")), given=True)
         return await _reply_unless_gone(request, worker, job)
 

@@ -1,8 +1,6 @@
 """Put the server together."""
 
-from collections.abc import Mapping
 from importlib import metadata
-from typing import Any
 
 from fastapi import FastAPI, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -18,8 +16,8 @@ from vse.server.pages import add_pages
 from vse.server.worker import Worker
 
 
-def make_app(engine: Engine, chat_defaults: Mapping[str, Any], access: Access, limits: Limits) -> FastAPI:
-    """`chat_defaults` are the settings in which a chat completion differs from the engine's own."""
+def make_app(engine: Engine, chat_engine: Engine, access: Access, limits: Limits) -> FastAPI:
+    """`chat_engine` shares the models of `engine`, and has the settings for chat completions."""
     _load_models(engine)
     metrics = Metrics()
     worker = Worker(metrics.observe)
@@ -33,7 +31,7 @@ def make_app(engine: Engine, chat_defaults: Mapping[str, Any], access: Access, l
         responses={"4XX": {"model": ErrorReply}, "5XX": {"model": ErrorReply}},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.include_router(api_routes(engine, chat_defaults, worker))
+    app.include_router(api_routes(engine, chat_engine, worker))
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -57,5 +55,5 @@ def _load_models(engine: Engine) -> None:
     for speaker, calls in most_calls(engine.whole.probes, engine.settings).items():
         if calls:
             engine.pool.model(speaker, engine.settings, engine.function)
-    if engine.settings.distance != "exact":
+    if engine.settings.distance != "exact" and not engine.settings.choices:
         engine.pool.judge(engine.settings)

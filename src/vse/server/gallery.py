@@ -34,13 +34,14 @@ def gallery(engine: Engine, case: Case, result: Assessment) -> list[ShownSample]
     if probe is None or probe not in case.evidence:
         return []
     draws, pictures = case.evidence[probe], case.chat[-1].pictures
-    requests = PROBES.resolve(probe)(Subject(case.question, engine.settings, case.chat, case.evidence))
-    views = {request.view.number: request.view for request in requests if request.view}
+    subject = Subject(case.question, engine.settings, case.chat, case.evidence)
+    # A probe may use views of its own kind. One that repeats has no requests left, and used the usual kind.
+    views = {each.view.number: each.view for each in PROBES.resolve(probe)(subject) if each.view}
     meanings = {member: place for place, meaning in enumerate(result.meanings) for member in meaning.members}
 
     @functools.cache
     def images(number: int | None) -> list[str]:
-        view = None if number is None else views[number]
+        view = None if number is None else views.get(number) or subject.view(number)
         return [_thumbnail(render(*pair, view)) for pair in zip(pictures, draws.image_sizes, strict=False)]
 
     return [

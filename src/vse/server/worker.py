@@ -1,11 +1,14 @@
 """The one thread that uses the models, and the line of jobs that wait for it."""
 
 import math
+import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from fastapi import Response
 
@@ -29,8 +32,10 @@ class Job:
     outcome: Future[Response] = field(default_factory=Future)
     case: Case | None = None
 
-    def batches_with(self, other: "Job") -> bool:
-        return self.given == other.given and self.engine.settings == other.engine.settings
+    @cached_property
+    def kind(self) -> tuple[bool, str]:
+        """Jobs of one kind can share a batch. As text, since the order of a schema's keys matters."""
+        return self.given, self.engine.settings.model_dump_json()
 
 
 class Worker:
@@ -38,7 +43,7 @@ class Worker:
         self._observe = observe
         self._waiting: list[Job] = []
         self._lock = threading.Lock()
-        self._thread = ThreadPoolExecutor(1, "vse-worker")
+        self._thread = ThreadPoolExecutor(1, "vse-worker", _give_way)
         self._last_seconds = 0.0
 
     def submit(self, job: Job) -> None:
@@ -62,7 +67,7 @@ class Worker:
     def _work(self) -> None:
         """Do the oldest job, and with it those waiting now that can share its batches."""
         with self._lock:
-            alike = deque(job for job in self._waiting if job.batches_with(self._waiting[0]))
+            alike = deque(job for job in self._waiting if job.kind == self._waiting[0].kind)
         if not alike:
             return
         engine, given = alike[0].engine, alike[0].given
@@ -105,6 +110,13 @@ class Worker:
             job.outcome.set_result(job.reply(case, result))
         except Exception as error:
             job.outcome.set_exception(error)
+
+
+def _give_way() -> None:
+    """Let the thread that answers /health go before this one and the many that it starts."""
+    sys.setswitchinterval(0.001)
+    if sys.platform == "linux":  # Elsewhere it would apply to the whole process.
+        os.nice(10)
 
 
 def _scored(engine: Engine, cases: Iterator[Case]) -> Iterator[Case]:
