@@ -27,5 +27,14 @@ def save(name: str, results: dict[str, Any]) -> None:
 
 
 def median_with_interval(values: Any) -> dict[str, Any]:
-    medians = np.median(np.random.default_rng(0).choice(values, size=(2000, len(values))), axis=1)
-    return {"median": round(float(np.median(values)), 3), "ci": np.percentile(medians, [2.5, 97.5]).round(3).tolist()}
+    return _with_interval("median", values)
+
+
+def mean_with_interval(values: Any) -> dict[str, Any]:
+    return _with_interval("mean", values)
+
+
+def _with_interval(name: str, values: Any) -> dict[str, Any]:
+    statistic = getattr(np, name)
+    resampled = statistic(np.random.default_rng(0).choice(values, size=(2000, len(values))), axis=1)
+    return {name: round(float(statistic(values)), 3), "ci": np.percentile(resampled, [2.5, 97.5]).round(3).tolist()}

@@ -16,8 +16,8 @@ from vse.settings import MAX_ANSWER_CHARACTERS, MAX_SAMPLES, Settings, check_que
 from vse.structured.schemas import Schema, breach_of
 
 GivenSample: TypeAlias = str | float | Mapping[str, Any] | list[Any] | BaseModel | None
-# The samples stand in for either set: only the user knows how they were drawn.
-STAND_INS = ("clean", "perturbed")
+# The samples stand in for any of these sets: only the user knows how they were drawn.
+STAND_INS = ("clean", "perturbed", "three-views")
 STATISTICS = ("logprobs", "entropies")
 
 
