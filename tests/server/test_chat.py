@@ -102,6 +102,14 @@ def json_schema(schema):
     return {"response_format": {"type": "json_schema", "json_schema": {"name": "n", "schema": schema}}}
 
 
+def test_the_operators_schema_may_hold_a_pattern_and_any_may_name_a_field_so(serve, server):
+    server.respond = lambda body: '{"pattern": "dots"}'
+    own = {"type": "object", "properties": {"pattern": {"type": "string", "pattern": "^[a-z]+$"}}}
+    served = serve("--views", 2, "--schema", json.dumps(own))
+    for schema in (own, {"properties": {"pattern": {"type": "string"}}, "required": ["pattern"]}):
+        assert served.chat(**json_schema(schema)).uncertainty["parsed"] == {"pattern": "dots"}
+
+
 def test_what_cannot_be_done_is_refused_before_the_model_is_called(served, server, photo):
     asked = user(picture(), "What?")
     refused = [
@@ -132,6 +140,9 @@ def test_what_cannot_be_done_is_refused_before_the_model_is_called(served, serve
         (json_schema(str(photo)), "response_format.json_schema.schema: "),
         (json_schema({"type": "thing"}), "Cannot use the schema"),
         (json_schema({"$ref": f"{server.url}/schema.json"}), "not read"),
+        (json_schema({"properties": {"a": {"pattern": "^(a+)+$"}}}), "schema.properties.a.pattern: "),
+        (json_schema({"anyOf": [{"propertyNames": {"pattern": "^(a+)+$"}}]}), "no regular expression"),
+        (json_schema({"patternProperties": {"^(a+)+$": {}}}), "no regular expression"),
         ({"schema": str(photo)}, "schema: "),
     ]
     for fields, words in refused:

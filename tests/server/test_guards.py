@@ -82,13 +82,16 @@ def test_a_full_queue_gets_429_and_each_client_in_it_gets_its_own_result(serve, 
 
 
 def test_waiting_requests_go_to_a_hosted_model_together(serve, server, release):
-    served = serve("--views", 2)
+    served, echo = serve("--views", 2), server.respond
+
+    def respond(body):
+        # Neither of the later two is answered until all their calls have arrived.
+        until(lambda: prompt_in(body) == "first" or len(server.bodies) == 9)
+        return echo(body)
+
+    server.respond = respond
     with served.start_chat("first"):
         until(lambda: server.bodies)
-        echo = server.respond
-        # Neither is answered until both have arrived.
-        server.respond = lambda body: until(lambda: len(server.bodies) == 9) or echo(body)
-        until(lambda: len(server.bodies) == 3)
         with served.start_chat("second") as second, served.start_chat("third") as third:
             until(lambda: served.metric("vse_requests_waiting") == 2)
             release.set()
@@ -129,6 +132,7 @@ def test_a_signal_lets_accepted_requests_finish_and_no_secret_is_logged(server, 
         log = process.stderr.read()
         assert process.wait() == 0
     assert "HTTP 401" in log
+    assert "Finishing the requests in hand" in log
     assert "secret" not in log
     assert "Traceback" not in log
 

@@ -57,7 +57,7 @@ def api_routes(engine: Engine, chat_engine: Engine, worker: Worker) -> APIRouter
             result.warnings += notices
             return chat_reply(body, engine.settings.model, case, result)
 
-        return Job(chat_engine.varied(**body.settings()), conversation.open, reply)
+        return Job(chat_engine.varied(**body.settings(engine.settings.schema)), conversation.open, reply)
 
     @router.post("/v1/chat/completions")
     async def chat_completions(request: Request, body: ChatRequest) -> Response:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from vse.records import Notice
 from vse.server.conversation import MAX_REQUEST_CHARACTERS, Conversation, Turn
 from vse.server.errors import FieldError
+from vse.structured.schemas import Schema, leaves
 
 MAX_MESSAGES = MAX_PARTS = 256
 # The answer is always greedy, and how the samples are drawn is part of the method. Each has its harmless value.
@@ -92,10 +93,13 @@ class ChatRequest(Body):
     def conversation(self) -> Conversation:
         return Conversation([_turn(each, f"messages.{number}") for number, each in enumerate(self.messages)])
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self, trusted_schema: Schema | None) -> dict[str, Any]:
         """The only settings that a request can change."""
-        asked = {"max_tokens": self.max_completion_tokens or self.max_tokens, "seed": self.seed}
-        return {name: value for name, value in {**asked, "schema": self._schema()}.items() if value is not None}
+        schema = self._schema()
+        if schema is not None and schema != trusted_schema:
+            _refuse_patterns(schema)
+        asked = {"max_tokens": self.max_completion_tokens or self.max_tokens, "seed": self.seed, "schema": schema}
+        return {name: value for name, value in asked.items() if value is not None}
 
     def check_other_fields(self) -> list[Notice]:
         """Refuse a field that the reply would betray, and warn of those that are only set aside."""
@@ -115,6 +119,14 @@ class ChatRequest(Body):
         if self.response_format.json_schema is None:
             raise FieldError("response_format.json_schema", "Field required")
         return self.response_format.json_schema.definition
+
+
+def _refuse_patterns(schema: Schema) -> None:
+    """A match can take exponential time, and Python runs no other thread until it ends."""
+    for path, value in leaves(schema):
+        if "patternProperties" in path or (path[-1:] == ("pattern",) and isinstance(value, str)):
+            reason = "a request may hold no regular expression; remove it, or give this schema to vse serve --schema"
+            raise FieldError(".".join(["response_format.json_schema.schema", *map(str, path)]), reason)
 
 
 def _turn(message: ChatMessage, place: str) -> Turn:

@@ -1,5 +1,6 @@
 """Take an address, and serve on it until told to stop."""
 
+import logging
 import os
 import signal
 import socket
@@ -9,6 +10,8 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from vse.errors import InputError, one_line
+
+logger = logging.getLogger(__name__)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -38,3 +41,8 @@ class Server(uvicorn.Server):
         if self.should_exit and sig == signal.SIGINT:
             os._exit(128 + sig)  # A thread inside a model cannot be interrupted.
         self.should_exit = True
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        if self.server_state.tasks:
+            logger.info("Finishing the requests in hand. Another Ctrl-C leaves at once.")
+        await super().shutdown(sockets)

@@ -27,7 +27,8 @@ class Metrics:
         self._calls.inc(result.usage.requests)
         if result.uncertainty is not None:
             self._uncertainty.observe(result.uncertainty)
-        self._results.labels("unscored" if result.uncertainty is None else "scored").inc()
+        outcome = "abstained" if result.abstain else "unscored" if result.uncertainty is None else "scored"
+        self._results.labels(outcome).inc()
 
 
 class Counting:

@@ -31,6 +31,7 @@ class Job:
     """Whether the case brings its own samples."""
     outcome: Future[Response] = field(default_factory=Future)
     case: Case | None = None
+    dropped: bool = False
 
     @cached_property
     def kind(self) -> tuple[bool, str]:
@@ -53,6 +54,7 @@ class Worker:
 
     def drop(self, job: Job) -> None:
         """Forget a waiting job. One that has begun stops after the model's current call."""
+        job.dropped = True
         self._take(job)
         if (case := job.case) is not None:
             case.error = VseError("The client has gone.")
@@ -92,7 +94,8 @@ class Worker:
                 case = job.case = job.open()
             except Exception as error:
                 job.outcome.set_exception(error)
-            else:
+                continue
+            if not job.dropped:  # Its client may have gone while the images were decoded.
                 begun.append(job)
                 yield case
 
