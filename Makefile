@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/plain.installed
 	$(BIN)/vse demo
@@ -15,6 +15,14 @@ lint: .venv/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: .venv/plain.installed $(if $(POLYGRAPH),.venv/polygraph/installed)
+	$(BIN)/python -m benchmarks.speed $(if $(POLYGRAPH),--polygraph .venv/polygraph/bin/python) $(OPTIONS)
+
+.venv/polygraph/installed: | $(BIN)/pip
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet lm-polygraph==0.7.0 torchvision num2words
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,33 +1,65 @@
 """How often the greedy answer at a lower precision is the one that float32 gives, on 200 A-OKVQA questions."""
 
 import json
+from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
+import torch
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
 
-import vse
 from benchmarks.common import RESULTS, mean_with_interval, save
-from benchmarks.evidence import SUBSETS, read_stored
+from benchmarks.evidence import SUBSETS
+from vse.checkpoints import pick_dtype
+from vse.models.contract import Message
+from vse.models.pool import ModelPool
+from vse.probes.base import Subject
+from vse.settings import Settings
+from vse.views.images import open_picture
+
+HAS_BFLOAT16 = pick_dtype(None, torch.device("cpu")) == torch.bfloat16
+PATHS = {
+    "tuned": Settings(),
+    "float32": Settings(dtype="float32", plain_encoder=True),
+    "bfloat16": Settings(dtype="bfloat16", plain_encoder=True),
+}
 
 
-def plain_answers(dtype: str) -> list[str | None]:
-    """Kept on disk, since each list takes minutes."""
-    path = RESULTS / "evidence" / f"greedy-{dtype}.json"
-    if not path.exists():
-        assessor = vse.Assessor(method="avg-prob", dtype=dtype, plain_encoder=True)
-        answers = [assessor.ask(item.images[0], item.question).answer for item in SUBSETS["tuning"].items()]
-        path.write_text(json.dumps(answers) + "\n", encoding="utf-8")
-    return json.loads(path.read_text(encoding="utf-8"))
+class ProductsInFloat32(TorchFunctionMode):
+    """What bfloat16 hardware does, summing in float32 and rounding the result. Torch's own stand-in is far slower."""
+
+    def __torch_function__(self, function: Any, _: Any, arguments: Any = (), options: Any = None) -> Any:
+        if function not in (functional.linear, functional.scaled_dot_product_attention, torch.conv2d):
+            return function(*arguments, **options or {})
+        widened = [each.float() if torch.is_tensor(each) else each for each in arguments]
+        return function(*widened, **options or {}).to(arguments[0].dtype)
 
 
-def main() -> None:
-    exact, plain = (np.array(plain_answers(dtype)) for dtype in ("float32", "bfloat16"))
-    stored = read_stored("tuning")
-    tuned = np.array([stored[item.id].evidence["answer"].samples[0].text for item in SUBSETS["tuning"].items()])
+def greedy_answers(path: str, image: str) -> list[str]:
+    """Kept on disk as they come, since each list takes minutes."""
+    file = RESULTS / "evidence" / f"greedy-{path}-{image}.json"
+    answers = json.loads(file.read_text(encoding="utf-8")) if file.exists() else []
+    pool, settings = ModelPool(), PATHS[path]
+    for item in SUBSETS["tuning"].items()[len(answers) :]:
+        subject = Subject(
+            item.question, settings, (Message("user", (open_picture(item.images[0]), item.question)),), {}
+        )
+        request = subject.request(view=subject.view(0) if image == "perturbed" else None, temperature=0)
+        model = pool.model("vision", settings)
+        with ProductsInFloat32() if path == "bfloat16" and not HAS_BFLOAT16 else nullcontext():
+            answers.append(model.reply([request])[0].samples[0].text)
+        file.write_text(json.dumps(answers) + "\n", encoding="utf-8")
+    return answers
+
+
+def agreement(image: str) -> dict[str, Any]:
+    tuned, exact, plain = (np.array(greedy_answers(path, image)) for path in PATHS)
     agreeing = {"plain bfloat16": (plain == exact) * 1.0, "tuned": (tuned == exact) * 1.0}
     agreeing["tuned minus plain"] = agreeing["tuned"] - agreeing["plain bfloat16"]
-    shares = {name: mean_with_interval(each) for name, each in agreeing.items()}
-    save("precision_agreement", {"questions": len(exact), **shares})
+    return {"questions": len(exact), **{name: mean_with_interval(each) for name, each in agreeing.items()}}
 
 
 if __name__ == "__main__":
-    main()
+    # Without bfloat16 instructions, the tuned path takes clean images in float32.
+    save("precision_agreement", {image: agreement(image) for image in ["perturbed", *["clean"] * HAS_BFLOAT16]})

@@ -29,6 +29,8 @@ class Sample(Record):
     """The log-probability of each token of the answer, at temperature 1."""
     entropies: list[Annotated[float, Field(ge=0)]] | None = None
     """The entropy in nats of the distribution that each token came from."""
+    tokens: list[str] | None = None
+    """The text of each token of a JSON reply, so that a field can be scored by its own."""
     probabilities: dict[str, float] | None = None
     """With choices and a local model: the probability of each, at temperature 1, under this sample's view."""
 

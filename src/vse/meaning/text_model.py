@@ -8,8 +8,8 @@ from typing import Any
 from vse.checkpoints import loading, pick_device
 from vse.settings import Settings
 
-# Tokens in one forward pass. Any usual item fits in one batch; the bound is for memory on long answers.
-BATCH_TOKENS = 16_384
+# Tokens in one forward pass. A CPU gains nothing from more, and DeBERTa takes 0.3 MB for each.
+CPU_BATCH_TOKENS, BATCH_TOKENS = 512, 16_384
 CONTEXT_WORDS = 12
 
 
@@ -61,7 +61,8 @@ class TextModel:
         encoded = self.tokenizer(
             *map(list, columns), padding=True, truncation=True, max_length=self.window, return_tensors="pt"
         )
-        rows = max(1, BATCH_TOKENS // encoded["input_ids"].shape[1])
+        most = CPU_BATCH_TOKENS if self.model.device.type == "cpu" else BATCH_TOKENS
+        rows = max(1, most // encoded["input_ids"].shape[1])
         for start in range(0, len(columns[0]), rows):
             batch = {key: value[start : start + rows].to(self.model.device) for key, value in encoded.items()}
             with torch.inference_mode():

@@ -39,16 +39,21 @@ def compiled_encoder(model: Any, settings: Settings) -> "CompiledEncoder | None"
     layers = model.base_model.vision_model.encoder
     if sum(each.numel() for each in layers.parameters()) < MIN_PARAMETERS:
         return None
-    return CompiledEncoder(layers, model.dtype, int8_views=settings.dtype is None)
+    # In float32 a compiled copy would save a sixth of the time and cost 0.7 GB, so clean images stay in torch.
+    encoder = CompiledEncoder(
+        layers, model.dtype, clean=model.dtype != torch.float32, int8_views=settings.dtype is None
+    )
+    return encoder if encoder.description else None
 
 
 class CompiledEncoder:
     """Clean images keep the model's precision. Perturbed ones may take 8 bits, whose error is lost in their noise."""
 
-    def __init__(self, layers: Any, dtype: Any, *, int8_views: bool) -> None:
-        self._layers, self._precision, self._int8_views = layers, PRECISIONS[dtype], int8_views
+    def __init__(self, layers: Any, dtype: Any, *, clean: bool, int8_views: bool) -> None:
+        self._layers, self._precision = layers, PRECISIONS[dtype]
+        self._clean, self._int8_views = clean, int8_views
         self._graphs: dict[tuple[int, bool], Any] = {}
-        self.description = "openvino" + ", int8 on perturbed views" * int8_views
+        self.description = ", ".join(["openvino"] * clean + ["openvino int8 on perturbed views"] * int8_views)
 
     def prepare(self, tokens: int) -> None:
         """Compile now, so that it counts as loading and not as the first question's time."""
@@ -73,6 +78,8 @@ class CompiledEncoder:
             del self._layers.forward
 
     def _graph(self, tokens: int, int8: bool) -> Any:
+        if not (int8 or self._clean):
+            return None
         if (tokens, int8) not in self._graphs:
             try:
                 self._graphs[tokens, int8] = self._load(tokens, int8)
