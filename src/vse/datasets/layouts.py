@@ -12,7 +12,7 @@ from vse.datasets.cells import Cells, as_images, as_list, as_references, as_text
 from vse.datasets.tables import Row, read_table
 from vse.errors import InputError
 from vse.records import Item
-from vse.structured.choices import split_choices
+from vse.structured.choices import choice_text, split_choices
 
 Placed = tuple[str, Item]
 REFERENCE_COLUMNS = ("reference", "references", "answers", "answer")
@@ -162,13 +162,15 @@ def with_choices(placed: Placed, source: Source) -> Placed:
     place, item = placed
     row = Cells(Row(place, item.extra))
     cell = row.need(source.choices_column or "", "--choices-column")
-    listed = as_list(cell)
-    listed = [as_text(each) for each in (split_choices(cell) if listed == [cell] and isinstance(cell, str) else listed)]
+    try:
+        listed = [choice_text(each) for each in (split_choices(cell) if isinstance(cell, str) else as_list(cell))]
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
     right = as_text(row.peek("correct_choice_idx"))
     if right.isdecimal() and int(right) < len(listed) and not source.reference_column:
         item.references = [listed[int(right)]]
     # A row with no choices keeps an empty one, so that it fails and is not asked as an open question.
-    item.choices = list(dict.fromkeys(" ".join(each.split()) for each in listed if each)) or [""]
+    item.choices = list(dict.fromkeys(filter(None, listed))) or [""]
     item.extra = row.rest()
     return place, item
 

@@ -71,8 +71,7 @@ def grade_as_suits(
 ) -> Grades:
     """By field with a schema, by choice for items that have choices, and otherwise by the rule."""
     if schema is not None:
-        graded = {item.id: fields for item, answer in answered if (fields := grade_fields(item, answer, schema))}
-        return _of_fields("fields", "each field by value, and text normalised", graded, cutoff)
+        return _grade_by_field(answered, cutoff, schema)
     closed = [(item, answer) for item, answer in answered if (choices or item.choices) and item.references]
     others = grade_by_rule(rule, [each for each in answered if not (choices or each[0].choices)], cutoff)
     if not closed:
@@ -111,6 +110,24 @@ def grade_by_labels(
     for (item_id, name), value in used.items():
         by_field.setdefault(item_id, {})[name] = FieldGrade(value >= least)
     return replace(_of_fields(LABELS, description, by_field, None), warnings=warnings)
+
+
+def _grade_by_field(answered: Sequence[tuple[Item, str]], cutoff: float | None, schema: Schema) -> Grades:
+    graded: dict[str, dict[str, FieldGrade]] = {}
+    unclear = []
+    for item, answer in answered:
+        for name, grade in grade_fields(item, answer, schema).items():
+            if grade is None:
+                unclear.append(f"{name} of the item {item.id!r}")
+            else:
+                graded.setdefault(item.id, {})[name] = grade
+    warnings = [
+        f"{len(unclear)} references are not clearly a number or a date, and are left out, such as {first}. "
+        "Write them as 1234.5 or 2024-03-05."
+        for first in unclear[:1]
+    ]
+    grades = _of_fields("fields", "each field by value, and text normalised", graded, cutoff)
+    return replace(grades, warnings=tuple(warnings))
 
 
 def _of_fields(rule: str, description: str, graded: dict[str, dict[str, FieldGrade]], cutoff: float | None) -> Grades:

@@ -1,5 +1,8 @@
 """Grade answers that have a form: a choice, or JSON field by field."""
 
+import ast
+import json
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,8 +13,11 @@ from vse.datasets.tables import column_key
 from vse.meaning.wording import canonical
 from vse.records import Item
 from vse.structured.choices import pick_choice
-from vse.structured.fields import Path, Reading, path_name, paths_in, read_field
-from vse.structured.schemas import Schema, leaves, parse_json
+from vse.structured.fields import Path, as_instant, as_number, path_name, paths_in, read_field
+from vse.structured.parts import NUMBER_TYPES, Schema, schemas_at, takes_dates, types_in
+from vse.structured.schemas import leaves, parse_json
+
+_BOOLEANS = {"yes": "true", "y": "true", "1": "true", "no": "false", "n": "false", "0": "false"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,20 +32,44 @@ def grade_choice(answer: str, references: Sequence[str], choices: Sequence[str])
     return float(picked.count(answer) == max(map(picked.count, picked))) if picked else None
 
 
-def grade_fields(item: Item, answer: str, schema: Schema) -> dict[str, FieldGrade]:
-    """Each field that the reference speaks of. With no reference, each that one of the item's columns is named for."""
+def grade_fields(item: Item, answer: str, schema: Schema) -> dict[str, FieldGrade | None]:
+    """Each field that the reference speaks of. With no reference, each that one of the item's columns is named for.
+
+    None where the reference is not the number or the date that the schema asks for.
+    """
     said = parse_json(answer)
     truth = _truth(item.references, said)
-    if truth is None:
-        cells = {column_key(name): cell for name, cell in item.extra.items() if cell not in (None, "")}
-        keys = {path: column_key(path_name(path)) for path, _ in leaves(said)}
-        true = {path: _as_cell(cells[key], path, schema) for path, key in keys.items() if key in cells}
-    else:
-        true = {path: read_field(truth, path, schema) for path in paths_in([truth, said]) if _speaks_of(truth, path)}
+    truths = _in_columns(item, said, schema) if truth is None else {(): truth}
     return {
-        path_name(path): FieldGrade(canonical(read_field(said, path, schema).text) == canonical(each.text), each.value)
-        for path, each in true.items()
+        path_name(path): _grade(said, truth, path, schema)
+        for start, truth in truths.items()
+        for path in paths_in([truth, said])
+        if path[: len(start)] == start and _speaks_of(truth, path)
     }
+
+
+def _grade(said: JsonValue, truth: JsonValue, path: Path, schema: Schema) -> FieldGrade | None:
+    true, schemas = read_field(truth, path, schema), schemas_at(schema, path)
+    text, kinds = true.text, types_in(schemas) - {"null"}
+    if isinstance(true.value, str) and true.value.strip():
+        written = true.value.strip()
+        if kinds and kinds <= NUMBER_TYPES:
+            text = _as_amount(written)
+        elif kinds == {"boolean"}:
+            text = _BOOLEANS.get(written.lower(), text)
+        elif takes_dates(schemas):
+            text = as_instant(written) or ""
+    return FieldGrade(canonical(read_field(said, path, schema).text) == canonical(text), true.value) if text else None
+
+
+def _as_amount(written: str) -> str:
+    """From how a spreadsheet shows it. Empty if it is no number, or if its comma could be read both ways."""
+    text = re.sub(r"[\s$€£¥']", "", written).replace("−", "-")
+    if re.fullmatch(r"-?(?:\d+|\d{1,3}(?:\.\d{3})+),\d\d?", text):
+        text = text.replace(".", "").replace(",", ".")
+    elif re.fullmatch(r"-?\d{1,3}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,})", text):
+        text = text.replace(",", "")
+    return as_number(text) or ""
 
 
 def _truth(references: Sequence[str], said: JsonValue) -> JsonValue:
@@ -53,13 +83,25 @@ def _truth(references: Sequence[str], said: JsonValue) -> JsonValue:
 def _parsed(reference: str) -> JsonValue:
     with suppress(ValueError):
         return parse_json(reference)
+    if reference.startswith(("{", "[")):  # pandas writes an object into a cell as Python.
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return parse_json(json.dumps(ast.literal_eval(reference)))
     return reference
 
 
-def _as_cell(cell: JsonValue, path: Path, schema: Schema) -> Reading:
-    for step in reversed(path):
-        cell = {step: cell} if isinstance(step, str) else [cell] * (step + 1)
-    return read_field(cell, path, schema)
+def _in_columns(item: Item, said: JsonValue, schema: Schema) -> dict[Path, JsonValue]:
+    """For each field that has a column, an answer that holds only that cell."""
+    cells = {column_key(name): cell for name, cell in item.extra.items() if cell not in (None, "")}
+    named = [(key,) for each in schemas_at(schema, ()) for key in each.get("properties", ())]
+    truths: dict[Path, JsonValue] = {}
+    for path in (*named, *(path for path, _ in leaves(said))):
+        if (cell := cells.get(column_key(path_name(path)))) is not None:
+            if isinstance(cell, str) and types_in(schemas_at(schema, path)) & {"array", "object"}:
+                cell = _parsed(cell)
+            for step in reversed(path):
+                cell = {step: cell} if isinstance(step, str) else [cell] * (step + 1)
+            truths[path] = cell
+    return truths
 
 
 def _speaks_of(truth: JsonValue, path: Path) -> bool:

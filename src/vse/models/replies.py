@@ -44,6 +44,7 @@ def read_reply(raw: str, *, cut_off: bool = False, tokens: Sequence[Token] = ())
         status="truncated" if cut_off else "ok",
         logprobs=_all_or_none([token.logprob for token in tokens]),
         entropies=_all_or_none([token.entropy for token in tokens]),
+        tokens=[token.text for token in tokens] if tokens and text.startswith(("{", "[", "```")) else None,
     )
 
 

@@ -8,9 +8,10 @@ from vse.estimators.base import Method
 from vse.meaning.clusters import Cluster
 from vse.meaning.comparer import Comparer
 from vse.pipeline.verdict import Verdict, valid_texts, weigh
-from vse.records import Draws, FieldResult, Rival
+from vse.records import Draws, FieldResult, Rival, Sample
 from vse.structured.fields import Reading, path_name, paths_in, read_field
-from vse.structured.schemas import Schema, parse_json
+from vse.structured.schemas import MAX_LEAVES, Schema, parse_json
+from vse.structured.tokens import FieldTokens
 
 # Its verdicts are about whole answers, and cannot be told apart by field.
 WHOLE_ANSWER_PROBES = ("support",)
@@ -27,30 +28,41 @@ def weigh_fields(
     in_json = sorted((name for name, each in draws.items() if each.constrained), key=lambda name: name != "answer")
     parsed = {text: parse_json(text) for name in in_json for text in valid_texts(draws, name)}
     answer, samples = valid_texts(draws, "answer"), valid_texts(draws, shown)
+    paths = paths_in(list(parsed.values()), own=len(answer))
+    if len(paths) > MAX_LEAVES:
+        names = [method.name for method in methods]
+        why = f"the samples have over {MAX_LEAVES:,} fields between them"
+        return Verdict(dict.fromkeys(names), dict.fromkeys(names, why), [], None), {}
+    tokens = FieldTokens(answer[0], draws["answer"].samples[0].tokens or ()) if answer else None
+    usable = {probe: each for probe, each in draws.items() if probe not in WHOLE_ANSWER_PROBES}
     verdicts, fields = [], {}
-    for path in paths_in(list(parsed.values())) or [()]:
+    for path in paths or [()]:
         name = path_name(path)
         readings = {text: read_field(value, path, schema) for text, value in parsed.items()}
-        narrowed = {probe: _narrowed(probe, each, readings) for probe, each in draws.items()}
+        # Only the answer keeps token statistics: two spellings of one value would be taken for two replies.
+        own = (tokens.of(path) if path else slice(None)) if tokens else None
+        narrowed = {
+            probe: _narrowed(each, readings, own if probe == "answer" else None) for probe, each in usable.items()
+        }
         comparer = comparer_for(name, (each.text for each in readings.values() if not each.is_prose))
-        usable = {probe: each for probe, each in narrowed.items() if probe not in WHOLE_ANSWER_PROBES}
-        verdicts.append(verdict := weigh(name, usable, methods, shown, comparer))
+        verdicts.append(verdict := weigh(name, narrowed, methods, shown, comparer))
         values = [readings[text].value for text in samples]
         if parsed:
             fields[name] = _result(verdict, methods[0].name, [readings[text].value for text in answer], values)
     return _of_the_whole(verdicts, len(samples)), fields
 
 
-def _narrowed(probe: str, draws: Draws, readings: Mapping[str, Reading]) -> Draws:
+def _narrowed(draws: Draws, readings: Mapping[str, Reading], tokens: slice | None) -> Draws:
+    def cut(sample: Sample) -> Sample:
+        logprobs, entropies = (
+            each[tokens] if each and tokens else None for each in (sample.logprobs, sample.entropies)
+        )
+        update = {"text": readings[sample.text].text, "logprobs": logprobs, "entropies": entropies, "tokens": None}
+        return sample.model_copy(update=update)
+
     if not draws.constrained:
         return draws
-    # The likelihood of a whole sample says nothing of one field. The answer keeps its own, for the token scores.
-    dropped = {} if probe == "answer" else {"logprobs": None, "entropies": None}
-    samples = [
-        each.model_copy(update={"text": readings[each.text].text, **dropped}) if each.valid else each
-        for each in draws.samples
-    ]
-    return draws.model_copy(update={"samples": samples})
+    return draws.model_copy(update={"samples": [cut(each) if each.valid else each for each in draws.samples]})
 
 
 def _result(verdict: Verdict, method: str, answered: list[JsonValue], values: list[JsonValue]) -> FieldResult:

@@ -1,5 +1,6 @@
 """What may differ from one command to the next on the same run, and what is still to do."""
 
+import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -51,17 +52,22 @@ def check_settings(manifest: Manifest, settings: Settings) -> None:
     changed = [
         change_of(name, stored[name], value)
         for name, value in settings.with_role(SAMPLING).items()
-        if stored[name] != value and name not in free
+        if name not in free and _differs(name, stored[name], value)
     ]
     if changed:
         raise InputError(f"This run cannot go on: {'; '.join(changed)}. Set that back, or choose a new --out.")
+
+
+def _differs(setting: str, old: object, new: object) -> bool:
+    """The order of a schema's keys is the order in which the model writes the fields."""
+    return json.dumps(old) != json.dumps(new) if setting == "schema" else old != new
 
 
 def check_item(item: Item, record: RecordHead) -> None:
     """Refuse an item that is not the one that the evidence is about. Its references and other columns may change."""
     changed = None
     if record.question_digest != question_digest(item):
-        changed = "question, or the set of choices," if item.choices else "question"
+        changed = "question or the list of choices"
     elif image_stamp(item) != record.image_stamp and image_digest(item) not in (record.image_digest, None):
         changed = "image"
     if changed:

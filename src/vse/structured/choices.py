@@ -1,31 +1,49 @@
 """A fixed set of answers: how users write one, and which of them a reply is."""
 
+import ast
 import csv
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from enum import Enum
+from numbers import Real
 
-from vse.errors import InputError
+from vse.errors import InputError, one_line
+from vse.structured.schemas import parse_json
 
 MAX_CHOICES = 2000
 MAX_CHOICE_CHARACTERS = 1000
 # Hosted models can be held only to a JSON object, so they give their choice under this key.
 CHOICE_KEY = "answer"
+LETTER_INSTRUCTION = "Answer with the option's letter from the given choices directly."
+_SEPARATORS = "\t|;,"
+_STARTS_AS_DATA = re.compile(r"""\[\s*["'“‘\[{]|\{\s*["'“‘]""")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]")
 
 
-def split_choices(written: str) -> list[str]:
-    """From a JSON list, or from texts between line ends or else the first of | ; , and tab that is there."""
-    with suppress(ValueError, RecursionError):
-        if isinstance(listed := json.loads(written), list):
-            return listed
-    lines = [line for line in written.splitlines() if line.strip()]
+def split_choices(written: str) -> list[object]:
+    """From a JSON or Python list, or from texts between line ends or else the first of tab | ; , that is there."""
+    text = written.strip()
+    if text.startswith("[") and len(text) <= MAX_CHOICES * MAX_CHOICE_CHARACTERS:
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                with warnings.catch_warnings(action="ignore"):
+                    listed = parse(text)
+                if isinstance(listed, list):
+                    return listed
+    if _STARTS_AS_DATA.match(text):
+        raise InputError(f'The choices {one_line(text, 40)} are not a list such as ["cat", "dog"].')
+    # A spreadsheet pads each line with separators, out to its widest row.
+    lines = [bare for line in text.splitlines() if (bare := line.strip(_SEPARATORS + " \xa0"))]
     if len(lines) != 1:
-        return [re.sub(r'^"(.*)"$', r"\1", line.strip()) for line in lines]
-    separator = next((mark for mark in "\t|;" if mark in lines[0]), ",")
+        return [line[1:-1].replace('""', '"') if re.fullmatch('".*"', line) else line for line in lines]
+    unquoted = re.sub(r'"[^"]*"', "", lines[0])
+    separator = next((mark for mark in _SEPARATORS if mark in unquoted), ",")
     try:
-        return next(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+        return list(next(csv.reader(lines, delimiter=separator, skipinitialspace=True)))
     except csv.Error as error:
         raise InputError(f"Cannot read the choices: {error}.") from None
 
@@ -33,38 +51,49 @@ def split_choices(written: str) -> list[str]:
 def check_choices(given: object) -> list[str]:
     """The distinct choices, in their order."""
     listed = split_choices(given) if isinstance(given, str) else given
-    if isinstance(listed, bytes | dict | os.PathLike) or not isinstance(listed, Iterable):
+    if isinstance(listed, bytes | Mapping | os.PathLike) or not isinstance(listed, Iterable):
         raise InputError(f"The choices must be a list of texts, not {type(given).__name__}.")
     choices: dict[str, None] = {}
-    for each in listed:
-        if not isinstance(each, str | int | float | None):
-            raise InputError(f"A choice must be text, not {type(each).__name__}.")
-        if text := " ".join(str("" if each is None else each).encode(errors="replace").decode().split()):
-            choices[text] = None
+    for text in filter(None, map(choice_text, listed)):
+        choices[text] = None
         if len(choices) > MAX_CHOICES or len(text) > MAX_CHOICE_CHARACTERS:
             raise InputError(f"The limit is {MAX_CHOICES:,} choices of {MAX_CHOICE_CHARACTERS:,} characters each.")
+        if _CONTROL.search(text):
+            raise InputError("The choices are not plain text; save them with one on each line.")
     if len(choices) < 2:
-        raise InputError(f"Give at least two different choices, such as cat,dog, not {list(choices)}.")
-    return list(choices)
+        raise InputError(f"Give at least two different choices, such as cat,dog, not {one_line(list(choices), 80)}.")
+    # A set's order changes from one process to the next, and the prompt would with it.
+    return sorted(choices) if isinstance(listed, set | frozenset) else list(choices)
+
+
+def choice_text(given: object) -> str:
+    """Empty for an empty cell."""
+    value = given.value if isinstance(given, Enum) else given
+    if not isinstance(value, str | Real | None):
+        raise InputError(f"A choice must be text, not {type(value).__name__}.")
+    text = "" if value is None or value != value else str(value)  # NaN is how pandas says "empty".
+    return " ".join(text.encode(errors="replace").decode().split())
 
 
 def choices_prompt(question: str, choices: Sequence[str]) -> str:
-    """The line that shows the model its options, unless the question already lists them by letter."""
+    """The line that shows the model its options, or asks for a letter if the question already lists them so."""
     if set(choices) <= set(_listed_options(question)):
-        return ""
+        return LETTER_INSTRUCTION
     separator = "; " if any("," in choice for choice in choices) else ", "
     return f"Choose one of: {separator.join(choices)}."
 
 
 def pick_choice(reply: str, choices: Sequence[str], question: str = "") -> str | None:
     """The one choice that the reply is, whatever its case and wrapping. Never one that it merely contains."""
-    with suppress(ValueError, RecursionError, TypeError, KeyError):
-        reply = str(json.loads(reply)[CHOICE_KEY])
+    with suppress(ValueError):
+        if isinstance(wrapper := parse_json(reply), dict) and isinstance(wrapper.get(CHOICE_KEY), str | int | float):
+            reply = str(wrapper[CHOICE_KEY])
     for form in (str.strip, _unwrapped, _loose):
-        if len(found := [choice for choice in choices if form(choice) == form(reply)]) == 1:
+        said = form(reply)
+        if len(found := [choice for choice in choices if form(choice) == said]) == 1:
             return found[0]
-    letters = re.findall(r"^\(?([A-Z])(?:\)|[.:] )", _unwrapped(reply))
-    letters = letters or [letter for letter, text in _listed_options(question).items() if _loose(text) == _loose(reply)]
+    letters = [letter for letter, text in _listed_options(question).items() if _loose(text) == said]
+    letters = letters or re.findall(r"^\(?([A-Z])(?:\)|[.:] )", _unwrapped(reply))
     return letters[0] if len(letters) == 1 and letters[0] in choices else None
 
 

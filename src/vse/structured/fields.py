@@ -11,12 +11,19 @@ from decimal import Decimal
 from dateutil import parser
 from pydantic import JsonValue
 
-from vse.structured.schemas import Schema, Step, leaves, schemas_at
+from vse.structured.parts import NUMBER_TYPES, Schema, Step, schemas_at, takes_dates, types_in
+from vse.structured.schemas import leaves
 
 Path = tuple[Step, ...]
-PAST_THE_END = "(past the end of the list)"
+NOT_THERE = "(not there)"
 _PLAIN_KEY = re.compile(r'[^.\[\]"$]+')
-_ISO_DATE = re.compile(r"\d{4}-\d\d?-\d\d?(?:[T ][\d:.]+(?:Z|[+-][\d:]+)?)?")
+_NUMBER = re.compile(r"[+-]?(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})")
+_DATE = re.compile(
+    r"\d{4}([-/.])\d\d?\1\d\d?(?:[T ][\d:.]+(?:Z|[+-][\d:]+)?)?|\d\d?([-/.])\d\d?\2\d{4}"
+    r"|(?:\d\d?(?:st|nd|rd|th)?[ -][a-z]{3,9}\.?|[a-z]{3,9}\.? \d\d?(?:st|nd|rd|th)?),?[ -]\d{4}",
+    re.IGNORECASE,
+)
+MAX_DATE_CHARACTERS = 64
 
 
 @dataclass(frozen=True)
@@ -41,50 +48,71 @@ def path_name(path: Path) -> str:
     return "".join(steps).removeprefix(".") or "$"
 
 
-def path_from(name: str) -> Path:
-    steps = re.findall(r'\[(\d+|"(?:[^"\\]|\\.)*")\]|([^.\[\]"$]+)', name)
-    return tuple(json.loads(bracketed) if bracketed else plain for bracketed, plain in steps)
-
-
-def paths_in(answers: Sequence[JsonValue]) -> list[Path]:
-    """The leaves of the first answer, then those that only the others have and that none has more inside."""
+def paths_in(answers: Sequence[JsonValue], *, own: int = 1) -> list[Path]:
+    """The leaves of the first `own` answers, then those that only the others have and that none has more inside."""
     found = [[path for path, _ in leaves(answer)] for answer in answers]
     inner = {path[:length] for paths in found for path in paths for length in range(len(path))}
-    later = [path for paths in found[1:] for path in paths if path not in inner]
-    return list(dict.fromkeys([*found[0], *later])) if found else []
+    kept = (path for place, paths in enumerate(found) for path in paths if place < own or path not in inner)
+    return list(dict.fromkeys(kept))
 
 
 def read_field(answer: JsonValue, path: Path, schema: Schema) -> Reading:
     """A key that is left out reads as null. A place past the end of a list differs from every value."""
     value = answer
     for step in path:
-        if isinstance(step, str):
-            value = value.get(step) if isinstance(value, dict) else None
-        elif isinstance(value, list) and step < len(value):
+        if isinstance(step, str) and isinstance(value, dict | None):
+            value = value.get(step) if value else None
+        elif isinstance(step, int) and isinstance(value, list) and step < len(value):
             value = value[step]
         else:
-            return Reading(None, PAST_THE_END)
+            return Reading(None, NOT_THERE)
     if isinstance(value, str):
         return _read_text(value, schemas_at(schema, path))
     if isinstance(value, int | float) and not isinstance(value, bool):
-        digits = f"{Decimal(repr(value or 0)):f}"
-        return Reading(value, digits.rstrip("0").rstrip(".") if "." in digits else digits)
-    return Reading(value, json.dumps(value, sort_keys=True))
+        return Reading(value, _spelled(repr(value)))
+    # What a list or an object holds is compared in fields of its own.
+    if isinstance(value, list):
+        return Reading(value, "[…]" if value else "[]")
+    if isinstance(value, dict):
+        return Reading(value, "{}" if all(each is None for each in value.values()) else "{…}")
+    return Reading(value, json.dumps(value))
 
 
 def _read_text(value: str, schemas: list[Schema]) -> Reading:
     text = " ".join(value.split())
-    if _ISO_DATE.fullmatch(text) or any(each.get("format") in ("date", "date-time") for each in schemas):
-        return Reading(value, _as_instant(text))
-    is_fixed = any(each.keys() & {"enum", "const", "pattern", "format"} for each in schemas)
+    if any(each.keys() & {"enum", "const"} for each in schemas):
+        return Reading(value, json.dumps(value, ensure_ascii=False))
+    if types_in(schemas) & NUMBER_TYPES and (number := as_number(text)):
+        return Reading(value, number)
+    if (_DATE.fullmatch(text) or takes_dates(schemas)) and (instant := as_instant(text)):
+        return Reading(value, instant)
+    is_fixed = any(each.keys() & {"pattern", "format"} for each in schemas)
     return Reading(value, text or '""', is_prose=bool(text) and not is_fixed)
 
 
-def _as_instant(text: str) -> str:
-    """In ISO form where the text can be only one date; otherwise as it is written."""
-    with suppress(ValueError, OverflowError):
+def as_number(text: str) -> str | None:
+    return _spelled(text) if _NUMBER.fullmatch(text) else None
+
+
+def _spelled(number: str) -> str:
+    digits = f"{Decimal(number) or Decimal(0):f}"
+    return digits.rstrip("0").rstrip(".") if "." in digits else digits
+
+
+def as_instant(text: str) -> str | None:
+    """In ISO form, if the text can be only one date."""
+    if len(text) > MAX_DATE_CHARACTERS:
+        return None
+    with suppress(ValueError, ArithmeticError):
         # A part that is missing, or a day that could be a month, makes the two readings differ.
-        first = parser.parse(text, default=datetime(2000, 1, 1))
-        if first == parser.parse(text, default=datetime(2004, 3, 3), dayfirst=not text[:4].isdecimal()):
+        first = parser.parse(text, default=datetime(2000, 1, 1), tzinfos=_zone)
+        if first == parser.parse(text, default=datetime(2004, 3, 3), tzinfos=_zone, dayfirst=not text[:4].isdecimal()):
             return (first.astimezone(UTC) if first.tzinfo else first).isoformat().removesuffix("T00:00:00")
-    return text or '""'
+    return None
+
+
+def _zone(name: str | None, offset: int | None) -> int | None:
+    """Left alone, the parser reads a name such as EST by the machine's own zone."""
+    if name and offset is None:
+        raise ValueError(name)
+    return offset

@@ -2,17 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
-from urllib.parse import unquote
 
 from pydantic import BaseModel, JsonValue, PydanticUserError
 
 from vse.errors import InputError, one_line
+from vse.structured.parts import Schema as Schema
+from vse.structured.parts import Step, check_alternatives, parts_of, referred_to
 
-Schema = dict[str, Any]
-Step = str | int
 MAX_SCHEMA_CHARACTERS = 200_000
 MAX_DEPTH = 64
 MAX_LEAVES = 5000
@@ -36,14 +35,21 @@ def check_schema(given: object) -> Schema:
         validator.check_schema(schema)
         if schema and not schema.keys() & validator.VALIDATORS.keys():
             raise ValueError("it has no keyword such as 'type' or 'properties'; is it an example of an answer?")
-        for path, value in leaves(schema):
-            if path[-1:] in (("$ref",), ("$dynamicRef",)) and isinstance(value, str):
-                _follow(schema, value)
-        _validator(json.dumps(schema)).is_valid({})  # A reference to itself would otherwise fail on every reply.
+        checked = {id(schema)}
+        for part in parts_of(schema):
+            for target in referred_to(schema, part):  # It may lie under a key that the check above passed over.
+                if id(target) not in checked:
+                    checked.add(id(target))
+                    validator.check_schema(target)
+        check_alternatives(schema)
     except SchemaError as error:
         raise InputError(f"Cannot use the schema: at {error.json_path}, {one_line(error.message, 200)}.") from None
-    except (ValueError, TypeError, RecursionError, PydanticUserError) as error:
-        raise InputError(f"Cannot use the schema: {one_line(error, 200)}.") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"Cannot use the schema: line {error.lineno} is not valid JSON ({error.msg}).") from None
+    except RecursionError:
+        raise InputError("Cannot use the schema: it is nested too deeply.") from None
+    except (ValueError, TypeError, AttributeError, PydanticUserError) as error:
+        raise InputError(f"Cannot use the schema: {one_line(error, 200).rstrip('.')}.") from None
     return schema
 
 
@@ -53,11 +59,15 @@ def schema_prompt(schema: Schema) -> str:
     return f"Answer in JSON that follows this schema: {json.dumps(schema, ensure_ascii=False)}"
 
 
+def json_span(text: str) -> tuple[int, int]:
+    fenced = None if text.lstrip().startswith(("{", "[", '"')) else _FENCED.search(text)
+    return fenced.span(1) if fenced else (0, len(text))
+
+
 def parse_json(text: str) -> JsonValue:
     """The JSON value that a text is, or holds in a code fence. Raises ValueError."""
-    fenced = None if text.lstrip().startswith(("{", "[", '"')) else _FENCED.search(text)
     try:
-        value: JsonValue = json.loads(fenced[1] if fenced else text)
+        value: JsonValue = json.loads(text[slice(*json_span(text))])
         for count, (path, _) in enumerate(leaves(value), 1):
             if len(path) > MAX_DEPTH:
                 raise RecursionError
@@ -72,11 +82,14 @@ def parse_json(text: str) -> JsonValue:
 def breach_of(schema: str, text: str) -> str | None:
     """Why a reply does not follow the schema, which is given as JSON text. None if it does."""
     from jsonschema.exceptions import best_match
+    from referencing.exceptions import Unresolvable
 
     try:
         error = best_match(_validator(schema).iter_errors(parse_json(text)))
-    except (ValueError, RecursionError) as problem:
+    except (ValueError, RecursionError, OverflowError) as problem:
         return f"the reply is not usable JSON ({one_line(problem, 100)})"
+    except Unresolvable as problem:
+        return f"the schema's $ref {one_line(problem.ref, 100)!r} names no part of it"
     return error and f"the reply breaks the schema at {error.json_path} ({one_line(error.message, 100)})"
 
 
@@ -89,47 +102,11 @@ def leaves(value: JsonValue, path: tuple[Step, ...] = ()) -> Iterator[tuple[tupl
         yield path, value
 
 
-def schemas_at(schema: Schema, path: Sequence[Step]) -> list[Schema]:
-    """Every part of the schema that may describe the value at a path."""
-    found = _alternatives(schema, [schema])
-    for step in path:
-        found = _alternatives(schema, [_inside(each, step) for each in found])
-    return found
-
-
-def _inside(schema: Schema, step: Step) -> object:
-    if isinstance(step, str):
-        return schema.get("properties", {}).get(step, schema.get("additionalProperties"))
-    first = schema.get("prefixItems", [])
-    return first[step] if step < len(first) else schema.get("items")
-
-
-def _alternatives(root: Schema, waiting: list[Any]) -> list[Schema]:
-    found: dict[int, Schema] = {}
-    while waiting:
-        if isinstance(each := waiting.pop(), dict) and id(each) not in found:
-            found[id(each)] = each
-            waiting += [part for key in ("anyOf", "oneOf", "allOf") for part in each.get(key, ())]
-            waiting += [_follow(root, each["$ref"])] if "$ref" in each else []
-    return list(found.values())
-
-
-def _follow(root: Schema, reference: str) -> Any:
-    """Only within the schema: the validator would fetch any other address."""
-    start, *steps = reference.split("/")
-    target: Any = root if start == "#" else None
-    for step in steps:
-        key = unquote(step).replace("~1", "/").replace("~0", "~")
-        inner = {str(place): each for place, each in enumerate(target)} if isinstance(target, list) else target
-        target = inner.get(key) if isinstance(inner, dict) else None
-    if target is None:
-        raise ValueError(f"the $ref {reference!r} names no part of it, and other files are not read")
-    return target
-
-
 @lru_cache(maxsize=16)
 def _validator(written: str) -> Any:
     from jsonschema import validators
+    from referencing import Registry
 
     schema = json.loads(written)
-    return validators.validator_for(schema, default=validators.Draft202012Validator)(schema)
+    # Given no registry, the validator would fetch an address that it does not know.
+    return validators.validator_for(schema, default=validators.Draft202012Validator)(schema, registry=Registry())

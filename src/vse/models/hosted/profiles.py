@@ -69,8 +69,9 @@ def _response_format(request: Request) -> dict[str, Any] | None:
 
 def _is_closed(part: object) -> bool:
     """OpenAI refuses a strict schema unless each object requires all of its keys and allows no others."""
-    if isinstance(part, dict) and part.get("type") == "object":
-        is_complete = set(part.get("required", ())) >= set(part.get("properties", ()))
+    if isinstance(part, dict) and (part.get("type") == "object" or "properties" in part):
+        named, required = part.get("properties", {}), part.get("required", [])
+        is_complete = isinstance(named, dict) and isinstance(required, list) and all(key in required for key in named)
         if part.get("additionalProperties") is not False or not is_complete:
             return False
     return all(map(_is_closed, part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()))

@@ -1,5 +1,6 @@
 """Hold a local model to a set of choices or to a JSON Schema."""
 
+import json
 import math
 import random
 from collections.abc import Collection, Sequence
@@ -12,9 +13,12 @@ from cachetools import LRUCache
 
 from vse.errors import InputError, one_line
 from vse.records import Sample
+from vse.structured.narrowing import narrowed
 
 # A branch this unlikely is not followed; its choices share its probability.
 NEGLIGIBLE = 1e-3
+# SmolVLM is trained to give an option's letter so. Denied it, it favours A.
+LETTER_LEAD_INS = ("Answer: ", " Answer: ")
 Spelling = tuple[str, tuple[int, ...]]
 
 
@@ -94,9 +98,12 @@ class Constraints:
         if schema not in self._matchers:
             # With free whitespace a small model can write spaces until its limit.
             style: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
-            grammar = LLMatcher.grammar_from_json_schema(schema, defaults=style | {"coerce_one_of": True})
-            if problem := LLMatcher.validate_grammar(grammar, self._vocabulary):
-                raise InputError(f"A local model cannot be held to this schema: {one_line(problem, 200)}.")
+            # A keyword that no grammar can hold, such as uniqueItems, is checked once the reply is written.
+            style |= {"coerce_one_of": True, "lenient": True}
+            grammar = LLMatcher.grammar_from_json_schema(json.dumps(narrowed(json.loads(schema))), overrides=style)
+            is_refused, problems = LLMatcher.validate_grammar_with_warnings(grammar, self._vocabulary)
+            if is_refused:
+                raise InputError(f"A local model cannot be held to this schema: {one_line(problems[0], 200)}.")
             self._matchers[schema] = LLMatcher(self._vocabulary, grammar, log_level=0)
         return SchemaGuide(self._matchers[schema].deep_copy())
 
@@ -107,10 +114,15 @@ class Constraints:
         return from_tokenizer(self._tokenizer, eos_token=self._end_tokens)
 
     def _spell(self, choices: tuple[str, ...]) -> list[Spelling]:
-        """Models have habits: a leading space, a capital, a full stop. Each choice counts in all those forms."""
-        owners = {form: choice for choice in choices for form in (choice.lower(), choice[0].upper() + choice[1:])}
+        """Models have habits: a leading space, capitals, a full stop. Each choice counts in all those forms."""
+        owners = {
+            form: choice
+            for choice in choices
+            for form in (choice.lower(), choice.capitalize(), choice.title(), choice[0].upper() + choice[1:])
+        }
         owners |= {choice: choice for choice in choices}
-        texts = {space + form + stop: owners[form] for stop in (".", "") for form in owners for space in ("", " ")}
+        starts = ("", " ", *(LETTER_LEAD_INS if all(len(choice) == 1 for choice in choices) else ()))
+        texts = {start + form + stop: owners[form] for stop in (".", "") for form in owners for start in starts}
         encoded = self._tokenizer(list(texts), add_special_tokens=False, split_special_tokens=True)["input_ids"]
         return [
             (choice, (*tokens, end))
