@@ -70,6 +70,9 @@ def test_choices_in_other_forms(given, choices):
         ("--choices", '[["cat"], ["dog"]]', "must be text"),
         pytest.param("--choices", "[" * 100_000, "not a list", id="nested choices"),
         pytest.param("--choices", ",".join(map(str, range(2001))), "limit is 2,000", id="many choices"),
+        ("--choices", "0,cat\n1,dog", "several columns"),
+        ("--choices", "# From the catalogue\ncat\ndog", "'# From the catalogue' does not look like a choice"),
+        ("--choices", '```json\n["cat", "dog"]\n```', "does not look like a choice"),
         ("--choices", "PK\x03\x04,\x14", "not plain text"),
         ("--schema", "missing.json", "Cannot read missing.json"),
         ("--schema", '{\n"type": "object",\n}', "not valid JSON"),
@@ -120,6 +123,7 @@ def test_a_key_that_is_only_named_like_a_reference_is_none():
         ('{"answer": "shoes"}', "shoes"),
         ('```json\n{"answer": "Shoes"}\n```', "shoes"),
         ('{"answer": null}', None),
+        ("Cafe\u0301", "café"),
         ("red shoes", None),
         ("not shoes", None),
         ("shoes, running shoes", None),
@@ -150,6 +154,8 @@ def test_a_cell_that_is_no_list_is_refused_with_its_line(tmp_path):
     table = write_rows(tmp_path / "t.jsonl", [{"image": "0.png", "question": "Q?", "choices": {"text": ["a", "b"]}}])
     with pytest.raises(InputError, match=r"t\.jsonl, line 1: A choice must be text"):
         load_data(table, choices_column="choices")
+    with pytest.raises(InputError, match="no column 'options', only 'image', 'question', 'choices'"):
+        load_data(table, choices_column="options")
 
 
 @pytest.mark.parametrize("name", ["items.jsonl", "aokvqa_v1p0_val.json"])

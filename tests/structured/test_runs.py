@@ -232,3 +232,13 @@ def test_eval_names_a_reference_that_it_cannot_read(cli, receipts, tmp_path):
     printed = cli("eval", tmp_path / "run", "--json")
     assert printed.rows[0]["n"] == 4
     assert "4 references are not clearly a number or a date" in printed.err
+
+
+def test_given_answers_are_scored_among_choices(cli, tmp_path):
+    samples = ["Shoes.", "shoes", "running shoes", "boots"]
+    rows = [{"question": "What is it?", "samples": samples, "answer": answer} for answer in ("SHOES", "boots")]
+    printed = cli("score", write_rows(tmp_path / "rows.jsonl", rows), "--choices", "shoes,running shoes", "--json")
+    good, bad = printed.rows
+    assert (good["answer"], good["samples_valid"], good["uncertainty"]) == ("shoes", 3, pytest.approx(4 / 9))
+    assert (printed.status, bad["uncertainty"]) == (3, None)
+    assert "'boots' is not one of the choices" in bad["error"]

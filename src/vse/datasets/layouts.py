@@ -161,7 +161,7 @@ def with_choices(placed: Placed, source: Source) -> Placed:
     """Move the named column into the item's choices. A-OKVQA's index of the right one becomes the reference."""
     place, item = placed
     row = Cells(Row(place, item.extra))
-    cell = row.need(source.choices_column or "", "--choices-column")
+    cell = row.take(source.choices_column or "")
     try:
         listed = [choice_text(each) for each in (split_choices(cell) if isinstance(cell, str) else as_list(cell))]
     except InputError as error:

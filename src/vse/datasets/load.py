@@ -69,6 +69,8 @@ def _read(written: str, rows: Iterator[Row], source: Source, benchmark: Benchmar
     first = next(cells, None)
     if first is None:
         raise InputError(f"{source.path or written} has no rows.")
+    if source.choices_column and not first.has(source.choices_column):
+        first.need(source.choices_column, "--choices-column")
     layout = benchmark.layout if benchmark else recognise(first, source)
     placed: Iterable[Placed] = layout.read(chain([first], cells), source)
     if benchmark and benchmark.part:

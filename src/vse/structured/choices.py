@@ -5,6 +5,7 @@ import csv
 import json
 import os
 import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -21,6 +22,7 @@ CHOICE_KEY = "answer"
 LETTER_INSTRUCTION = "Answer with the option's letter from the given choices directly."
 _SEPARATORS = "\t|;,"
 _STARTS_AS_DATA = re.compile(r"""\[\s*["'“‘\[{]|\{\s*["'“‘]""")
+_NEXT_COLUMN = re.compile(r"\t|[,;|]\S")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]")
 
 
@@ -39,6 +41,7 @@ def split_choices(written: str) -> list[object]:
     # A spreadsheet pads each line with separators, out to its widest row.
     lines = [bare for line in text.splitlines() if (bare := line.strip(_SEPARATORS + " \xa0"))]
     if len(lines) != 1:
+        _check_lines(lines)
         return [line[1:-1].replace('""', '"') if re.fullmatch('".*"', line) else line for line in lines]
     unquoted = re.sub(r'"[^"]*"', "", lines[0])
     separator = next((mark for mark in _SEPARATORS if mark in unquoted), ",")
@@ -46,6 +49,15 @@ def split_choices(written: str) -> list[object]:
         return list(next(csv.reader(lines, delimiter=separator, skipinitialspace=True)))
     except csv.Error as error:
         raise InputError(f"Cannot read the choices: {error}.") from None
+
+
+def _check_lines(lines: Sequence[str]) -> None:
+    advice = 'Give one choice on each line, or a JSON list such as ["cat", "dog"].'
+    for line in lines:
+        if line.startswith(("# ", "//", "```", "sep=")) or _STARTS_AS_DATA.match(line) or re.fullmatch('"[^"]*', line):
+            raise InputError(f"The line {one_line(line, 40)!r} does not look like a choice. {advice}")
+    if lines and all(_NEXT_COLUMN.search(re.sub(r'"[^"]*"', "x", line)) for line in lines):
+        raise InputError(f"The choices look like a table with several columns. {advice}")
 
 
 def check_choices(given: object) -> list[str]:
@@ -107,4 +119,4 @@ def _unwrapped(text: str) -> str:
 
 
 def _loose(text: str) -> str:
-    return _unwrapped(text).casefold()
+    return unicodedata.normalize("NFC", _unwrapped(text)).casefold()
