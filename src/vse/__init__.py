@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from vse.analysis.launch import analyze
     from vse.errors import InputError, ModelError, NoAnswerError, VseError
     from vse.estimators.base import estimator
     from vse.estimators.evidence import Evidence
@@ -23,6 +24,7 @@ __all__ = [
     "Run",
     "Subject",
     "VseError",
+    "analyze",
     "ask",
     "estimator",
     "load_run",
@@ -42,6 +44,7 @@ _HOMES = {
     "Run": "vse.runs.reader",
     "Subject": "vse.probes.base",
     "VseError": "vse.errors",
+    "analyze": "vse.analysis.launch",
     "ask": "vse.pipeline.assessor",
     "estimator": "vse.estimators.base",
     "load_run": "vse.runs.reader",

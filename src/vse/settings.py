@@ -27,7 +27,7 @@ MAX_OPTION_FILE_BYTES = 4 * 2**20
 FUNCTION_PREFIX = "function:"
 SHORT_ANSWER_INSTRUCTION = "Answer the question using a single word or phrase."
 
-Perturbation = Literal["noise", "blur", "affine", "colour", "mask", "feature-noise"]
+Perturbation = Literal["noise", "blur", "affine", "colour", "mask", "feature-noise", "noise-inside", "noise-outside"]
 Distance = Literal["nli", "cosine", "bertscore", "exact"]
 NliRule = Literal["mean", "max", "min"]
 Linkage = Literal["average", "complete"]
@@ -66,6 +66,8 @@ class Settings(BaseModel):
     """The share of patches that the mask perturbation hides."""
     feature_noise: Annotated[float, SAMPLING, Field(ge=0, le=10)] = 0.05
     """The strength of feature-noise, as a share of the visual tokens' standard deviation."""
+    regions: Annotated[str, SAMPLING, Field(min_length=1)] = "google/owlvit-base-patch32"
+    """For noise-inside and noise-outside: a mask, a folder of masks named like the images, or an OWL-ViT detector."""
     temperature: Annotated[float, SAMPLING, Field(ge=0, le=10)] = 1
     """The temperature of the samples. The answer itself is greedy."""
     max_tokens: Annotated[int, SAMPLING, Field(ge=1, le=65_536)] = 32

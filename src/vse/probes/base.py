@@ -9,12 +9,13 @@ from vse.errors import InputError
 from vse.models.contract import Message, Request
 from vse.models.pool import Speaker
 from vse.probes.adaptive import ADAPTIVE_SAMPLES_PER_VIEW
+from vse.probes.regions import NoRegion, find_region
 from vse.records import Draws, Sample
 from vse.registry import Entry, Registry
 from vse.settings import MAX_SAMPLES, SHORT_ANSWER_INSTRUCTION, Settings
 from vse.structured.choices import choices_prompt
 from vse.structured.schemas import schema_prompt
-from vse.views.perturb import FEATURE_NOISE, PERTURBATIONS, View
+from vse.views.perturb import FEATURE_NOISE, PERTURBATIONS, REGION_NOISES, Region, View
 
 Calls: TypeAlias = int | Literal["views"] | Callable[[Settings], int]
 ProbeFunction = TypeVar("ProbeFunction", bound=Callable[..., Any])
@@ -43,8 +44,15 @@ class Subject:
         if kind not in PERTURBATIONS:
             raise InputError(f"Unknown perturbation {kind!r}. Choose from: {', '.join(PERTURBATIONS)}.")
         settings = self.settings
-        usual = {"noise": settings.sigma, "mask": settings.mask_ratio, FEATURE_NOISE: settings.feature_noise}
-        return View(kind, number, settings.seed, usual.get(kind, 0) if strength is None else strength)
+        strength = usual_strength(kind, settings) if strength is None else strength
+        return View(kind, number, settings.seed, strength, self._region() if kind in REGION_NOISES else None)
+
+    def _region(self) -> Region:
+        pictures = [picture for turn in self._chat for picture in turn.pictures]
+        if len(pictures) != 1:
+            raise NoRegion(f"region noise takes one image, not {len(pictures)}")
+        answer = "".join(each.text for each in self._so_far("answer").samples)
+        return find_region(pictures[0], self.question, answer, self.settings)
 
     def request(
         self,
@@ -97,6 +105,12 @@ class Subject:
         return Message("user", (*asked.pictures, text))
 
 
+def usual_strength(kind: str, settings: Settings) -> float:
+    if kind in ("noise", *REGION_NOISES):
+        return settings.sigma
+    return {"mask": settings.mask_ratio, FEATURE_NOISE: settings.feature_noise}.get(kind, 0)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Probe(Entry):
     asks: Speaker
@@ -146,7 +160,7 @@ def with_prerequisites(names: Iterable[str], _trail: tuple[str, ...] = ()) -> li
     return list(dict.fromkeys(ordered))
 
 
-def in_waves(names: Iterable[str]) -> list[tuple[Speaker, list[str]]]:
+def in_waves(names: Iterable[str], settings: Settings | None = None) -> list[tuple[Speaker, list[str]]]:
     """Groups of probes that can go to one model together, ordered to change models as seldom as possible."""
     waiting = with_prerequisites(names)
     waves: list[tuple[Speaker, list[str]]] = []
@@ -157,6 +171,8 @@ def in_waves(names: Iterable[str]) -> list[tuple[Speaker, list[str]]]:
             for name in waiting
             if PROBES.resolve(name).entry.asks == speaker and set(with_prerequisites([name])) & set(waiting) == {name}
         ]
+        if "answer" in ready and settings is not None and settings.perturbation in REGION_NOISES:
+            ready = ["answer"]  # Its words say where the noise goes.
         if ready:
             waves.append((speaker, ready))
             waiting = [name for name in waiting if name not in ready]

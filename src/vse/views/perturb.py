@@ -2,18 +2,38 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
-from vse.hashing import digest_of
+from vse.hashing import digest_bytes, digest_of
 from vse.views.images import Picture
 
 Size = tuple[int, int]
 FEATURE_NOISE = "feature-noise"
+NOISE_INSIDE, NOISE_OUTSIDE = REGION_NOISES = ("noise-inside", "noise-outside")
 MASK_GRID = 16
 MID_GREY = (128, 128, 128)
+
+
+@dataclass(frozen=True)
+class Region:
+    """A part of an image. Two regions are equal when their pixels are."""
+
+    digest: str
+    stencil: Image.Image = field(compare=False, repr=False)
+    """One bit a pixel, set inside the region."""
+    names: tuple[str, ...] = field(compare=False)
+    """The objects in it, where a detector found them."""
+
+    @classmethod
+    def of(cls, stencil: Image.Image, names: tuple[str, ...] = ()) -> "Region":
+        return cls(digest_of(stencil.size, digest_bytes(stencil.tobytes())), stencil, names)
+
+    @property
+    def share(self) -> float:
+        return float(np.asarray(self.stencil).mean())
 
 
 @dataclass(frozen=True)
@@ -24,8 +44,10 @@ class View:
     number: int
     seed: int
     strength: float = 0
-    """Sigma for `noise`, the share hidden for `mask`, the radius in pixels for `fixed-blur`, and for
+    """Sigma for noise on pixels, the share hidden for `mask`, the radius in pixels for `fixed-blur`, and for
     `feature-noise` a share of the visual tokens' standard deviation."""
+    region: Region | None = None
+    """Where `noise-inside` acts and `noise-outside` does not."""
 
     @property
     def acts_on_features(self) -> bool:
@@ -38,7 +60,11 @@ def render(picture: Picture, size: Size, view: View | None) -> Image.Image:
     if view is None:
         return resized
     random = np.random.default_rng(int(digest_of(view.seed, picture.digest, view.perturbation, view.number), 16))
-    return PERTURBATIONS[view.perturbation](resized, view.strength, random)
+    perturbed = PERTURBATIONS[view.perturbation](resized, view.strength, random)
+    if view.region is None:
+        return perturbed
+    inside, outside = (perturbed, resized) if view.perturbation == NOISE_INSIDE else (resized, perturbed)
+    return Image.composite(inside, outside, view.region.stencil.resize(size, Image.Resampling.NEAREST))
 
 
 def shrink_to(size: Size, max_side: float, max_pixels: float = math.inf) -> Size:
@@ -90,6 +116,7 @@ def _mask(image: Image.Image, ratio: float, random: np.random.Generator) -> Imag
 
 PERTURBATIONS: dict[str, Callable[[Image.Image, float, np.random.Generator], Image.Image]] = {
     "noise": _noise,
+    **dict.fromkeys(REGION_NOISES, _noise),
     "blur": _blur,
     "affine": _affine,
     "colour": _colour,

@@ -18,6 +18,7 @@ from vse.models.local.constraints import Branch, Constraints, draw_choice
 from vse.models.local.decoding import BATCHED_MODEL_TYPES, BatchedDecoder, PlainDecoder
 from vse.models.local.families import SHORT_NAMES, sizing_for
 from vse.models.local.features import ImageEncoder
+from vse.models.local.inside import Inside
 from vse.models.local.prompts import Prompt, PromptBuilder
 from vse.models.local.sampling import Row
 from vse.models.replies import DTYPE_HINT, THINK_OPEN, Token, failed, read_reply
@@ -78,6 +79,7 @@ class LocalModel:
         self.encoder = ImageEncoder(model, compiled)
         is_known = model_type in BATCHED_MODEL_TYPES
         self._decoder = BatchedDecoder(model, end_tokens, self.encoder) if is_known else PlainDecoder(model, end_tokens)
+        self.inside = Inside(model, self._prompts, self.encoder if is_known else None)
         self._batch_size = settings.batch_size
         # On a CPU the image encoder gains nothing from a batch, and a larger one only delays each item's record.
         self.parallel_requests = 1 if images and model.device.type == "cpu" else SAMPLES_PER_PROMPT * self._batch_size

@@ -1,0 +1,81 @@
+"""What the studies' figures share."""
+
+import io
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from vse.analysis.estimates import Estimate
+
+FORMS = ("png", "svg")
+WIDTH = 8.4  # Inches. At the width of a README, type is then about the size of the text around it.
+# Okabe and Ito's colours, each with a marker of its own, so that colour is never the only sign.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000", "#e69f00", "#56b4e9")
+MARKERS = "os^Dv*P"
+BLUE, VERMILION = COLOURS[:2]
+GREY = "0.45"
+STYLE = {
+    "text.parse_math": False,  # A $ in an answer is a dollar sign.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "vse",
+    "font.size": 11,
+    "axes.titlesize": 11,
+    "figure.titlesize": 12,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+
+
+def rendered(draw: Callable[[Figure], None]) -> dict[str, bytes]:
+    with style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        figure = Figure(figsize=(WIDTH, 4), dpi=120, layout="constrained")
+        draw(figure)
+        files = {form: io.BytesIO() for form in FORMS}
+        for form, file in files.items():
+            figure.savefig(file, format=form, metadata={"Date": None})
+    return {form: file.getvalue() for form, file in files.items()}
+
+
+def dots(axes: Axes, labels: Sequence[str], series: Mapping[str, Sequence[Estimate]], *, joined: bool = False) -> None:
+    """Estimates with their intervals, each series a little to the side of the last."""
+    for rank, (name, estimates) in enumerate(series.items()):
+        places = np.arange(len(labels)) + (rank - (len(series) - 1) / 2) * min(0.16, 0.5 / len(series))
+        colour, marker = COLOURS[rank % len(COLOURS)], MARKERS[rank % len(MARKERS)]
+        values = np.array([each.value for each in estimates], dtype=float)
+        axes.plot(places, values, color=colour, marker=marker, linestyle="-" if joined else "", label=name)
+        lows, highs = np.array([each.ci or (np.nan, np.nan) for each in estimates]).T
+        axes.vlines(places, lows, highs, color=colour, linewidth=1.2)
+    axes.set_xticks(range(len(labels)), labels)
+    axes.set_xlim(-0.5, len(labels) - 0.5)
+    axes.grid(axis="y", color="0.92")
+
+
+def auroc_dots(
+    axes: Axes, labels: Sequence[str], series: Mapping[str, Sequence[Estimate]], *, joined: bool = False
+) -> None:
+    dots(axes, labels, series, joined=joined)
+    axes.axhline(0.5, color=GREY, linewidth=0.8, linestyle="--", label="chance")
+    axes.set_ylabel("AUROC for wrong answers")
+    if all(each.value is None for estimates in series.values() for each in estimates):
+        axes.set_ylim(0, 1)
+        axes.set_title("No AUROC: it takes both right and wrong answers")
+
+
+def finish(figure: Figure, title: str, estimates: Sequence[Estimate] = ()) -> None:
+    """One legend under all panels, and a title that says what the lines on the estimates are."""
+    if estimates:
+        title += "; 95 % intervals" if any(each.ci for each in estimates) else "; too few for intervals"
+    figure.suptitle(title)
+    pairs = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
+    if handles := {label: handle for pair in pairs for handle, label in pair}:
+        figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=min(len(handles), 5))
+
+
+def counted(count: int, noun: str = "item") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
