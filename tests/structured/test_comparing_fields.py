@@ -129,6 +129,11 @@ def test_samples_that_break_the_schema_are_left_out_and_too_many_leave_no_score(
         score([good, good], bad[0], schema=schema)
 
 
+def test_an_amount_is_a_multiple_of_a_cent():
+    result = score([{"total": 19.99}, {"total": 0.07}, {"total": 0.075}], schema=holding(total={"multipleOf": 0.01}))
+    assert result.samples == ['{"total":19.99}', '{"total":0.07}']
+
+
 def test_samples_with_too_many_fields_between_them_get_no_score():
     result = score([{f"{sample}-{key}": 1 for key in range(3000)} for sample in "ab"])
     assert (result.uncertainty, result.fields) == (None, {})

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
@@ -86,7 +87,7 @@ def breach_of(schema: str, text: str) -> str | None:
 
     try:
         error = best_match(_validator(schema).iter_errors(parse_json(text)))
-    except (ValueError, RecursionError, OverflowError) as problem:
+    except (ValueError, RecursionError) as problem:
         return f"the reply is not usable JSON ({one_line(problem, 100)})"
     except Unresolvable as problem:
         return f"the schema's $ref {one_line(problem.ref, 100)!r} names no part of it"
@@ -108,5 +109,16 @@ def _validator(written: str) -> Any:
     from referencing import Registry
 
     schema = json.loads(written)
+    draft = validators.validator_for(schema, default=validators.Draft202012Validator)
+    schema.pop("$schema", None)  # Met again through a $ref, it would bring back the draft's own multipleOf.
+    extended = validators.extend(draft, {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
     # Given no registry, the validator would fetch an address that it does not know.
-    return validators.validator_for(schema, default=validators.Draft202012Validator)(schema, registry=Registry())
+    return extended(schema, registry=Registry())
+
+
+def _multiple_of(validator: Any, step: float, value: object, _: Schema) -> Iterator[Exception]:
+    """In decimal: as floats, 19.99 is no multiple of 0.01."""
+    from jsonschema import ValidationError
+
+    if validator.is_type(value, "number") and Fraction(repr(value)) % Fraction(repr(step)):
+        yield ValidationError(f"{value!r} is not a multiple of {step}")
