@@ -7,11 +7,11 @@ from typing import Annotated, Any, cast, get_args
 import typer
 
 from vse.cli.messages import warn
-from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Labels, with_settings
+from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Labels, PolicyFile, with_settings
 from vse.errors import InputError
 from vse.runs.export import Format, field_rows, write_rows
 from vse.runs.files import replacing
-from vse.runs.folder import OWN_FILES
+from vse.runs.folder import RunFolder
 from vse.runs.reader import load_run
 
 
@@ -23,6 +23,8 @@ def export(
         Format | None, typer.Option("--format", help="By default the ending of --out, or else jsonl.")
     ] = None,
     by_field: Annotated[bool, typer.Option("--fields", help="With a schema: a row for each field.")] = False,
+    sample: Annotated[int | None, typer.Option(help="Only so many answers, drawn at random, to label.")] = None,
+    policy: PolicyFile = None,
     grading: Grading = None,
     cutoff: Cutoff = None,
     labels: Labels = None,
@@ -32,10 +34,10 @@ def export(
     form = form or cast(Format, ending if ending in get_args(Format) else "jsonl")
     if out is None and form == "parquet" and sys.stdout.isatty():
         raise InputError("Parquet is not for reading in a terminal; give a file with --out.")
-    if out is not None and out.resolve().parent == run.resolve() and any(map(out.match, OWN_FILES)):
-        raise InputError(f"{out} could be taken for one of the run's own files; write it elsewhere.")
-    opened = load_run(run)
-    rows = opened.rows(grading=grading, cutoff=cutoff, labels=labels, **judge)
+    if out is not None:
+        RunFolder(run).check_not_own(out)
+    opened = load_run(run, policy=policy)
+    rows = opened.rows(sample=sample, grading=grading, cutoff=cutoff, labels=labels, **judge)
     if by_field:
         if opened.settings.get("schema") is None:
             raise InputError("--fields needs a run that was made with --schema.")

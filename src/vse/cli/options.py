@@ -29,6 +29,9 @@ Encoding = Annotated[str | None, typer.Option(help="The file's encoding, if not 
 Plugins = Annotated[
     list[str] | None, typer.Option("--plugin", help="A Python file or module that adds estimators or probes.")
 ]
+PolicyFile = Annotated[
+    Path | None, typer.Option("--policy", help="A file from vse calibrate. Adds p_wrong and abstain.")
+]
 Grading = Annotated[
     str | None,
     typer.Option(help="match, vqa, vqa-verbatim, aokvqa, vilp, braces, mmvet or judge. By default, the data's own."),

@@ -10,7 +10,7 @@ from rich import progress
 from rich.console import Console
 
 from vse.cli.messages import say, warn
-from vse.cli.options import ALL_SETTINGS, Encoding, Json, Plugins, Preset, load_plugins, with_settings
+from vse.cli.options import ALL_SETTINGS, Encoding, Json, Plugins, PolicyFile, Preset, load_plugins, with_settings
 from vse.errors import InputError
 from vse.runs.launch import Job, prepare_run
 
@@ -39,6 +39,7 @@ def run(
     retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Try the failed items again.")] = False,
     low_memory: Annotated[bool, typer.Option("--low-memory", help="Hold one model at a time, in passes.")] = False,
     as_json: Json = False,
+    policy: PolicyFile = None,
     preset: Preset = None,
     plugins: Plugins = None,
     encoding: Encoding = None,
@@ -72,6 +73,7 @@ def run(
         ray_address=ray_address,
         workers=workers,
         gpus_per_worker=gpus_per_worker,
+        policy=policy,
         preset=preset,
         encoding=encoding,
         question=question,

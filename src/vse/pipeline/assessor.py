@@ -21,7 +21,8 @@ class Assessor:
 
     Args:
         **settings: The options of the command line, with underscores: `model`, `base_url`, `views`, `preset` and
-            so on. `model` may also be a function from a PIL image, a prompt and a temperature to text.
+            so on. `model` may also be a function from a PIL image, a prompt and a temperature to text. With
+            `policy`, a file or the result of `Run.calibrate`, answers get `p_wrong` and `abstain`.
     """
 
     def __init__(self, model: Any = None, **settings: Any) -> None:

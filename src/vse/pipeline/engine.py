@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+from vse.decision import scope
+from vse.decision.policy import Policy, as_policy, decide
 from vse.errors import InputError, NoAnswerError
 from vse.estimators.base import DISTANCE, TOKEN_PROBABILITIES, Method, chosen_methods, most_calls, probes_of
 from vse.models.contract import Message
@@ -31,13 +33,14 @@ class Stage:
 
 
 class Engine:
-    def __init__(self, settings: Settings, function: ModelFunction | None = None) -> None:
+    def __init__(self, settings: Settings, function: ModelFunction | None = None, policy: Policy | None = None) -> None:
         self.settings = settings
+        self.policy = policy
         self.function = function
         self.pool = ModelPool()
         self.methods = chosen_methods(settings)
         self.whole = Stage(tuple(probes_of(*self.methods)), scores=True)
-        self._waves = in_waves(self.whole.probes)
+        self._waves = in_waves(self.whole.probes, settings)
         if function is not None and TOKEN_PROBABILITIES in self.methods[0].needs:
             raise InputError(f"{settings.method} is not available: a model function gives no token probabilities.")
         if settings.perturbation == FEATURE_NOISE and not settings.is_local:
@@ -47,12 +50,17 @@ class Engine:
     def from_options(cls, options: Mapping[str, Any]) -> "Engine":
         """From a user's keyword arguments, in which `model` may be a function."""
         function = options["model"] if callable(options.get("model")) else None
-        named = {**options, "model": name_of(function)} if function else options
-        return cls(make_settings(read_files_named(named)), function)
+        given = read_files_named({**options, "model": name_of(function)} if function else options)
+        if (source := given.pop("policy", None)) is None:
+            return cls(make_settings(given), function)
+        policy = as_policy(source)
+        return cls(scope.settings_under(policy, given), function, policy)
 
     def varied(self, **options: Any) -> "Engine":
         """An engine with some other settings, which shares this one's models."""
-        engine = Engine(make_settings(options, base=self.settings.model_dump()), self.function)
+        base, policy = self.settings.model_dump(), self.policy
+        settings = make_settings(options, base) if policy is None else scope.settings_under(policy, options, base)
+        engine = Engine(settings, self.function, policy)
         engine.pool = self.pool
         return engine
 
@@ -83,6 +91,8 @@ class Engine:
         try:
             with self._timed([case]):
                 check_question(case.question)
+                if self.policy is not None:
+                    scope.check_question(self.policy, case.question, has_own_choices=bool(case.own_settings))
                 if "choices" in case.own_settings:
                     check_choices(case.own_settings["choices"])
                 if any(PROBES.resolve(name).entry.asks == "vision" for name in missing):
@@ -102,6 +112,8 @@ class Engine:
             for speaker, calls in most_calls(missing, self.settings).items()
             if calls
         ]
+        if self.policy is not None:
+            scope.check_model(self.policy, self.pool.cards["vision"])
         is_judged = self.settings.distance != "exact" and not self._settings_for(case).choices
         if stage.scores and is_judged and any(DISTANCE in each.needs for each in self.methods):
             self.pool.judge(self.settings)
@@ -114,6 +126,8 @@ class Engine:
             case.pictures = ()
             if _can_go_on(case) and stage.scores:
                 self.score(case, [*self.methods, *(each for each in case.more_methods if each not in self.methods)])
+            if self.policy is not None and case.result is not None:
+                decide(self.policy, case.result)
             yield case
 
     def _gather(self, batch: list[Case], speaker: Speaker, names: list[str]) -> None:

@@ -8,6 +8,7 @@ from vse.hashing import seed_of
 from vse.models.contract import Model, Reply, Request
 from vse.models.replies import held_to
 from vse.probes.base import PROBES, Subject, with_prerequisites
+from vse.probes.regions import NoRegion
 from vse.records import Draws, Usage
 
 
@@ -15,10 +16,17 @@ def gather(model: Model, jobs: Sequence[tuple[Subject, str]]) -> list[Draws]:
     """Run each named probe on its subject, in one call to the model. A probe that repeats takes one a round."""
     sent: list[list[Request]] = [[] for _ in jobs]
     received: list[list[Reply]] = [[] for _ in jobs]
+    unasked: dict[int, Draws] = {}
+
+    def plan(place: int, subject: Subject, name: str) -> list[Request]:
+        try:
+            return _requests(subject, name, first=len(sent[place]))
+        except NoRegion as reason:
+            unasked[place] = Draws(samples=[reason.sample])
+            return []
+
     due = dict(enumerate(jobs))
-    while planned := {
-        place: requests for place, job in due.items() if (requests := _requests(*job, first=len(sent[place])))
-    }:
+    while planned := {place: requests for place, job in due.items() if (requests := plan(place, *job))}:
         replies = iter(model.reply([request for requests in planned.values() for request in requests]))
         due = {}
         for place, requests in planned.items():
@@ -28,7 +36,7 @@ def gather(model: Model, jobs: Sequence[tuple[Subject, str]]) -> list[Draws]:
             if PROBES.resolve(name).entry.repeats(subject.settings):
                 so_far = {**subject._evidence, name: _as_draws(name, sent[place], received[place])}
                 due[place] = (replace(subject, _evidence=so_far), name)
-    return [_as_draws(name, sent[place], received[place]) for place, (_, name) in enumerate(jobs)]
+    return [unasked.get(place) or _as_draws(name, sent[place], received[place]) for place, (_, name) in enumerate(jobs)]
 
 
 def without_failures(evidence: Mapping[str, Draws]) -> dict[str, Draws]:

@@ -93,6 +93,10 @@ class RunFolder:
         if any(not path.name.startswith(".") for path in self.path.glob("*")) and not self.exists():
             raise InputError(f"{self.path} holds other files and is not a run folder; choose a new folder.")
 
+    def check_not_own(self, out: Path) -> None:
+        if out.expanduser().resolve().parent == self.path.resolve() and any(map(out.match, OWN_FILES)):
+            raise InputError(f"{out} could be taken for one of the run's own files; write it elsewhere.")
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Held while the files that all shards share are read and replaced."""

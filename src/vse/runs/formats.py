@@ -4,6 +4,7 @@ from typing import Final, Literal
 
 from pydantic import JsonValue
 
+from vse.decision.policy import Policy
 from vse.records import Assessment, Comparisons, Draws, Item, ModelCard, Record
 
 FORMAT_VERSION: Final = 1
@@ -25,6 +26,8 @@ class Manifest(Versioned):
     """Every form in which the vision model and the helper have answered."""
     libraries: list[dict[str, str]] = []
     """Every set of library versions that has written here."""
+    policy: Policy | None = None
+    """The latest that the run was made under. It is applied on reading, so no record holds a decision."""
 
 
 class StoredItem(Item, Versioned):
@@ -86,6 +89,7 @@ class RecordSummary(RecordHead):
     """The same line with only what ranking and comparing need."""
 
     calls: dict[str, int] = {}
+    seconds: float = 0
     result: ResultSummary | None = None
 
 

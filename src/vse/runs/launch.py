@@ -38,7 +38,10 @@ class Job:
     executor: Executor
 
     def run(self, progress: Progress | None = None) -> Summary:
-        return self.runner.run(self.data, self.stages, self.executor, progress)
+        summary = self.runner.run(self.data, self.stages, self.executor, progress)
+        if self.runner.policy is not None:
+            summary.warnings += Run(self.runner.folder.path)._policy_warnings
+        return summary
 
 
 @without_collecting()

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from vse.datasets.load import DataSet
+from vse.decision import scope
 from vse.errors import ModelError
 from vse.estimators.base import most_calls
 from vse.pipeline.engine import Engine, Stage
@@ -50,7 +52,10 @@ def in_this_process(engine: Engine, stage: Stage, groups: Iterable[list[Task]]) 
 
 class Runner:
     def __init__(self, folder: RunFolder, engine: Engine, shard: Shard, *, retry_failed: bool = False) -> None:
-        self._folder, self._engine, self._shard, self._retry_failed = folder, engine, shard, retry_failed
+        self.folder, self._shard, self._retry_failed = folder, shard, retry_failed
+        self.policy = engine.policy
+        self._engine = copy(engine)
+        self._engine.policy = None  # It goes into the manifest, and is applied when the run is read.
         self._scored_with = resuming.scoring_digest(engine.settings.model_dump())
         self._index: dict[str, Located[RecordHead]] = {}
         self._noted_cards: dict[str, ModelCard] = {}
@@ -75,8 +80,8 @@ class Runner:
         executor: Executor = in_this_process,
         progress: Progress | None = None,
     ) -> Summary:
-        self._folder.check_usable()
-        with self._folder.claim(self._shard) as records_path:
+        self.folder.check_usable()
+        with self.folder.claim(self._shard) as records_path:
             self._check(data.items)
             self._register(data)
             groups = self._my_groups(data.items)
@@ -106,11 +111,13 @@ class Runner:
 
     @without_collecting()
     def _check(self, items: Sequence[Item]) -> None:
-        self._folder.check_usable()
-        if not self._folder.exists():
+        self.folder.check_usable()
+        if self.policy is not None:
+            scope.check_items(self.policy, items)
+        if not self.folder.exists():
             return
-        manifest = self._folder.manifest()
-        self._index = self._folder.index(RecordHead)
+        manifest = self.folder.manifest()
+        self._index = self.folder.index(RecordHead)
         if self._index or manifest.models:  # A run that never got a record, say for a misspelt model, binds nobody.
             resuming.check_settings(manifest, self._engine.settings)
         for item in items:
@@ -120,15 +127,19 @@ class Runner:
     @without_collecting()
     def _register(self, data: DataSet) -> None:
         settings = self._engine.settings.with_role(SAMPLING, SCORING)
-        with self._folder.locked():
+        with self.folder.locked():
             manifest = Manifest(format_version=FORMAT_VERSION, data=data.name, grading=data.grading, settings=settings)
-            if self._folder.exists() and ((stored := self._folder.manifest()).models or self._index):
+            if self.folder.exists() and ((stored := self.folder.manifest()).models or self._index):
                 resuming.check_settings(stored, self._engine.settings)
                 manifest = stored.model_copy(update={"settings": settings})
+            if self.policy is not None:
+                if "vision" in manifest.models:
+                    scope.check_model(self.policy, manifest.models["vision"][-1])
+                manifest.policy = self.policy
             if (versions := resuming.library_versions()) not in manifest.libraries:
                 manifest.libraries.append(versions)
-            self._folder.write_manifest(manifest)
-            self._folder.write_items(data.items, self._index)
+            self.folder.write_manifest(manifest)
+            self.folder.write_items(data.items, self._index)
 
     @without_collecting()
     def _my_groups(self, items: Sequence[Item]) -> list[list[Item]]:
@@ -179,10 +190,12 @@ class Runner:
 
     def _note_models(self, cards: Mapping[str, ModelCard]) -> None:
         if any(self._noted_cards.get(speaker) != card for speaker, card in cards.items()):
-            with self._folder.locked():
-                manifest = self._folder.manifest()
+            with self.folder.locked():
+                manifest = self.folder.manifest()
                 # Another shard may have started the run with other settings since we checked.
                 resuming.check_settings(manifest, self._engine.settings)
+                if self.policy is not None and "vision" in cards:
+                    scope.check_model(self.policy, cards["vision"])
                 resuming.add_models(manifest, cards)
-                self._folder.write_manifest(manifest)
+                self.folder.write_manifest(manifest)
             self._noted_cards |= cards

@@ -29,6 +29,8 @@ class Picture:
 
     digest: str
     pixels: Image.Image = field(compare=False, repr=False)
+    name: str = field(default="", compare=False)
+    """The name of its file, if it came from one."""
 
 
 def open_picture(source: ImageSource) -> Picture:
@@ -43,7 +45,8 @@ def open_picture(source: ImageSource) -> Picture:
         raise InputError(f"Cannot read {label}: it is over the limit of {MAX_PIXELS:,} pixels.") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise InputError(f"Cannot read {label}: {one_line(getattr(error, 'strerror', None) or error)}.") from None
-    return Picture(digest_of(pixels.size, digest_bytes(pixels.tobytes())), pixels)
+    name = Path(source).name if isinstance(source, str | os.PathLike) else ""
+    return Picture(digest_of(pixels.size, digest_bytes(pixels.tobytes())), pixels, name)
 
 
 def read_image_file(path: Path) -> bytes:

@@ -1,0 +1,145 @@
+"""`make bench`: seconds a question and peak memory, for us and the alternatives, interleaved in one run."""
+
+import argparse
+import json
+import subprocess
+import sys
+import time
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmarks.common import HERE, mean_with_interval, save
+from benchmarks.evidence import SUBSETS
+from vse.checkpoints import pick_dtype
+from vse.estimators.base import ESTIMATORS
+from vse.estimators.evidence import Evidence
+from vse.meaning.comparer import Comparer
+from vse.meaning.judges import load_judge
+from vse.records import Draws, Item, Sample
+from vse.settings import Settings
+
+DTYPE = pick_dtype(None, torch.device("cpu"))
+QUESTIONS_AN_IMAGE, IMAGES = 10, 2
+ENCODER_GFLOP = 213
+
+
+class Contender:
+    def __init__(self, name: str, python: str = sys.executable) -> None:
+        command = [python, "-P", str(HERE / "contenders.py"), name, str(DTYPE).removeprefix("torch.")]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.loading_seconds = self._reply()["seconds"]
+
+    def ask(self, case: str, item: Item) -> dict[str, Any]:
+        print(json.dumps([case, item.images[0], item.question]), file=self._process.stdin, flush=True)
+        return self._reply()
+
+    def _reply(self) -> dict[str, Any]:
+        return json.loads(self._process.stdout.readline() or sys.exit("A contender stopped; its error is above."))
+
+
+def questions_on_few_images() -> list[Item]:
+    groups = [list(group) for _, group in groupby(SUBSETS["vqav2"].items(), key=lambda item: item.images)]
+    enough = [group[:QUESTIONS_AN_IMAGE] for group in groups if len(group) >= QUESTIONS_AN_IMAGE]
+    return [item for group in enough[:IMAGES] for item in group]
+
+
+def matmul_gflops() -> float:
+    """The best of several tries at the encoder's largest product."""
+    left, right = torch.randn(1024, 768).to(DTYPE), torch.randn(3072, 768).to(DTYPE)
+    seconds = []
+    for _ in range(30):
+        started = time.perf_counter()
+        torch.nn.functional.linear(left, right)
+        seconds.append(time.perf_counter() - started)
+    return 2 * 1024 * 768 * 3072 / min(seconds) / 1e9
+
+
+def aggregation_seconds(items: list[Item], replies: list[dict[str, Any]]) -> dict[str, Any]:
+    """From ten samples to a score: once with the NLI model to ask, and once with its verdicts at hand."""
+    judge, seconds = load_judge(Settings()), {}
+    for item, reply in zip(items, replies, strict=True):
+        draws = Draws(samples=[Sample(text=text, logprobs=[-1.0]) for text in reply["samples"]])
+        for name in ("vse", "se", "snne"):
+            comparer = Comparer(item.question, Settings(), lambda: judge)
+            evidence = Evidence(item.question, {"perturbed": draws, "clean": draws}, comparer)
+            for kind in ("with NLI", "alone"):
+                started = time.perf_counter()
+                ESTIMATORS.resolve(name)(evidence)
+                seconds.setdefault(f"{name}, {kind}", []).append(1000 * (time.perf_counter() - started))
+    return {name: mean_with_interval(each) for name, each in seconds.items()}
+
+
+def ratio(above: list[float], below: list[float]) -> dict[str, Any]:
+    """Of total times, with an interval from resampling the rounds."""
+    rounds = np.random.default_rng(0).integers(len(above), size=(2000, len(above)))
+    resampled = np.array(above)[rounds].sum(axis=1) / np.array(below)[rounds].sum(axis=1)
+    return {"ratio": round(sum(above) / sum(below), 2), "ci": np.percentile(resampled, [2.5, 97.5]).round(2).tolist()}
+
+
+def compare(count: int, polygraph: str | None) -> dict[str, Any]:
+    plain, ours = Contender("plain"), Contender("ours")
+    cases = {"one answer": plain, "plain loop": plain, "paper": ours, "adaptive": ours, "vse-plus": ours}
+    if polygraph:
+        cases["lm-polygraph"] = Contender("polygraph", polygraph)
+    first, *items = SUBSETS["tuning"].items()[: count + 1]
+    warm_up = {case: cases[case].ask(case, first) for case in cases if case not in ("plain loop", "paper", "adaptive")}
+    many = questions_on_few_images()
+    replies: dict[str, list[dict[str, Any]]] = {case: [] for case in (*cases, "many")}
+    for number, item in enumerate(items):
+        for case in np.roll(list(cases), number).tolist():
+            replies[case].append(cases[case].ask(case, item))
+        replies["many"] += [
+            ours.ask("many", each) for each in many[len(replies["many"]) : -(-(number + 1) * len(many) // count)]
+        ]
+        print(number + 1, {case: round(each[-1]["seconds"], 1) for case, each in replies.items()}, file=sys.stderr)
+
+    seconds = {case: [reply["seconds"] for reply in each] for case, each in replies.items()}
+    # An image's first question pays for the rest, so single questions are no sample of this case's cost.
+    by_image = np.reshape(seconds["many"], (-1, QUESTIONS_AN_IMAGE)).mean(axis=1)
+    seconds["many"] = np.resize(by_image, count).tolist()
+    table = {
+        case: {
+            "seconds": mean_with_interval(each),
+            "times as fast as the plain loop": ratio(seconds["plain loop"], each),
+            "times one answer": ratio(each, seconds["one answer"]),
+            "peak_gb": round(replies[case][-1]["peak_gb"], 2),
+        }
+        for case, each in seconds.items()
+    }
+    table["adaptive"]["views"] = mean_with_interval([reply["views"] for reply in replies["adaptive"]])
+    gflops = matmul_gflops()
+    return {
+        "questions": count,
+        "dtype": str(DTYPE),
+        "cases": table,
+        "loading_seconds": {case: round(cases[case].loading_seconds, 1) for case in warm_up},
+        "warm_up_seconds": {case: round(reply["seconds"], 1) for case, reply in warm_up.items()},
+        "matmul_gflops": round(gflops),
+        "seconds_for_an_encoder_pass_at_that_limit": round(ENCODER_GFLOP / gflops, 2),
+        "aggregation_milliseconds": aggregation_seconds(items, replies["paper"]),
+    }
+
+
+def memory(count: int) -> dict[str, Any]:
+    ours = Contender("ours")
+    peaks = [round(ours.ask("paper", item)["peak_gb"], 2) for item in SUBSETS["vqav2"].items()[: 10 * count]]
+    return {"peak_gb_after_questions": {number: peaks[number - 1] for number in range(count, len(peaks) + 1, count)}}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--questions", type=int, default=12)
+    parser.add_argument("--polygraph", help="The python of an environment that has lm-polygraph.")
+    parser.add_argument("--memory", action="store_true", help="Only watch memory, over ten times as many questions.")
+    arguments = parser.parse_args()
+    if arguments.memory:
+        save("memory", memory(arguments.questions))
+    else:
+        save("speed", compare(arguments.questions, arguments.polygraph))
+
+
+if __name__ == "__main__":
+    main()
