@@ -1,5 +1,6 @@
-"""How often the greedy answer at a lower precision is the one that float32 gives, on 200 A-OKVQA questions."""
+"""How often the greedy answer at a lower precision is the one that float32 gives, on A-OKVQA questions."""
 
+import argparse
 import json
 from contextlib import nullcontext
 from typing import Any
@@ -36,12 +37,12 @@ class ProductsInFloat32(TorchFunctionMode):
         return function(*widened, **options or {}).to(arguments[0].dtype)
 
 
-def greedy_answers(path: str, image: str) -> list[str]:
+def greedy_answers(path: str, image: str, count: int) -> list[str]:
     """Kept on disk as they come, since each list takes minutes."""
     file = RESULTS / "evidence" / f"greedy-{path}-{image}.json"
     answers = json.loads(file.read_text(encoding="utf-8")) if file.exists() else []
     pool, settings = ModelPool(), PATHS[path]
-    for item in SUBSETS["tuning"].items()[len(answers) :]:
+    for item in SUBSETS["tuning"].items()[len(answers) : count]:
         subject = Subject(
             item.question, settings, (Message("user", (open_picture(item.images[0]), item.question)),), {}
         )
@@ -50,16 +51,19 @@ def greedy_answers(path: str, image: str) -> list[str]:
         with ProductsInFloat32() if path == "bfloat16" and not HAS_BFLOAT16 else nullcontext():
             answers.append(model.reply([request])[0].samples[0].text)
         file.write_text(json.dumps(answers) + "\n", encoding="utf-8")
-    return answers
+    return answers[:count]
 
 
-def agreement(image: str) -> dict[str, Any]:
-    tuned, exact, plain = (np.array(greedy_answers(path, image)) for path in PATHS)
+def agreement(image: str, count: int) -> dict[str, Any]:
+    tuned, exact, plain = (np.array(greedy_answers(path, image, count)) for path in PATHS)
     agreeing = {"plain bfloat16": (plain == exact) * 1.0, "tuned": (tuned == exact) * 1.0}
     agreeing["tuned minus plain"] = agreeing["tuned"] - agreeing["plain bfloat16"]
     return {"questions": len(exact), **{name: mean_with_interval(each) for name, each in agreeing.items()}}
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--questions", type=int, default=200)
+    count = parser.parse_args().questions
     # Without bfloat16 instructions, the tuned path takes clean images in float32.
-    save("precision_agreement", {image: agreement(image) for image in ["perturbed", *["clean"] * HAS_BFLOAT16]})
+    save("precision_agreement", {image: agreement(image, count) for image in ["perturbed", *["clean"] * HAS_BFLOAT16]})

@@ -10,6 +10,7 @@ from scipy import stats
 from vse.errors import InputError
 
 SKEW_LEVEL = 0.002
+TOP_LEVEL = 0.05  # Labels that are exactly the most doubtful need less proof.
 CHANCE_START = 1e-6
 
 
@@ -58,7 +59,9 @@ def _skew(answers: Sequence[Answer], methods: Sequence[str]) -> str | None:
             continue
         ranks = stats.mannwhitneyu(labelled, others)
         # The ranks see a shift, and the distributions see labels taken from both ends or from the middle.
-        if min(ranks.pvalue, stats.ks_2samp(labelled, others, method="asymp").pvalue) < SKEW_LEVEL / len(methods):
+        chance = min(ranks.pvalue, stats.ks_2samp(labelled, others, method="asymp").pvalue)
+        is_the_top = min(labelled) >= max(others)
+        if chance < (TOP_LEVEL if is_the_top else SKEW_LEVEL / len(methods)):
             above = ranks.statistic / (len(labelled) * len(others))
             lean = "more doubtful than" if above > 0.6 else "less doubtful than" if above < 0.4 else "spread unlike"
             return f"by {name} they are {lean} the rest"

@@ -44,8 +44,8 @@ class Comparer:
 
     def relations(self, texts: Sequence[str], others: Sequence[str] | None = None) -> Floats:
         """Entailment, neutral and contradiction, with each text as premise and each of `others` as hypothesis."""
-        rows = [self._form(text) for text in texts]
-        columns = rows if others is None else [self._form(text) for text in others]
+        rows = [self.form(text) for text in texts]
+        columns = rows if others is None else [self.form(text) for text in others]
         known = {pair: self._by_rule(*pair) or self._judged.get(pair) for pair in product(set(rows), set(columns))}
         if unknown := sorted(pair for pair, relation in known.items() if relation is None):
             verdicts = self._judge().compare(self._question, unknown)
@@ -72,10 +72,10 @@ class Comparer:
     def clusters(self, texts: Sequence[str]) -> list[Cluster]:
         """Group the texts by meaning. Ties are broken by the texts themselves, so that their order plays no part."""
         counts = Counter(texts)
-        forms = Counter(map(self._form, texts))
+        forms = Counter(map(self.form, texts))
         order = sorted(
             range(len(texts)),
-            key=lambda i: (-forms[self._form(texts[i])], self._form(texts[i]), -counts[texts[i]], texts[i]),
+            key=lambda i: (-forms[self.form(texts[i])], self.form(texts[i]), -counts[texts[i]], texts[i]),
         )
         ordered = [texts[i] for i in order]
         found = hierarchical_clusters(
@@ -86,7 +86,7 @@ class Comparer:
     def cluster_of(self, answer: str, texts: Sequence[str], clusters: list[Cluster]) -> Cluster | None:
         """The cluster that an outside answer belongs to, if any. The clusters stay as they are."""
         for cluster in clusters:
-            if any(self._form(texts[member]) == self._form(answer) for member in cluster.members):
+            if any(self.form(texts[member]) == self.form(answer) for member in cluster.members):
                 return cluster
         distances = np.where(self._apart([answer], texts), np.inf, self.distances([answer], texts))[0]
         link = np.mean if self._settings.linkage == "average" else np.max
@@ -99,7 +99,8 @@ class Comparer:
         pairs = [(place[first], place[second], *relation) for (first, second), relation in sorted(self._judged.items())]
         return Comparisons(texts=texts, pairs=pairs, shortened=self.shortened)
 
-    def _form(self, text: str) -> str:
+    def form(self, text: str) -> str:
+        """The same for texts that differ only in spelling."""
         return text if text in self._literals else canonical(text)
 
     def _by_rule(self, first: str, second: str) -> Relation | None:
@@ -115,4 +116,4 @@ class Comparer:
         return surely_different(first, second, multilingual=self._settings.multilingual)
 
     def _apart(self, texts: Sequence[str], others: Sequence[str]) -> NDArray[np.bool_]:
-        return np.array([[self._differ(self._form(text), self._form(other)) for other in others] for text in texts])
+        return np.array([[self._differ(self.form(text), self.form(other)) for other in others] for text in texts])

@@ -8,7 +8,7 @@ from vse.errors import VseError, one_line
 from vse.estimators.base import Method
 from vse.estimators.evidence import Evidence, NoScore
 from vse.meaning.clusters import Cluster
-from vse.meaning.comparer import Comparer
+from vse.meaning.comparer import ENTAILMENT, Comparer
 from vse.records import Draws
 
 
@@ -35,6 +35,8 @@ def weigh(
         except NoScore as reason:
             scores[method.name], reasons[method.name] = None, str(reason).rstrip(".")
     samples = valid_texts(draws, shown)
+    if samples and "answer" in draws and shown == "three-views":
+        return Verdict(scores, reasons, *_around_the_answer(draws["answer"].samples[0].text, samples, comparer))
     clusters = comparer.clusters(samples) if samples else []
     if not samples or "answer" not in draws:
         return Verdict(scores, reasons, clusters, None)
@@ -44,6 +46,19 @@ def weigh(
 
 def valid_texts(draws: Mapping[str, Draws], probe: str | None) -> list[str]:
     return [each.text for each in draws[probe].samples if each.valid] if probe and probe in draws else []
+
+
+def _around_the_answer(answer: str, samples: list[str], comparer: Comparer) -> tuple[list[Cluster], list[int]]:
+    """Those that imply the answer, and the rest by wording. Comparing every pair would cost more than the sampling."""
+    implies = 1 - comparer.relations(samples, [answer])[:, 0, ENTAILMENT] <= comparer.cut
+    groups: dict[str | None, list[int]] = {}
+    for place, text in enumerate(samples):
+        groups.setdefault(None if implies[place] else comparer.form(text), []).append(place)
+    clusters = [
+        Cluster(members, max(members, key=lambda place: (samples[place] == answer, samples.count(samples[place]))))
+        for members in sorted(groups.values(), key=len, reverse=True)
+    ]
+    return clusters, groups.get(None, [])
 
 
 def _score(method: Method, evidence: Evidence) -> float:

@@ -8,19 +8,15 @@ from vse.meaning.wording import canonical
 
 ADAPTIVE_SAMPLES_PER_VIEW = 2
 FIRST_VIEWS = 4
-VIEWS_PER_ROUND = 2
-TOLERANCE = 0.2
+TOLERANCE = 0.25
 
 
-def next_views(
-    by_view: Sequence[Sequence[str]], most: int, first: int = FIRST_VIEWS, tolerance: float = TOLERANCE
-) -> range:
+def next_views(by_view: Sequence[Sequence[str]], most: int) -> range:
     """The numbers of the views to draw next, given the valid samples of each view so far. Empty to stop."""
     drawn = len(by_view)
     if drawn == 0:
-        return range(min(first, most))
-    wanted = 0 if standard_error(by_view) <= tolerance else VIEWS_PER_ROUND
-    return range(drawn, min(drawn + wanted, most))
+        return range(min(FIRST_VIEWS, most))
+    return range(drawn, min(drawn + (standard_error(by_view) > TOLERANCE), most))
 
 
 def standard_error(by_view: Sequence[Sequence[str]]) -> float:

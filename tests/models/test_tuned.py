@@ -1,0 +1,96 @@
+import importlib.util
+import sys
+
+import pytest
+import torch
+
+from tests.models.test_local import assert_equal_to_generate, every_family, local, picture, request
+from tests.support import tiny
+from vse.models.local import compiled, features, prefill
+from vse.models.local.few_rows import WeightsFirst
+from vse.views.perturb import View
+
+NOISY = View("noise", 0, 0, 20)
+needs_openvino = pytest.mark.skipif(not importlib.util.find_spec("openvino"), reason="OpenVINO is for x86 Linux")
+
+
+@pytest.fixture
+def compiling(monkeypatch, tmp_path):
+    monkeypatch.setattr(compiled, "MIN_PARAMETERS", 0)
+    monkeypatch.setenv("VSE_CACHE", str(tmp_path))
+
+
+def encoded(layers, tile, **options):
+    encoder = compiled.CompiledEncoder(layers, torch.float32, clean=True, int8_views=True)
+    with encoder.in_use(**options):
+        return layers(inputs_embeds=tile).last_hidden_state
+
+
+@needs_openvino
+@torch.inference_mode()
+def test_the_compiled_encoder_equals_torch_and_is_compiled_once(compiling, tmp_path, caplog):
+    caplog.set_level("INFO", "vse")
+    layers = tiny.build(tiny.idefics3)[0].model.vision_model.encoder
+    for weights in layers.parameters():  # At their usual size, the layers would add too little to show a fault.
+        weights.normal_(std=0.3)
+    tiles = torch.randn(2, 16, 32)
+    truth = layers(inputs_embeds=tiles).last_hidden_state
+    assert torch.allclose(encoded(layers, tiles, perturbed=False), truth, atol=1e-4)
+    error = (encoded(layers, tiles, perturbed=True) - truth).norm() / (truth - tiles).norm()
+    assert 1e-4 < error < 0.05
+    assert caplog.text.count("Compiling") == 2
+    assert torch.allclose(encoded(layers, tiles, perturbed=False), truth, atol=1e-4)
+    assert caplog.text.count("Compiling") == 2
+    for stored in (tmp_path / "compiled").iterdir():
+        stored.write_bytes(b"damaged")
+    assert torch.allclose(encoded(layers, tiles, perturbed=False), truth, atol=1e-4)
+    assert sys.modules["openvino_telemetry"] is None
+
+
+@needs_openvino
+def test_only_perturbed_views_take_eight_bits_and_a_named_dtype_none(compiling):
+    clean, noisy = request(picture(40, 40), "What?"), request(picture(40, 40), "What?", view=NOISY)
+    tuned, exact = local()[0], local(dtype="float32")[0]
+    assert "int8" in tuned.card.encoder
+    assert exact.card.encoder is None
+    assert_equal_to_generate(tiny.idefics3, [clean], tuned.reply([clean]))
+    assert_equal_to_generate(tiny.idefics3, [noisy], exact.reply([noisy]))
+    assert tuned.reply([noisy])[0].samples[0].logprobs != exact.reply([noisy])[0].samples[0].logprobs
+
+
+@every_family
+def test_later_questions_on_a_cached_image_equal_generate(family):
+    model, _ = local(family)
+    for question in ("What?", "And what is the thing beside it?"):
+        requests = [request(picture(70, 50), question, view=view) for view in (None, NOISY)]
+        assert_equal_to_generate(family, requests, model.reply(requests))
+
+
+@every_family
+def test_views_encoded_in_one_batch_as_on_a_gpu_equal_generate(family):
+    model, _ = local(family)
+    model.encoder.in_batches = True
+    requests = [request(picture(70, 50), "What?", view=View("noise", number, 0, 60)) for number in range(3)]
+    requests.append(request(picture(50, 120), "Another shape?"))
+    assert_equal_to_generate(family, requests, model.reply(requests))
+
+
+def test_the_caches_are_bounded_in_bytes(monkeypatch):
+    monkeypatch.setattr(prefill, "CACHE_BYTES", 1)
+    sizing, _ = local()
+    sizing.reply([request(picture(40, 40), "What?")])
+    monkeypatch.setattr(features, "CACHE_BYTES", 2 * sizing.encoder._cache.currsize)
+    model, weights = local()
+    encodings = []
+    weights.model.vision_model.register_forward_hook(lambda *_: encodings.append(1))
+    for colour in ("red", "blue", "red", "green", "blue"):
+        model.reply([request(picture(40, 40, colour), "What?", max_tokens=1)])
+    assert len(encodings) == 4
+
+
+@pytest.mark.parametrize("bias", [False, True])
+def test_the_product_for_few_rows_is_the_usual_one(bias):
+    layer, rows = torch.nn.Linear(6, 4, bias=bias), torch.randn(3, 1, 6)
+    with WeightsFirst():
+        product = layer(rows)
+    assert torch.allclose(product, layer(rows), atol=1e-6)
