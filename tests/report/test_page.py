@@ -1,4 +1,5 @@
 import base64
+import itertools
 import shutil
 from xml.etree import ElementTree
 
@@ -39,9 +40,8 @@ def test_the_table_is_that_of_eval_and_the_plots_are_labelled(open_report, make_
     page = open_report(run)
     printed = cli("eval", run, "--format", "markdown").out.replace("\\", "").splitlines()
     expected = [[cell.strip() for cell in line.split("|")[1:-1]] for line in printed if line.startswith("| ")]
-    assert [row.locator("th, td").all_text_contents() for row in page.locator("tr").all()] == expected[:1] + expected[
-        2:
-    ]
+    del expected[1]  # Markdown's rule under the header.
+    assert [row.locator("th, td").all_text_contents() for row in page.locator("tr").all()] == expected
     roc, risks, scores = plot_texts(page)
     assert {"vse", "chance", "Right answers flagged (false positives)"} <= roc
     assert {"vse", "Answers accepted (coverage)"} <= risks
@@ -144,6 +144,21 @@ def test_the_sample_is_blind_in_the_runs_order_and_marked_by_keyboard(open_repor
     expect(page.locator(".card:focus-within .id")).to_have_text(order[41])
 
 
+def test_the_samples_marks_calibrate_a_policy_and_those_of_the_most_doubtful_do_not(open_report, make_run, save, cli):
+    run = make_run(100, without_references)
+    page = open_report(run, "--limit", 80)
+    calibrate = ("calibrate", run, "--max-error", 0.3, "--out", run.parent / "policy.json", "--json", "--labels")
+    cards(page).first.get_by_role("button", name="Right", exact=True).focus()
+    page.keyboard.type("r" * 20)
+    assert cli(*calibrate, save(page)).is_one_error("not a random sample")
+
+    page.get_by_role("navigation").get_by_role("link", name="Random sample").click()
+    page.locator("[data-view=sample] .mark button").first.click()
+    page.keyboard.type("r" * 40)
+    (policy,) = cli(*calibrate, save(page, "Save the sample's labels")).rows
+    assert (policy["calibration"]["labels"], policy["calibration"]["warnings"]) == (40, [])
+
+
 def test_marks_can_be_saved_where_the_browser_stores_nothing(open_report, make_run, save):
     page = open_report(make_run(1, without_references))
     page.evaluate("() => { Storage.prototype.setItem = () => { throw new DOMException('full'); }; }")
@@ -204,6 +219,14 @@ def test_pictures_are_embedded_and_a_missing_one_is_only_missing(open_report, ma
     expect(page.get_by_role("dialog").get_by_role("img")).to_have_js_property("naturalWidth", 8)
     page.keyboard.press("Escape")
     expect(page.get_by_role("button", name="Enlarge 0.png")).to_be_focused()
+
+
+def test_many_meanings_are_folded(open_report, make_run):
+    answers = map(str, itertools.count())
+    page = open_report(make_run(1, model=lambda *_: next(answers)), view="Items")
+    expect(cards(page).locator(".bars li:visible")).to_have_count(4)
+    cards(page).get_by_text("6 more").click()
+    expect(cards(page).locator(".bars li:visible")).to_have_count(10)
 
 
 def test_an_answer_with_no_score_is_not_given_one(open_report, make_run):

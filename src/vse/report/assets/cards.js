@@ -1,5 +1,7 @@
 // An item's card. Text from users and models enters the page only as text nodes and attribute values.
 
+const LEADING_SHARES = 4;
+
 function element(tag, attributes, ...children) {
   const made = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
@@ -76,7 +78,11 @@ function bars(title, shares) {
       element("span", { class: "share" }, percent(weight)),
       element("span", {}, written(text), also.length && written(` also: ${also.join(" | ")}`, { class: "written quiet" })),
     );
-  return shares.length && element("div", { class: "bars" }, element("p", { class: "quiet" }, title), element("ul", {}, shares.map(row)));
+  // The most doubtful answers have the most meanings, which would push the buttons out of sight.
+  const cut = shares.length > LEADING_SHARES + 1 ? LEADING_SHARES : shares.length;
+  const [leading, rest] = [shares.slice(0, cut), shares.slice(cut)].map((part) => element("ul", {}, part.map(row)));
+  const folded = cut < shares.length && element("details", {}, element("summary", {}, `${shares.length - cut} more`), rest);
+  return shares.length && element("div", { class: "bars" }, element("p", { class: "quiet" }, title), leading, folded);
 }
 
 function fieldRow(field, blind) {
