@@ -1,9 +1,12 @@
+import itertools
 import threading
 from contextlib import ExitStack
 
 import pytest
 
+import vse
 from tests.server.serving import PATIENCE, in_thread
+from tests.support.fakes import read_rows, write_rows, write_table
 from tests.support.server import prompt_in
 
 
@@ -26,3 +29,16 @@ def release(server, serve):
     server.respond = lambda body: event.wait(PATIENCE) and prompt_in(body)
     yield event
     event.set()
+
+
+@pytest.fixture
+def policy(server, tmp_path):
+    """A policy's file. The mock is sure and right about an "easy" question, and guesses at any other."""
+    guesses = itertools.count()
+    server.respond = lambda body: "cat" if "easy" in prompt_in(body) else f"guess {next(guesses)}"
+    table = write_table(tmp_path / "data", 80)
+    rows = [row | {"question": "Is it hard?" if at % 2 else "Is it easy?"} for at, row in enumerate(read_rows(table))]
+    vse.run(write_rows(table, rows), tmp_path / "run", views=2, **server.options)
+    vse.load_run(tmp_path / "run").calibrate(0.4, out=tmp_path / "policy.json")
+    server.bodies.clear()
+    return tmp_path / "policy.json"

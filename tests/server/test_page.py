@@ -1,5 +1,7 @@
 """The page in a real browser."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -53,6 +55,7 @@ def test_by_keyboard_each_view_is_shown_under_its_meaning(page, served, photo):
     ]
     page.wait_for_function("() => [...document.querySelectorAll('figure img')].every((each) => each.naturalWidth)")
     assert page.locator("figure img").count() == 4
+    expect(page.get_by_role("heading", level=2)).to_contain_text("4 answers from 4 slightly changed views")
 
 
 def test_an_image_can_be_dropped(page, served):
@@ -69,7 +72,7 @@ def test_markup_stays_text_and_fits_a_phone(page, served, server):
     page.set_viewport_size({"width": 360, "height": 700})
     page.goto(served.url)
     ask(page, MARKUP, name=f"{MARKUP}.png".replace("/", ""))
-    for place in ("#summary", "#meanings h2 >> nth=0", "figcaption >> nth=0"):
+    for place in ("#summary", "#meanings h3 >> nth=0", "figcaption >> nth=0"):
         expect(page.locator(place)).to_contain_text(MARKUP)
     expect(page.locator("#file-name")).to_contain_text(MARKUP.replace("/", ""))
     expect(page.get_by_label("Question")).to_have_value(MARKUP)
@@ -89,6 +92,13 @@ def test_the_page_asks_for_the_key_and_shows_errors(page, serve, monkeypatch):
     ask(page)
     expect(page.locator("figure")).to_have_count(2)
     expect(page.get_by_role("alert")).to_be_empty()
+
+
+def test_a_policys_decision_is_shown(page, serve, policy):
+    page.goto(serve("--policy", policy).url)
+    for question, decision in (("Is it easy?", "Accept"), ("Is it hard?", "Abstain")):
+        ask(page, question)
+        expect(page.get_by_role("status")).to_contain_text(re.compile(rf"Policy{decision}\d+% likely to be wrong"))
 
 
 def test_stop_lets_the_server_drop_the_question(page, served, server, release):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from vse.cli.messages import say, warn
-from vse.cli.options import ALL_SETTINGS, Plugins, Preset, load_plugins, with_settings
+from vse.cli.options import ALL_SETTINGS, Plugins, PolicyFile, Preset, load_plugins, with_settings
 from vse.errors import InputError, import_extra
 from vse.pipeline.engine import Engine
 
@@ -21,6 +21,7 @@ def serve(
     keyless: Annotated[bool, typer.Option("--keyless", help="Let anyone who can reach the server use it.")] = False,
     max_queue: Annotated[int, typer.Option(min=1, help="The most requests in hand. More get HTTP 429.")] = 16,
     max_body: Annotated[int, typer.Option(min=1, help="The largest request, in MiB. Larger get HTTP 413.")] = 32,
+    policy: PolicyFile = None,
     preset: Preset = None,
     plugins: Plugins = None,
     **settings: Any,
@@ -40,8 +41,8 @@ def serve(
     if not (key or keyless or is_loopback(host)):
         raise InputError(f"Others could reach {host!r}. Set a key in {KEY_VARIABLE}, or pass --keyless.")
     load_plugins(plugins)
-    engine = Engine.from_options({"preset": preset, **settings})
-    chat_engine = engine if preset else _for_chat(engine, settings)
+    engine = Engine.from_options({"policy": policy, "preset": preset, **settings})
+    chat_engine = engine if policy or preset else _for_chat(engine, settings)
     with listen(host, port) as listener:
         say("Loading the models.")
         app = make_app(engine, chat_engine, Access(key, any_host=keyless), Limits(max_queue, max_body))

@@ -51,7 +51,8 @@ def api_routes(engine: Engine, chat_engine: Engine, worker: Worker) -> APIRouter
     model = {"id": engine.settings.model, "object": "model", "created": int(time.time()), "owned_by": "vse"}
 
     def chat_job(body: ChatRequest) -> Job:
-        notices, conversation = body.check_other_fields(), body.conversation()
+        notices = body.check_other_fields()
+        conversation = body.conversation(under_policy=engine.policy is not None)
 
         def reply(case: Case, result: Assessment) -> Response:
             result.warnings += notices

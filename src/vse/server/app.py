@@ -5,6 +5,7 @@ from importlib import metadata
 from fastapi import FastAPI, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from vse.decision.scope import check_model
 from vse.estimators.base import most_calls
 from vse.pipeline.engine import Engine
 from vse.server.access import KEY_VARIABLE, Access
@@ -20,7 +21,7 @@ def make_app(engine: Engine, chat_engine: Engine, access: Access, limits: Limits
     """`chat_engine` shares the models of `engine`, and has the settings for chat completions."""
     _load_models(engine)
     metrics = Metrics()
-    worker = Worker(metrics.observe)
+    worker = Worker(metrics.observe, hosted=not engine.settings.is_local)
     metrics.waiting.set_function(worker.waiting)
     app = FastAPI(
         title="Visual semantic entropy",
@@ -51,9 +52,11 @@ def make_app(engine: Engine, chat_engine: Engine, access: Access, limits: Limits
 
 
 def _load_models(engine: Engine) -> None:
-    """A wrong name should stop the command, not fail every request."""
+    """A wrong name or revision should stop the command, not fail every request."""
     for speaker, calls in most_calls(engine.whole.probes, engine.settings).items():
         if calls:
             engine.pool.model(speaker, engine.settings, engine.function)
+    if engine.policy is not None:
+        check_model(engine.policy, engine.pool.cards["vision"])
     if engine.settings.distance != "exact" and not engine.settings.choices:
         engine.pool.judge(engine.settings)

@@ -90,13 +90,21 @@ class ChatRequest(Body):
     stream: bool | None = None
     stream_options: StreamOptions | None = None
 
-    def conversation(self) -> Conversation:
-        return Conversation([_turn(each, f"messages.{number}") for number, each in enumerate(self.messages)])
+    def conversation(self, *, under_policy: bool) -> Conversation:
+        turns = [_turn(each, f"messages.{number}") for number, each in enumerate(self.messages)]
+        if not under_policy:
+            return Conversation(turns)
+        if len(turns) > 1:
+            reason = "the server's policy was fitted with no system prompt and no earlier turns; send one user message"
+            raise FieldError("messages", reason)
+        return Conversation([turns[0].as_in_a_run()])
 
-    def settings(self, trusted_schema: Schema | None) -> dict[str, Any]:
+    def settings(self, own_schema: Schema | None) -> dict[str, Any]:
         """The only settings that a request can change."""
         schema = self._schema()
-        if schema is not None and schema != trusted_schema:
+        if schema == own_schema:
+            schema = None  # The server's copy stands, with the order of keys that a policy was fitted for.
+        elif schema is not None:
             _refuse_patterns(schema)
         asked = {"max_tokens": self.max_completion_tokens or self.max_tokens, "seed": self.seed, "schema": schema}
         return {name: value for name, value in asked.items() if value is not None}

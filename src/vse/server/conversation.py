@@ -25,6 +25,14 @@ class Turn:
     role: Literal["system", "user", "assistant"]
     parts: Sequence[str | bytes]
 
+    @property
+    def text(self) -> str:
+        return "\n".join(part for part in self.parts if isinstance(part, str))
+
+    def as_in_a_run(self) -> "Turn":
+        """The images, and then the text."""
+        return Turn(self.role, [*(part for part in self.parts if isinstance(part, bytes)), self.text])
+
 
 class Conversation:
     """Refuses at once what can be refused without decoding."""
@@ -41,7 +49,7 @@ class Conversation:
             raise InputError(f"The images are over the limit of {MAX_REQUEST_PIXELS:,} pixels in all.")
         if sum(len(part) for part in parts if isinstance(part, str)) > MAX_REQUEST_CHARACTERS:
             raise InputError(f"The messages are over the limit of {MAX_REQUEST_CHARACTERS:,} characters in all.")
-        check_question("\n".join(part for part in turns[-1].parts if isinstance(part, str)))
+        check_question(turns[-1].text)
 
     def open(self) -> Case:
         chat = tuple(

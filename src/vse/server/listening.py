@@ -1,9 +1,11 @@
 """Take an address, and serve on it until told to stop."""
 
+import gc
 import logging
 import os
 import signal
 import socket
+import sys
 from types import FrameType
 
 import uvicorn
@@ -34,6 +36,9 @@ class Server(uvicorn.Server):
     """On a signal, finishes the requests in hand. On a second Ctrl-C, leaves at once."""
 
     def __init__(self, app: ASGIApp) -> None:
+        # /health must not wait long for a busy thread, nor for the collector to go through all that has been loaded.
+        sys.setswitchinterval(0.001)
+        gc.freeze()
         # No access log: a careless client puts its key in the address.
         super().__init__(uvicorn.Config(app, log_level="warning", access_log=False, lifespan="off", ws="none"))
 

@@ -40,11 +40,11 @@ class Job:
 
 
 class Worker:
-    def __init__(self, observe: Callable[[Assessment], None]) -> None:
+    def __init__(self, observe: Callable[[Assessment], None], *, hosted: bool) -> None:
         self._observe = observe
         self._waiting: list[Job] = []
         self._lock = threading.Lock()
-        self._thread = ThreadPoolExecutor(1, "vse-worker", _give_way)
+        self._thread = ThreadPoolExecutor(1, "vse-worker", _give_way if hosted else None)
         self._last_seconds = 0.0
 
     def submit(self, job: Job) -> None:
@@ -116,8 +116,10 @@ class Worker:
 
 
 def _give_way() -> None:
-    """Let the thread that answers /health go before this one and the many that it starts."""
-    sys.setswitchinterval(0.001)
+    """Let /health go before the threads that encode views for a hosted model, one for each call.
+
+    A local model starts no such crowd, and at a low priority any other busy process would starve it.
+    """
     if sys.platform == "linux":  # Elsewhere it would apply to the whole process.
         os.nice(10)
 

@@ -3,6 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const percent = (share) => `${Math.round(100 * share)}%`;
 const score = (value) => (value === null ? "no score" : value.toFixed(2));
+const chance = ({ p_wrong }) => (p_wrong === null ? "" : `${percent(p_wrong)} likely to be wrong`);
 let asking = null;
 
 function element(tag, properties, ...children) {
@@ -11,8 +12,8 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-function fact(name, value, note = "") {
-  const shown = element("dd", {}, element("bdi", {}, value), element("small", {}, note));
+function fact(name, value, note = "", alarming = false) {
+  const shown = element("dd", { className: alarming ? "alarm" : "" }, element("bdi", {}, value), element("small", {}, note));
   return element("div", {}, element("dt", {}, name), shown);
 }
 
@@ -25,11 +26,11 @@ function facts(result) {
     listed.push(fact("Support", percent(result.answer_support), `of ${result.samples_valid} samples agree`));
   }
   if (typeof result.abstain === "boolean") {
-    const chance = result.p_wrong === null ? "" : `${percent(result.p_wrong)} likely to be wrong`;
-    listed.push(fact("Policy", result.abstain ? "Abstain" : "Accept", chance));
+    listed.splice(1, 0, fact("Policy", result.abstain ? "Abstain" : "Accept", chance(result), result.abstain));
   }
   for (const [name, field] of Object.entries(result.fields ?? {})) {
-    listed.push(fact(name, score(field.uncertainty), "uncertainty of this field"));
+    const note = ["uncertainty of this field", chance(field), field.abstain && "abstain"].filter(Boolean).join("; ");
+    listed.push(fact(name, score(field.uncertainty), note, field.abstain));
   }
   return listed;
 }
@@ -41,7 +42,7 @@ function figure(sample) {
 }
 
 function group(title, weight, samples) {
-  const heading = element("h2", {}, element("bdi", {}, title));
+  const heading = element("h3", {}, element("bdi", {}, title));
   const section = element("section", {}, heading);
   if (weight !== null) {
     heading.append(element("span", {}, percent(weight)));
@@ -57,11 +58,19 @@ function groups({ meanings, gallery }) {
   return meaning(null).length ? [...listed, group("Left out", null, meaning(null))] : listed;
 }
 
+function samplesTitle({ gallery }) {
+  const views = new Set(gallery.map(({ view }) => view).filter((view) => view !== null)).size;
+  const source = views ? `${views} slightly changed views of the image` : "the unchanged image";
+  return `${gallery.length} answers from ${source}, grouped by meaning`;
+}
+
 function show({ progress = "", error = "", result = null }) {
   byId("progress").textContent = progress;
   byId("error").textContent = error;
   byId("summary").replaceChildren(...(result ? facts(result) : []));
   byId("warnings").replaceChildren(...(result?.warnings ?? []).map(({ message }) => element("li", {}, message)));
+  byId("samples-title").hidden = !result?.gallery.length;
+  byId("samples-title").textContent = result ? samplesTitle(result) : "";
   byId("meanings").replaceChildren(...(result ? groups(result) : []));
 }
 
@@ -102,7 +111,7 @@ async function ask(event) {
   if (signal.aborted) return;
   stop();
   show(outcome);
-  if (outcome.result) byId("summary").scrollIntoView({ block: "nearest" });
+  if (outcome.result) byId("result").scrollIntoView({ block: "nearest" });
 }
 
 function imageChanged() {
