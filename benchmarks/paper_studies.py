@@ -24,12 +24,12 @@ AOKVQA, BIASED = (SHARED / "data" / name / "items.jsonl" for name in ("aokvqa", 
 IMAGES = HERE.parent / "docs" / "images"
 SIZES = {
     "nli": (60, "recorded questions that the NLI model scores"),
-    "lens": (60, "recorded questions for visual-entropy"),
+    "lens": (50, "recorded questions for visual-entropy"),
     "biased": (0, "VLMs-are-biased questions for visual-entropy"),
-    "purity": (3, "questions for purity"),
+    "purity": (2, "questions for purity"),
     "locality": (2, "questions for locality"),
     "regions": (4, "questions for regions"),
-    "sweep": (2, "questions for the sweeps that need new samples"),
+    "sweep": (3, "questions for the sweeps that need new samples"),
     "size": (5, "paraphrases, and as many views, in purity and locality"),
     "views": (3, "views in the studies that need new samples"),
 }
@@ -37,7 +37,7 @@ SHORT_SWEEP = {
     "temperatures": "0.2,1",
     "view_counts": "2,3",
     "sigmas": "20,500",
-    "perturbations": "noise,blur,affine,colour,mask=0.2,feature-noise=0.05",
+    "perturbations": "noise,blur,mask=0.2,feature-noise=0.05",
 }
 # Not the heat maps: they show the photographs, which may not be copied.
 SHOWN = {

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from vse.analysis.launch import analyze
+    from vse.decision.policy import Policy
     from vse.errors import InputError, ModelError, NoAnswerError, VseError
     from vse.estimators.base import estimator
     from vse.estimators.evidence import Evidence
@@ -21,6 +22,7 @@ __all__ = [
     "InputError",
     "ModelError",
     "NoAnswerError",
+    "Policy",
     "Run",
     "Subject",
     "VseError",
@@ -41,6 +43,7 @@ _HOMES = {
     "InputError": "vse.errors",
     "ModelError": "vse.errors",
     "NoAnswerError": "vse.errors",
+    "Policy": "vse.decision.policy",
     "Run": "vse.runs.reader",
     "Subject": "vse.probes.base",
     "VseError": "vse.errors",

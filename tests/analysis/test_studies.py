@@ -3,6 +3,7 @@ import json
 import math
 import shutil
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -71,12 +72,12 @@ def test_wording_splits_the_distance_and_asks_the_judge_once(table, out, monkeyp
 
 def test_purity_of_a_model_that_only_hears_the_wording(table, helper, out):
     def model(image, prompt, temperature):
-        return f"${prompt.split()[1]}^$"
+        return f"${prompt.split()[1]}^$ <b>\x07"
 
     found = vse.analyze("purity", table(2), out, model=model, distance="exact", size=3, **helper)
     assert (value(found, "text purity"), value(found, "image purity")) == pytest.approx((1, 1 / 3))
     assert_written(found, out, "purity", "purity-occupancy")
-    assert "$0.1^$" in (out / "purity-occupancy.svg").read_text(encoding="utf-8")
+    assert "$0.1^$ <b>" in ElementTree.parse(out / "purity-occupancy.svg").getroot().itertext()
 
 
 def test_purity_of_a_model_that_mostly_sees_the_view(table, helper, out):
@@ -102,8 +103,10 @@ def test_locality_with_an_embedder_of_known_angles(table, fragile, helper, out):
     assert_written(found, out, "locality")
 
 
-def test_locality_with_the_model_s_own_state(table, checkpoint, helper, out, undrawn):
-    found = vse.analyze("locality", table(1), out, model=checkpoint, size=2, sigma=0, **helper)
+@pytest.mark.parametrize("role", ["model", "embedder"])
+def test_locality_with_a_checkpoint_s_hidden_state(role, table, fragile, checkpoint, helper, out, undrawn):
+    models = {"model": fragile, role: checkpoint}
+    found = vse.analyze("locality", table(1), out, size=2, sigma=0, **models, **helper)
     assert value(found, "shift by views") == 0
     assert value(found, "shift by paraphrases") > 0
 

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from vse.analysis.estimates import Estimate
+from vse.errors import one_line
 
 FORMS = ("png", "svg")
 WIDTH = 8.4  # Inches. At the width of a README, type is then about the size of the text around it.
@@ -75,6 +76,11 @@ def finish(figure: Figure, title: str, estimates: Sequence[Estimate] = ()) -> No
     pairs = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
     if handles := {label: handle for pair in pairs for handle, label in pair}:
         figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=min(len(handles), 5))
+
+
+def as_label(text: str, limit: int) -> str:
+    """A user's or a model's text. A control character would make the SVG unreadable."""
+    return one_line("".join(each if each.isprintable() else " " for each in text).strip() or "?", limit)
 
 
 def counted(count: int, noun: str = "item") -> str:

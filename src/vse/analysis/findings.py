@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from vse.analysis.drawing import FORMS, rendered
 from vse.analysis.formats import Analysis, Row
-from vse.runs.export import _as_cell
+from vse.runs.export import as_cell
 from vse.runs.files import replacing, writing
 
 STATISTICS = ("value", "ci_low", "ci_high", "n", "p")
@@ -57,5 +57,5 @@ def _as_csv(rows: Sequence[Row], version: int) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow([*names, "format_version"])
-    writer.writerows([*(_as_cell(row.get(name)) for name in names), version] for row in rows)
+    writer.writerows([*(as_cell(row.get(name)) for name in names), version] for row in rows)
     return text.getvalue()

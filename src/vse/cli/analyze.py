@@ -7,9 +7,9 @@ import typer
 
 from vse.analysis.launch import carry_out
 from vse.analysis.studies import STUDIES
+from vse.cli.jobs import SOME_FAILED, ProgressBar, interrupted, warn_of_some
 from vse.cli.messages import printable, say, warn
-from vse.cli.options import ALL_SETTINGS, Cutoff, Encoding, Grading, Json, Labels, Preset, with_settings
-from vse.cli.run import INTERRUPTED, SOME_FAILED, _data, _ProgressBar, _warn_of_some
+from vse.cli.options import ALL_SETTINGS, DATA_OPTIONS, Cutoff, Grading, Json, Labels, Preset, with_settings
 
 SETTINGS = [name for name in ALL_SETTINGS if name not in ("method", "methods", "adaptive", "schema")]
 
@@ -18,7 +18,7 @@ def _own(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Studies")
 
 
-@with_settings(SETTINGS)
+@with_settings(SETTINGS, DATA_OPTIONS)
 def analyze(
     study: Annotated[str, typer.Argument(help=f"One of {', '.join(STUDIES)}.")],
     data: Annotated[str, typer.Argument(help="What vse run takes, or a run, whose settings and evidence are used.")],
@@ -38,30 +38,19 @@ def analyze(
     sigmas: Annotated[str | None, _own("sweep: by default 20,50,100,200,500.")] = None,
     perturbations: Annotated[str | None, _own("sweep: such as blur,mask=0.3. By default, the paper's.")] = None,
     distances: Annotated[str | None, _own("sweep: by default nli,cosine,bertscore,exact.")] = None,
-    encoding: Encoding = None,
-    question: Annotated[str | None, _data("One question for every image.")] = None,
-    images: Annotated[Path | None, _data("The folder that image paths start from. By default, the table's.")] = None,
-    id_column: Annotated[str | None, _data("The column of ids, if not 'id'.")] = None,
-    image_column: Annotated[str | None, _data("The column of images, if not 'image'.")] = None,
-    question_column: Annotated[str | None, _data("The column of questions, if not 'question'.")] = None,
-    reference_column: Annotated[str | None, _data("The column of true answers.")] = None,
-    choices_column: Annotated[str | None, _data("The column that holds each row's own choices.")] = None,
-    source: Annotated[str | None, _data("For a benchmark: its download on disk, or another hub id.")] = None,
-    split: Annotated[str | None, _data("For a benchmark on the hub: another split than the paper's.")] = None,
     **settings: Any,
 ) -> int:
     # Every option is passed on by its name, which listing them all again would only hide.
     given = {name: value for name, value in locals().items() if value is not None}
     options = {name: given[name] for name in given.keys() - {"study", "data", "out", "as_json", "settings"}}
     try:
-        with _ProgressBar() as bar:
+        with ProgressBar() as bar:
             analysis = carry_out(study, data, out, options | settings, bar)
     except KeyboardInterrupt:
-        say("Interrupted. The finished items are kept, and the same command resumes.")
-        return INTERRUPTED
+        return interrupted()
     for message in analysis.warnings:
         warn(message)
-    _warn_of_some([f"{key}: {error}" for key, error in analysis.failed.items()], "failed items")
+    warn_of_some([f"{key}: {error}" for key, error in analysis.failed.items()], "failed items")
     say(f"Wrote {', '.join([f'{study}.json', f'{study}.csv', f'{study}-items.csv', *analysis.figures])} to {out}.")
     print(analysis.model_dump_json() if as_json else printable(analysis.finding))
     return SOME_FAILED if analysis.failed else 0

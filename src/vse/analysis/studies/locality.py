@@ -129,7 +129,9 @@ def _draw(items: Sequence[Row], shown: Sequence[dict[str, Floats]], figure: Figu
     places = TSNE(perplexity=min(30, (len(points) - 1) / 3), metric="cosine", init="random", random_state=0)
     flat = places.fit_transform(points)
     for kind, (colour, marker) in KINDS.items():
-        plane.scatter(*flat[kinds == kind].T, s=24, color=colour, marker=marker, alpha=0.7, label=f"of {kind}")
-    plane.scatter(*flat[kinds == "original"].T, s=70, color="black", marker="+", label="original")
+        plane.scatter(
+            *flat[kinds == kind].T, s=24, color=colour, marker=marker, alpha=0.7, label=f"a {kind.removesuffix('s')}"
+        )
+    plane.scatter(*flat[kinds == "original"].T, s=70, color="black", marker="+", label="the original")
     plane.set(xlabel="t-SNE 1", ylabel="t-SNE 2", xticks=[], yticks=[], title=f"Embeddings of {counted(len(shown))}")
     finish(figure, f"How far views and paraphrases move the embedding: {counted(len(items))}")

@@ -9,13 +9,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from vse.analysis.drawing import GREY, VERMILION, WIDTH, counted, finish
+from vse.analysis.drawing import GREY, VERMILION, WIDTH, as_label, counted, finish
 from vse.analysis.estimates import column, mean
 from vse.analysis.findings import Findings
 from vse.analysis.formats import Row
 from vse.analysis.studies.options import check_size
 from vse.analysis.workspace import Workspace
-from vse.errors import one_line
 from vse.evaluation.tables import FEW
 from vse.probes.base import PROBES
 
@@ -98,13 +97,15 @@ def _draw(items: Sequence[Row], figure: Figure) -> None:
 def _draw_occupancy(items: Sequence[Row], figure: Figure) -> None:
     """The first items with several meanings, and not the most striped ones, which would flatter the hypothesis."""
     shown = sorted(items, key=lambda row: len(row["meanings"]) == 1)[:MAPPED_ITEMS]
-    figure.set_size_inches(WIDTH, 0.4 + 2.3 * len(shown))
+    figure.set_size_inches(WIDTH, 0.4 + 2.7 * len(shown))
     for part, row in zip(figure.subfigures(len(shown), squeeze=False).flat, shown, strict=True):
         grid = np.array(row["grid"])
         purities = f"text purity {row['text_purity']:.2f}, image purity {row['image_purity']:.2f}"
-        part.suptitle(f"{one_line(row['id'], 30)}: {purities}", fontsize=11)
-        for label, meaning in enumerate(row["meanings"][:MAPPED_MEANINGS]):
-            axes = part.add_subplot(1, MAPPED_MEANINGS, label + 1, aspect="equal", xticks=[], yticks=[])
+        part.suptitle(f"{as_label(row['id'], 30)}: {purities}", fontsize=11)
+        panels = part.subplots(1, MAPPED_MEANINGS, subplot_kw={"aspect": "equal", "xticks": [], "yticks": []})
+        for axes in panels[len(row["meanings"]) :]:
+            axes.set_axis_off()
+        for label, (axes, meaning) in enumerate(zip(panels, row["meanings"], strict=False)):
             axes.pcolormesh(np.where(grid == label, 1, 0.1)[::-1], cmap="Blues", vmin=0, vmax=1.2, edgecolors="white")
-            axes.set(title=textwrap.fill(one_line(meaning, 36), 18), xlabel="View", ylabel="Paraphrase")
+            axes.set(title=textwrap.fill(as_label(meaning, 36), 18), xlabel="View", ylabel="Paraphrase")
     figure.suptitle("Where the heaviest meanings occur (dark cells)")

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from vse.analysis.drawing import WIDTH, counted, dots, finish
+from vse.analysis.drawing import WIDTH, as_label, counted, dots, finish
 from vse.analysis.estimates import Estimate, column, correlation, mean, p_of_rise
 from vse.analysis.findings import Findings
 from vse.analysis.formats import Row
 from vse.analysis.workspace import Seen, Workspace, scores_of
-from vse.errors import InputError, one_line
+from vse.errors import InputError
 from vse.probes.base import Subject
 from vse.views.images import open_picture
 from vse.views.perturb import render, shrink_to
@@ -105,6 +105,6 @@ def _draw_maps(mapped: Sequence[tuple[Seen, Row, Any]], figure: Figure) -> None:
             size = shrink_to(picture.pixels.size, 384)
             axes.imshow(render(picture, size, None).convert("L"), cmap="gray", extent=(0, size[0], size[1], 0))
         heat = axes.imshow(grid, alpha=0.55, vmin=levels.min(), vmax=levels.max(), extent=(0, size[0], size[1], 0))
-        axes.set(title=one_line(row["id"], 22), xlabel=f"mean {row['visual_entropy']:.2f}")
+        axes.set(title=as_label(row["id"], 22), xlabel=f"mean {row['visual_entropy']:.2f}")
     figure.colorbar(heat, ax=figure.axes, label="Entropy of the token (nats)")
     figure.suptitle("Visual tokens of the most and least confident wrong answers")
