@@ -23,6 +23,7 @@ from vse.settings import Settings
 
 DTYPE = pick_dtype(None, torch.device("cpu"))
 QUESTIONS_AN_IMAGE, IMAGES = 10, 2
+POLYGRAPH_EVERY = 4  # It takes as long as all the others together.
 ENCODER_GFLOP = 213
 
 
@@ -86,11 +87,12 @@ def compare(count: int, polygraph: str | None) -> dict[str, Any]:
         cases["lm-polygraph"] = Contender("polygraph", polygraph)
     first, *items = SUBSETS["tuning"].items()[: count + 1]
     warm_up = {case: cases[case].ask(case, first) for case in cases if case not in ("plain loop", "paper", "adaptive")}
-    many = questions_on_few_images()
+    many, every = questions_on_few_images(), {"lm-polygraph": POLYGRAPH_EVERY}
     replies: dict[str, list[dict[str, Any]]] = {case: [] for case in (*cases, "many")}
     for number, item in enumerate(items):
         for case in np.roll(list(cases), number).tolist():
-            replies[case].append(cases[case].ask(case, item))
+            if number % every.get(case, 1) == 0:
+                replies[case].append(cases[case].ask(case, item))
         replies["many"] += [
             ours.ask("many", each) for each in many[len(replies["many"]) : -(-(number + 1) * len(many) // count)]
         ]
@@ -103,8 +105,8 @@ def compare(count: int, polygraph: str | None) -> dict[str, Any]:
     table = {
         case: {
             "seconds": mean_with_interval(each),
-            "times as fast as the plain loop": ratio(seconds["plain loop"], each),
-            "times one answer": ratio(each, seconds["one answer"]),
+            "times as fast as the plain loop": ratio(seconds["plain loop"][:: every.get(case, 1)], each),
+            "times one answer": ratio(each, seconds["one answer"][:: every.get(case, 1)]),
             "peak_gb": round(replies[case][-1]["peak_gb"], 2),
         }
         for case, each in seconds.items()

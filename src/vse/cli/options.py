@@ -6,7 +6,7 @@ import inspect
 import json
 import runpy
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,9 +40,31 @@ Cutoff = Annotated[float | None, typer.Option(help="The least score of the rule 
 Labels = Annotated[Path | None, typer.Option(help="A table of 'id' and 'correct', to use in place of a rule.")]
 
 
-def with_settings(names: Iterable[str]) -> Callable[[Command], Command]:
-    """Give a command an option for each setting. It gets those that the user gave as `**settings`."""
-    added = [_parameter(name) for name in names]
+def _data(text: str, kind: Any = str) -> Any:
+    return Annotated[kind | None, typer.Option(help=text, rich_help_panel="Data")]
+
+
+DATA_OPTIONS = {
+    "encoding": Encoding,
+    "question": _data("One question for every image."),
+    "images": _data("The folder that image paths start from. By default, the table's.", Path),
+    "id_column": _data("The column of ids, if not 'id'."),
+    "image_column": _data("The column of images, if not 'image'."),
+    "question_column": _data("The column of questions, if not 'question'."),
+    "reference_column": _data("The column of true answers."),
+    "choices_column": _data("The column that holds each row's own choices."),
+    "source": _data("For a benchmark: its download on disk, or another hub id."),
+    "split": _data("For a benchmark on the hub: another split than the paper's."),
+}
+
+
+def with_settings(names: Iterable[str], more: Mapping[str, Any] | None = None) -> Callable[[Command], Command]:
+    """Give a command an option for each setting, and `more`. It gets those that the user gave as `**settings`."""
+    annotations = {**(more or {}), **{name: _annotation(name) for name in names}}
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in annotations.items()
+    ]
 
     def decorate(command: Command) -> Command:
         signature = inspect.signature(command)
@@ -76,7 +98,7 @@ def load_plugins(plugins: list[str] | None) -> None:
             raise InputError(f"Cannot load the plugin {plugin}: {type(error).__name__}: {one_line(error)}") from error
 
 
-def _parameter(name: str) -> inspect.Parameter:
+def _annotation(name: str) -> Any:
     field = Settings.model_fields[name]
     kind: Any = str if name in _WRITTEN else field.annotation
     option = typer.Option(
@@ -85,8 +107,7 @@ def _parameter(name: str) -> inspect.Parameter:
         show_default=str(field.default) if field.default or (field.default == 0 and kind is not bool) else False,
         rich_help_panel=role_of(name).value,
     )
-    annotation = Annotated[kind | None, option]
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+    return Annotated[kind | None, option]
 
 
 def _parse_json(text: str) -> Any:

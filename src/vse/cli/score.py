@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+from vse.cli.jobs import SOME_FAILED, carry_out
 from vse.cli.messages import printable, say
 from vse.cli.options import SCORING_SETTINGS, Encoding, Json, Plugins, Preset, load_plugins, with_settings
-from vse.cli.run import SOME_FAILED, carry_out
 from vse.cli.terminal import show_assessment
 from vse.datasets.answers import read_answers
 from vse.errors import InputError

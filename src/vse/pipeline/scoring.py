@@ -99,7 +99,7 @@ def _answer_warnings(answer: str | None, meanings: list[Meaning], support: float
         yield Notice(
             code="answer-not-majority",
             message=f"The answer {one_line(answer, 60)!r} has the support of {support:.0%} of the samples, while "
-            f"{meanings[0].weight:.0%} say {one_line(meanings[0].text, 60)!r}. The paper's score does not see this.",
+            f"{meanings[0].weight:.0%} say {one_line(meanings[0].text, 60)!r}. The vse score does not see this.",
         )
 
 

@@ -47,11 +47,11 @@ def _write_csv(rows: Iterator[Row], methods: list[str], file: BinaryIO) -> None:
         flat = row | {f"score:{name}": (row["scores"] or {}).get(name) for name in methods}
         if number == 0:
             writer.writerow(flat)
-        writer.writerow(map(_as_cell, flat.values()))
+        writer.writerow(map(as_cell, flat.values()))
     text.detach()
 
 
-def _as_cell(value: object) -> object:
+def as_cell(value: object) -> object:
     if isinstance(value, bool | list | dict):
         return _as_json(value)
     # A spreadsheet would run such text as a formula; the apostrophe is its own mark for "this is text".
