@@ -1,7 +1,12 @@
-"""50 clients at once for a minute against `vse serve`, in front of a loopback mock that takes 200 ms a request."""
+"""50 clients at once for a minute against `vse serve`, in front of a loopback mock that takes 200 ms a request.
+
+The server has one core to itself. The clients and the mock, which in real use are on other machines, share the rest.
+Linux only.
+"""
 
 import itertools
 import multiprocessing
+import os
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -64,9 +69,13 @@ def watch(url: str, pid: int, end: float) -> list[tuple[float, float]]:
 
 
 def main() -> None:
+    servers_core, *other_cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, other_cores)
     mock, forking = MockServer(), multiprocessing.get_context("fork")
     forking.Process(target=run_mock, args=(mock,), daemon=True).start()
+    os.sched_setaffinity(0, [servers_core])  # For the server to inherit.
     with in_process(*mock.flags) as (served, process), ProcessPoolExecutor(1, forking) as watcher:
+        os.sched_setaffinity(0, other_cores)
         end = time.time() + SECONDS
         watching = watcher.submit(watch, served.url, process.pid, end)
         with ThreadPoolExecutor(CLIENTS) as clients:
@@ -74,6 +83,7 @@ def main() -> None:
         health, memory = np.array(watching.result()).T
     results = {
         "clients": CLIENTS,
+        "server_cores": 1,
         "seconds": SECONDS,
         "outcomes": {name: outcomes[name] for name in ("own_result", "429", "anothers_result", "other")},
         "health_checks": len(health),
