@@ -23,7 +23,7 @@ from vse.settings import SAMPLING, SCORING, Settings
 AOKVQA, BIASED = (SHARED / "data" / name / "items.jsonl" for name in ("aokvqa", "vlms_are_biased"))
 IMAGES = HERE.parent / "docs" / "images"
 SIZES = {
-    "nli": (60, "recorded questions that the NLI model scores"),
+    "nli": (50, "recorded questions that the NLI model scores"),
     "lens": (50, "recorded questions for visual-entropy"),
     "biased": (0, "VLMs-are-biased questions for visual-entropy"),
     "purity": (2, "questions for purity"),

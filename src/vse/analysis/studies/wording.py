@@ -42,7 +42,7 @@ def study(workspace: Workspace) -> Findings:
     ]
     sentence = f"On {counted(len(items))}, wording within meanings makes up {share:.1%} of the pairwise distance."
     if share.value is None:
-        sentence = f"No two samples differ in {counted(len(items))}, so there is no distance to split."
+        sentence = f"{'No two samples differ' if items else 'No item has samples'}, so there is no distance to split."
     return Findings(sentence, table, items, {"": partial(_draw, items) if items else None})
 
 
