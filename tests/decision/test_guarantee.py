@@ -100,3 +100,10 @@ def test_the_probability_of_being_wrong_is_the_true_one(labels):
     places = np.linspace(0.1, 0.9, 9)
     estimated = np.interp(np.exp(8 * places), *zip(*choose(answers, ["x"], 0.3, 0.9).curve(), strict=True))
     assert np.abs(estimated - places).mean() < 0.04
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_forty_labels_that_a_tied_score_separates_are_enough(seed):
+    wrong = np.random.default_rng(seed).permutation(40) < 20
+    answers = [Answer(str(n), str(n), {"x": float(each)}, each) for n, each in enumerate(wrong)]
+    assert choose(answers, ["x"], 0.3, 0.9).coverage(answers) == 0.5

@@ -82,7 +82,8 @@ class Trial:
         fewest = min(1, math.log(risk / STARTS) / math.log1p(-max_error) / labelled)
         wanted = np.geomspace(min(1, 1.25 * fewest), min(1, max(0.5, 2 * fewest)), STARTS)
         reached = np.searchsorted(np.sort(self.other_scores), self.thresholds, "right") / max(1, len(self.other_scores))
-        places = np.minimum(np.searchsorted(reached, wanted), len(reached) - 1)
+        # The nearest and not the next: ties can make the next one accept everything.
+        places = np.abs(reached - wanted[:, None]).argmin(axis=1)
         return np.bincount(places, minlength=len(reached)) * risk / STARTS
 
     @cached_property

@@ -70,6 +70,20 @@ class Engine:
         gathering = [Stage(tuple(name for _, names in waves for name in names), scores=False) for _, waves in runs]
         return [*gathering, Stage((), scores=True)]
 
+    def load(self, stage: Stage) -> int:
+        """Load all that the stage needs, so that a bad name costs no sampling. Returns how many cases to batch."""
+        sizes = [
+            self.pool.model(speaker, self.settings, self.function).parallel_requests // calls
+            for speaker, calls in most_calls(stage.probes, self.settings).items()
+            if calls
+        ]
+        if self.policy is not None:
+            scope.check_model(self.policy, self.pool.cards["vision"])
+        is_judged = self.settings.distance != "exact" and not self.settings.choices
+        if stage.scores and is_judged and any(DISTANCE in each.needs for each in self.methods):
+            self.pool.judge(self.settings)
+        return min(sizes, default=1)
+
     def process(self, cases: Iterable[Case], stage: Stage) -> Iterator[Case]:
         """Yield each case, in order, once it is through the stage or has an error of its own."""
         batch: list[Case] = []
@@ -104,20 +118,9 @@ class Engine:
             case.error = error
 
     def _load_for(self, case: Case, missing: list[str], stage: Stage) -> int:
-        """Load all that the case needs, so that a bad name costs no sampling. Returns how many cases to batch."""
         if case.error is not None or not missing:
             return 1
-        sizes = [
-            self.pool.model(speaker, self.settings, self.function).parallel_requests // calls
-            for speaker, calls in most_calls(missing, self.settings).items()
-            if calls
-        ]
-        if self.policy is not None:
-            scope.check_model(self.policy, self.pool.cards["vision"])
-        is_judged = self.settings.distance != "exact" and not self._settings_for(case).choices
-        if stage.scores and is_judged and any(DISTANCE in each.needs for each in self.methods):
-            self.pool.judge(self.settings)
-        return min(sizes, default=1)
+        return self.load(Stage(tuple(missing), stage.scores and not self._settings_for(case).choices))
 
     def _process_batch(self, batch: list[Case], stage: Stage) -> Iterator[Case]:
         for speaker, names in self._waves:

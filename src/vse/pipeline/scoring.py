@@ -27,7 +27,7 @@ def assess(case: Case, methods: Sequence[Method], settings: Settings, judge: Cal
         comparers[key] = Comparer(question, settings, judge, case.comparisons.get(key), literals)
         return comparers[key]
 
-    shown = next((need for method in methods for need in method.needs if need in ANSWER_SETS), None)
+    shown = shown_probe(methods)
     fields = None
     if settings.schema is None:
         verdict = weigh(case.question, case.evidence, methods, shown, comparer_for(None, settings.choices or ()))
@@ -66,6 +66,10 @@ def assess(case: Case, methods: Sequence[Method], settings: Settings, judge: Cal
         parsed=None if fields is None or answer is None else parse_json(answer),
         fields=fields,
     )
+
+
+def shown_probe(methods: Sequence[Method]) -> str | None:
+    return next((need for method in methods for need in method.needs if need in ANSWER_SETS), None)
 
 
 def _views_in(used: dict[str, Draws]) -> int:

@@ -5,8 +5,6 @@ from importlib import metadata
 from fastapi import FastAPI, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from vse.decision.scope import check_model
-from vse.estimators.base import most_calls
 from vse.pipeline.engine import Engine
 from vse.server.access import KEY_VARIABLE, Access
 from vse.server.api import api_routes
@@ -19,7 +17,7 @@ from vse.server.worker import Worker
 
 def make_app(engine: Engine, chat_engine: Engine, access: Access, limits: Limits) -> FastAPI:
     """`chat_engine` shares the models of `engine`, and has the settings for chat completions."""
-    _load_models(engine)
+    engine.load(engine.whole)  # A wrong name or revision should stop the command, not fail every request.
     metrics = Metrics()
     worker = Worker(metrics.observe, hosted=not engine.settings.is_local)
     metrics.waiting.set_function(worker.waiting)
@@ -49,14 +47,3 @@ def make_app(engine: Engine, chat_engine: Engine, access: Access, limits: Limits
     app.add_middleware(Gate, access, limits, worker.seconds_to_wait)
     app.add_middleware(Counting, metrics, set(app.openapi()["paths"]))
     return app
-
-
-def _load_models(engine: Engine) -> None:
-    """A wrong name or revision should stop the command, not fail every request."""
-    for speaker, calls in most_calls(engine.whole.probes, engine.settings).items():
-        if calls:
-            engine.pool.model(speaker, engine.settings, engine.function)
-    if engine.policy is not None:
-        check_model(engine.policy, engine.pool.cards["vision"])
-    if engine.settings.distance != "exact" and not engine.settings.choices:
-        engine.pool.judge(engine.settings)

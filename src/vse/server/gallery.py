@@ -8,7 +8,7 @@ from PIL import Image
 
 from vse.pipeline.case import Case
 from vse.pipeline.engine import Engine
-from vse.pipeline.scoring import ANSWER_SETS
+from vse.pipeline.scoring import shown_probe
 from vse.probes.base import PROBES, Subject
 from vse.records import Assessment, Record
 from vse.views.perturb import render, shrink_to
@@ -30,8 +30,8 @@ class ShownSample(Record):
 
 
 def gallery(engine: Engine, case: Case, result: Assessment) -> list[ShownSample]:
-    probe = next((need for method in engine.methods for need in method.needs if need in ANSWER_SETS), None)
-    if probe is None or probe not in case.evidence:
+    probe = shown_probe(engine.methods)
+    if probe is None or probe not in case.evidence or not case.evidence[probe].prompts:
         return []
     draws, pictures = case.evidence[probe], case.chat[-1].pictures
     subject = Subject(case.question, engine.settings, case.chat, case.evidence)
