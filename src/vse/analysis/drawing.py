@@ -1,40 +1,24 @@
 """What the studies' figures share."""
 
 import io
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
-from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from vse.analysis.estimates import Estimate
 from vse.errors import one_line
+from vse.plotting import COLOURS, house_style
 
 FORMS = ("png", "svg")
 WIDTH = 8.4  # Inches. At the width of a README, type is then about the size of the text around it.
-# Okabe and Ito's colours, each with a marker of its own, so that colour is never the only sign.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000", "#e69f00", "#56b4e9")
 MARKERS = "os^Dv*P"
-BLUE, VERMILION = COLOURS[:2]
 GREY = "0.45"
-STYLE = {
-    "text.parse_math": False,  # A $ in an answer is a dollar sign.
-    "svg.fonttype": "none",
-    "svg.hashsalt": "vse",
-    "font.size": 11,
-    "axes.titlesize": 11,
-    "figure.titlesize": 12,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-}
 
 
 def rendered(draw: Callable[[Figure], None]) -> dict[str, bytes]:
-    with style.context(["default", STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+    with house_style():
         figure = Figure(figsize=(WIDTH, 4), dpi=120, layout="constrained")
         draw(figure)
         files = {form: io.BytesIO() for form in FORMS}

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from vse.analysis.gatherer import Gatherer
 from vse.analysis.measures import Measures
 from vse.analysis.sources import Source, prepare_folder
+from vse.decision.scope import kind_of
 from vse.errors import InputError
 from vse.estimators.base import ESTIMATORS
 from vse.evaluation.grading import JUDGE, grade_by_rule
@@ -150,7 +151,7 @@ class Workspace:
         if self._source.run is None or self._engine.function is not None or self.settings.base_url is not None:
             return False
         cards = self._source.run.manifest().models.get("vision", [])
-        return any(card.backend != "transformers" for card in cards)
+        return any(kind_of(card) != "local" for card in cards)
 
 
 def scores_of(

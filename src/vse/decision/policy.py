@@ -112,9 +112,10 @@ def abstains(policy: Policy, score: float | None) -> bool:
 
 def decide(policy: Policy, result: Assessment, *, failed: bool = False) -> None:
     """Fill in `p_wrong` and `abstain`."""
+    points, chances = np.array(policy.curve).T
 
     def verdict(score: float | None) -> tuple[float | None, bool]:
-        chance = None if score is None else round(float(np.interp(score, *zip(*policy.curve, strict=True))), 4)
+        chance = None if score is None else round(float(np.interp(score, points, chances)), 4)
         return chance, abstains(policy, score)
 
     fields = result.fields or {}
@@ -125,8 +126,8 @@ def decide(policy: Policy, result: Assessment, *, failed: bool = False) -> None:
         return
     for name, each in fields.items():
         each.p_wrong, each.abstain = verdict(score_under(policy, each.scores, name))
-    chances = [each.p_wrong for each in fields.values() if each.p_wrong is not None]
-    result.p_wrong = max(chances) if 0 < len(chances) == len(fields) else None
+    known = [each.p_wrong for each in fields.values() if each.p_wrong is not None]
+    result.p_wrong = max(known) if 0 < len(known) == len(fields) else None
     result.abstain = not fields or any(each.abstain for each in fields.values())
 
 

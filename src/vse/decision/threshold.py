@@ -61,7 +61,7 @@ class Trial:
     @cached_property
     def thresholds(self) -> Floats:
         known = self.other_scores[~np.isnan(self.other_scores)]
-        steps = np.quantile(known, np.linspace(0, 1, MAX_STEPS + 1)) if len(known) else []
+        steps = np.quantile(known, np.linspace(0, 1, MAX_STEPS + 1)) if len(known) else known
         return np.unique([*steps, np.inf])
 
     def p_values(self, max_error: float) -> Floats:
@@ -74,7 +74,7 @@ class Trial:
         kinds, counts = self._kinds_of_image
         gains = (max_error * kinds[:, 0] - kinds[:, 1]) / ((1 - max_error) * np.bincount(self.images).max())
         log_wealth = self.copies * counts @ np.log1p(np.outer(gains, STAKES))
-        return np.exp(np.minimum(0, math.log(len(STAKES)) - special.logsumexp(log_wealth, axis=1)))
+        return np.asarray(np.exp(np.minimum(0, math.log(len(STAKES)) - special.logsumexp(log_wealth, axis=1))))
 
     def _shares(self, max_error: float, risk: float) -> Floats:
         """The starts are spread evenly, on a log scale, from the fewest answers that could pass to half of all."""

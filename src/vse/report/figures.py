@@ -1,12 +1,10 @@
 """Draw the curves and the scores of right and wrong answers, as SVG."""
 
 import io
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
@@ -14,27 +12,18 @@ from matplotlib.ticker import PercentFormatter
 from vse.errors import one_line
 from vse.evaluation.comparison import Evaluation
 from vse.evaluation.curves import Curve, risk_coverage, roc
+from vse.plotting import BLACK, BLUE, GREEN, PINK, VERMILION, house_style
 from vse.report.embedding import data_url
 from vse.report.graded import GradedScores
 
 BINS = 20
-# Okabe and Ito's colours, each with a dash of its own, so that colour is never the only sign.
-BLUE, VERMILION = "#0072b2", "#d55e00"
 LINES = (
-    ("#000000", "-"),
+    (BLACK, "-"),
     (BLUE, "--"),
     (VERMILION, "-."),
-    ("#009e73", ":"),
-    ("#cc79a7", (0, (6, 1.5, 1, 1.5, 1, 1.5))),
+    (GREEN, ":"),
+    (PINK, (0, (6, 1.5, 1, 1.5, 1, 1.5))),
 )
-STYLE = {
-    "text.parse_math": False,  # A $ in a method's name is a dollar sign.
-    "svg.fonttype": "none",  # The browser has fonts for more scripts than Matplotlib.
-    "svg.hashsalt": "vse",  # The same run gives the same file.
-    "font.size": 11,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
 
 
 @dataclass(frozen=True)
@@ -70,8 +59,7 @@ def _crowd_note(curves: Mapping[str, Curve]) -> str:
 
 
 def _svg(draw: Callable[[Axes], None]) -> str:
-    with style.context(["default", STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+    with house_style():
         figure = Figure(figsize=(4.6, 5), layout="constrained")
         draw(figure.add_subplot())
         figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9.5, handlelength=3)

@@ -57,7 +57,8 @@ class Run:
         scored_with = scoring_digest(self._manifest.settings)
         self._outdated = sum(summaries[key].scored_with != scored_with for key in self._results)
         self._answered = {key: summaries[key] for key in self._results}
-        self._policy, self._policy_warnings = None, []
+        self._policy: Policy | None = None
+        self._policy_warnings: list[str] = []
         if source := policy or self._manifest.policy:
             try:
                 self._apply(as_policy(source))

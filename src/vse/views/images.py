@@ -31,6 +31,13 @@ class Picture:
     pixels: Image.Image = field(compare=False, repr=False)
     name: str = field(default="", compare=False)
     """The name of its file, if it came from one."""
+    _resized: dict[tuple[int, int], Image.Image] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    def resized(self, size: tuple[int, int]) -> Image.Image:
+        """A copy at this size. All views start from it, so it is computed once."""
+        if size not in self._resized:
+            self._resized[size] = self.pixels.resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
+        return self._resized[size].copy()
 
 
 def open_picture(source: ImageSource) -> Picture:

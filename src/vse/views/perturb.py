@@ -56,7 +56,7 @@ class View:
 
 def render(picture: Picture, size: Size, view: View | None) -> Image.Image:
     """Resize, then perturb: shrinking afterwards would average most of the noise away."""
-    resized = picture.pixels.resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
+    resized = picture.resized(size)
     if view is None:
         return resized
     random = np.random.default_rng(int(digest_of(view.seed, picture.digest, view.perturbation, view.number), 16))

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from vse.analysis.drawing import BLUE, VERMILION, counted, finish
+from vse.analysis.drawing import counted, finish
 from vse.analysis.estimates import column, mean
 from vse.analysis.findings import Findings
 from vse.analysis.formats import Row
@@ -21,6 +21,7 @@ from vse.errors import InputError, one_line
 from vse.meaning.judges import Floats
 from vse.models.contract import Request
 from vse.models.function import DEFAULT_MAX_SIDE, name_of
+from vse.plotting import BLUE, VERMILION
 from vse.probes.base import Subject
 from vse.probes.rewording import reworded_prompts
 from vse.settings import make_settings

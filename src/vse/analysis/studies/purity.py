@@ -9,13 +9,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from vse.analysis.drawing import GREY, VERMILION, WIDTH, as_label, counted, finish
+from vse.analysis.drawing import GREY, WIDTH, as_label, counted, finish
 from vse.analysis.estimates import column, mean
 from vse.analysis.findings import Findings
 from vse.analysis.formats import Row
 from vse.analysis.studies.options import check_size
 from vse.analysis.workspace import Workspace
 from vse.evaluation.tables import FEW
+from vse.plotting import VERMILION
 from vse.probes.base import PROBES
 
 NO_ANSWER = -1

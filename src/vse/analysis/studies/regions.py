@@ -5,11 +5,12 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from vse.analysis.drawing import BLUE, GREY, VERMILION, auroc_dots, counted, finish
+from vse.analysis.drawing import GREY, auroc_dots, counted, finish
 from vse.analysis.estimates import auroc, column, correlation, mean
 from vse.analysis.findings import Findings
 from vse.analysis.formats import Row
 from vse.analysis.workspace import Workspace, scores_of
+from vse.plotting import BLUE, VERMILION
 from vse.probes.base import Subject
 from vse.probes.regions import NoRegion
 from vse.probes.varied import probe_for

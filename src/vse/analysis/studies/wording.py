@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from vse.analysis.drawing import BLUE, VERMILION, counted, finish
+from vse.analysis.drawing import counted, finish
 from vse.analysis.estimates import column, mean, ratio
 from vse.analysis.findings import Findings
 from vse.analysis.formats import Row
 from vse.analysis.workspace import Workspace
 from vse.meaning.clusters import Cluster
 from vse.meaning.judges import Floats
+from vse.plotting import BLUE, VERMILION
 
 
 def study(workspace: Workspace) -> Findings:

@@ -14,8 +14,8 @@ class WeightsFirst(TorchFunctionMode):  # type: ignore[misc]
 
     def __torch_function__(self, function: Any, _: Any, arguments: Any = (), options: Any = None) -> Any:
         if function is functional.linear and not options and type(arguments[1]) is torch.nn.Parameter:
-            rows, weights, bias = (*arguments, None)[:3]
+            rows, weights, *bias = arguments
             if rows.ndim == 3 and rows.shape[1] == 1 and 1 < len(rows) <= MOST_ROWS:
                 product = (weights @ rows[:, 0].T).T.contiguous()[:, None]
-                return product if bias is None else product + bias
+                return product if not bias or bias[0] is None else product + bias[0]
         return function(*arguments, **options or {})
