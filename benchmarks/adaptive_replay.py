@@ -1,6 +1,5 @@
 """`--adaptive` replayed on the recorded views, over many orders of them. Its constants come from the first 100 rows."""
 
-import argparse
 from functools import cache
 from typing import Any
 
@@ -8,14 +7,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.common import HERE, save
-from benchmarks.recorded import ROWS, WRONG, comparer_for
+from benchmarks.recorded import ROWS, WRONG, chosen_distance, comparer_for
 from vse.evaluation.metrics import bootstrap, interval
 from vse.meaning.clusters import dispersion
 from vse.meaning.comparer import Comparer
 from vse.probes.adaptive import next_views
-from vse.settings import Settings
 
-VIEWS, ORDERS = 10, 30
+VIEWS, ORDERS = 10, 50
 FIXED = [(samples, views) for samples in (1, 2) for views in (2, 3, 4, 5, 6, 8, 10)]
 PAPER = "10 x 1"
 
@@ -73,14 +71,10 @@ def plot(summary: dict[str, Any], distance: str) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--distance", choices=["nli", "exact"], default="nli")
-    distance = parser.parse_args().distance
+    distance = chosen_distance(__doc__)
     random, replays = np.random.default_rng(0), []
     for row in ROWS:
-        with comparer_for(row) as comparer:
-            if distance == "exact":
-                comparer = Comparer(row["question"], Settings(distance="exact"), lambda: None, comparer.cache())
+        with comparer_for(row, distance) as comparer:
             comparer.distances([sample["text"] for view in row["pixel_noise"] for sample in view])  # In one batch.
             replays.append(replay(row, comparer, random))
     halves = {"tuning rows": slice(100), "other rows": slice(100, None), "all rows": slice(None)}

@@ -10,9 +10,8 @@ from platformdirs import user_cache_path
 
 import vse
 from benchmarks.common import HERE, RESULTS, SHARED, save
-from benchmarks.recorded import ROWS, comparer_for
+from benchmarks.recorded import ROWS
 from vse.datasets.load import load_data
-from vse.meaning.judges import judge_name
 from vse.records import Draws, Sample
 from vse.runs import resuming
 from vse.runs.files import as_line
@@ -82,8 +81,6 @@ def write_recorded_run(folder: RunFolder) -> None:
         assert item.id == row["id"]
         replies = {"answer": [row["greedy"]], "clean": row["clean"][:10]}
         replies["perturbed"] = [view[0] for view in row["pixel_noise"]]
-        with comparer_for(row) as comparer:
-            known = {judge_name(settings): comparer.cache()}
         record = ItemRecord(
             format_version=FORMAT_VERSION,
             id=item.id,
@@ -93,7 +90,6 @@ def write_recorded_run(folder: RunFolder) -> None:
             image_stamp=resuming.image_stamp(item),
             probes=list(replies),
             evidence={name: Draws(samples=list(map(_sample, each))) for name, each in replies.items()},
-            comparisons=known,
         )
         lines.append(as_line(record))
     stored = settings.with_role(SAMPLING, SCORING)

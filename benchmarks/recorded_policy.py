@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.common import save
 from benchmarks.evidence import SUBSETS
-from benchmarks.recorded import ROWS, WRONG, comparer_for
+from benchmarks.recorded import ROWS, WRONG, chosen_distance, comparer_for
 from vse.decision.fitting import choose
 from vse.decision.labels import Answer
 from vse.estimators.base import listed_methods
@@ -17,12 +17,12 @@ MAX_ERROR, CONFIDENCE, SPLITS, LABELLED, BINS = 0.3, 0.9, 500, 150, 5
 METHODS = listed_methods("vse,sequence-prob")
 
 
-def scores_of(row: dict[str, Any]) -> dict[str, float | None]:
+def scores_of(row: dict[str, Any], distance: str) -> dict[str, float | None]:
     draws = {
         "answer": Draws(samples=[Sample(**row["greedy"])]),
         "perturbed": Draws(samples=[Sample(text=text) for text in row["samples"]]),
     }
-    with comparer_for(row) as comparer:
+    with comparer_for(row, distance) as comparer:
         return weigh(row["question"], draws, METHODS, None, comparer).scores
 
 
@@ -65,13 +65,16 @@ def over_splits(answers: list[Answer], method: str) -> dict[str, Any]:
 
 
 def main() -> None:
+    distance = chosen_distance(__doc__)
     images = {item.id: item.images[0] for item in SUBSETS["tuning"].items()}
     answers = [
-        Answer(row["id"], images[row["id"]], scores_of(row), bool(wrong))
+        Answer(row["id"], images[row["id"]], scores_of(row, distance), bool(wrong))
         for row, wrong in zip(ROWS, WRONG, strict=True)
     ]
     results = {method.name: over_splits(answers, method.name) for method in METHODS}
-    save("recorded_policy", {"splits": SPLITS, "labelled images": LABELLED, "wrong": WRONG.mean(), **results})
+    save(
+        f"recorded_policy_{distance}", {"splits": SPLITS, "labelled images": LABELLED, "wrong": WRONG.mean(), **results}
+    )
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from vse.meaning.wording import canonical
 
 ADAPTIVE_SAMPLES_PER_VIEW = 2
 FIRST_VIEWS = 4
-TOLERANCE = 0.25
+TOLERANCE, ROUNDING = 0.25, 1e-9
 
 
 def next_views(by_view: Sequence[Sequence[str]], most: int) -> range:
@@ -16,7 +16,9 @@ def next_views(by_view: Sequence[Sequence[str]], most: int) -> range:
     drawn = len(by_view)
     if drawn == 0:
         return range(min(FIRST_VIEWS, most))
-    return range(drawn, min(drawn + (standard_error(by_view) > TOLERANCE), most))
+    # So few views are enough only when it makes no difference which of them is left out.
+    tolerance = ROUNDING if drawn == FIRST_VIEWS else TOLERANCE
+    return range(drawn, min(drawn + (standard_error(by_view) > tolerance), most))
 
 
 def standard_error(by_view: Sequence[Sequence[str]]) -> float:
