@@ -77,7 +77,7 @@ def test_all_methods_share_their_evidence(server, photo):
     server.respond = respond
     result = vse.ask(photo, "What? Use {}.", methods="all", helper_base_url=server.url, **server.options)
     assert None not in result.scores.values()
-    assert len(server.bodies) == result.usage.requests == 1 + 10 + 10 + 1 + 5 + 5 + 5 + 1
+    assert len(server.bodies) == result.usage.requests == 1 + 10 + 10 + 9 + 1 + 5 + 5 + 5 + 1
     assert result.views_used == 15
     assert sum(prompt_in(body).startswith("Which is it? Use {}.\n") for body in server.bodies) == 10
 

@@ -118,7 +118,7 @@ def test_another_distance_needs_no_sampling_and_its_verdicts_are_cached(cli, run
 
 def test_scores_of_two_distances_are_not_compared(cli, run, table, out):
     vse.run(table, out, limit=3, cut=0.5, **EXACT)
-    assert cli("eval", out).is_one_error("different distances", "vse score")
+    assert cli("eval", out).is_one_error("earlier distance", "vse score")
 
 
 def test_a_plugin_scores_an_old_run_and_adds_a_probe(cli, table, out, server):
