@@ -219,3 +219,15 @@ def test_bad_options_get_one_line(cli, run, policy, tmp_path):
     assert cli(*command, 0.1, "--out", run / "run.json").is_one_error("own files")
     assert cli(*command, 0.1, "--out", labels).is_one_error("holds your labels")
     assert cli("export", run, "--sample", 0).is_one_error("--sample")
+
+
+def test_a_policy_on_a_plugins_score_can_be_exported_without_the_plugin(cli, run, policy, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "run")
+    shutil.copy(policy, copy / "policy.json")
+    for path in (copy / "records.jsonl", copy / "policy.json"):
+        path.write_text(path.read_text(encoding="utf-8").replace('"vse"', '"mine"'), encoding="utf-8")
+    decisions = [
+        [row["abstain"] for row in cli("export", *each).rows]
+        for each in ((copy, "--policy", copy / "policy.json"), (run, "--policy", policy))
+    ]
+    assert decisions[0] == decisions[1] != []

@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 from vse.decision.policy import Policy
 from vse.errors import InputError, ModelError, one_line
-from vse.estimators.base import listed_methods, most_calls, probes_of
 from vse.records import Item, ModelCard
 from vse.settings import FUNCTION_PREFIX, SAMPLING, SCORING, Settings, change_of, make_settings
 
@@ -17,10 +16,9 @@ DRIFT_GAP, DRIFT_LEVEL = 0.05, 0.01
 ADVICE = "Its guarantee would not hold; calibrate a policy for this."
 
 
-def binding_settings(stored: Mapping[str, Any], methods: Iterable[str]) -> dict[str, Any]:
-    """Those of a run's settings that the scores of these methods depend on."""
+def binding_settings(stored: Mapping[str, Any], *, has_helper: bool) -> dict[str, Any]:
+    """Those of a run's settings that its scores depend on."""
     settings = Settings().with_role(SAMPLING, SCORING) | dict(stored)
-    has_helper = most_calls(probes_of(*listed_methods(list(methods))), Settings())["helper"]
     free = FREE_SETTINGS if has_helper else (*FREE_SETTINGS, "helper_model")
     return {name: value for name, value in settings.items() if name not in free}
 
@@ -40,7 +38,8 @@ def settings_under(policy: Policy, options: Mapping[str, Any], base: Mapping[str
 
 
 def check_settings(policy: Policy, settings: Mapping[str, Any]) -> None:
-    fitted, now = (binding_settings(each, policy.weights) for each in (policy.scope.settings, settings))
+    has_helper = "helper_model" in policy.scope.settings
+    fitted, now = (binding_settings(each, has_helper=has_helper) for each in (policy.scope.settings, settings))
     if changed := [change_of(name, old, now.get(name)) for name, old in fitted.items() if old != now.get(name)]:
         raise InputError(f"The policy was fitted for other settings: {'; '.join(changed)}. {ADVICE}")
 

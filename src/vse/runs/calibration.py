@@ -56,7 +56,7 @@ def fit_policy(
         threshold=None if math.isinf(found.threshold) else found.threshold,
         curve=found.curve(),
         scope=Scope(
-            settings=binding_settings(manifest.settings, found.weights),
+            settings=binding_settings(manifest.settings, has_helper=calls["helper"] > 0),
             kind=kind_of(card),
             revision=card.revision,
             question=questions.pop() if len(questions) == 1 else None,
