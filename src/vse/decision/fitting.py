@@ -83,7 +83,7 @@ def what_would_do(trial: Trial, labels: int, max_error: float, confidence: float
     lowest, growth = trial.lowest_error(confidence), trial.growth_needed(max_error, confidence)
     options = ["These labels support no error rate." if lowest is None else f"They support --max-error {lowest:g}."]
     if growth is None:
-        options.append("More labels are unlikely to help: even the least doubtful answers are wrong too often.")
+        options.append("More labels like them would not help: even their least doubtful answers are wrong too often.")
     else:
         more = labels * (growth - 1)
         step = 10 ** max(0, int(math.log10(more)) - 1)
