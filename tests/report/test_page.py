@@ -77,7 +77,8 @@ def test_items_fall_by_doubt_and_can_be_searched_and_filtered(open_report, make_
     expect(cards(page).last.locator(".badge, .mark")).to_have_count(0)
 
     page.get_by_label("Search").fill("UPPER is 4")
-    assert set(ids(page)) == {"q41", "q43", "q45", "q47", "q49"}
+    # The error of q3 names a temporary folder, which may have a 4 in it.
+    assert set(ids(page)) - {"q3"} == {"q41", "q43", "q45", "q47", "q49"}
     page.get_by_label("Search").fill("")
     page.get_by_label("Show").select_option("Graded wrong")
     assert set(ids(page)) == {key for key, row in rows.items() if row["correct"] is False}
