@@ -1,6 +1,7 @@
 """What can go wrong. Every message is written for the user and fits on one line."""
 
 import importlib
+import json
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,16 @@ def first_problem(error: "ValidationError") -> str:
     place = ".".join(str(step) for step in problem["loc"])
     reason = problem["msg"].removeprefix("Value error, ")
     return one_line(f"{place}: {reason}" if place else reason)
+
+
+def check_format_version(error: "ValidationError", path: object, newest: int) -> None:
+    """Raise if pydantic refused a stored file for its format version."""
+    for problem in error.errors():
+        if problem["loc"] == ("format_version",) and problem["type"] == "literal_error":
+            raise InputError(
+                f"{path} has format version {json.dumps(problem['input'])[:20]}, and this release reads up to "
+                f"{newest}; upgrade visual-semantic-entropy."
+            ) from None
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

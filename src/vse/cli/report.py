@@ -10,7 +10,7 @@ from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Labels, with_settin
 from vse.errors import InputError
 from vse.report.page import build_report
 from vse.runs.files import replacing
-from vse.runs.folder import OWN_FILES
+from vse.runs.folder import RunFolder
 
 
 @with_settings(JUDGE_SETTINGS)
@@ -26,10 +26,8 @@ def report(
     labels: Labels = None,
     **judge: Any,
 ) -> None:
-    target = out.resolve()
-    if target.parent == run.expanduser().resolve() and any(map(target.match, OWN_FILES)):
-        raise InputError(f"{out} could be taken for one of the run's own files; write it elsewhere.")
-    if labels is not None and target == labels.resolve():
+    RunFolder(run).check_not_own(out)
+    if labels is not None and out.resolve() == labels.resolve():
         raise InputError(f"{out} holds the labels; write the report elsewhere.")
     if out.is_dir():
         raise InputError(f"{out} is a folder; --out takes a file, such as report.html.")

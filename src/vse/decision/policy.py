@@ -1,6 +1,5 @@
 """A policy: which answers to accept. A released format never changes; a change needs a version and a migration."""
 
-import json
 import os
 import re
 from collections.abc import Mapping
@@ -10,12 +9,13 @@ from typing import Annotated, Literal, Self, TypeAlias
 import numpy as np
 from pydantic import Field, JsonValue, ValidationError, field_validator, model_validator
 
-from vse.errors import InputError, first_problem
+from vse.errors import InputError, check_format_version, first_problem
 from vse.records import Assessment, Record
 from vse.settings import SAMPLING, SCORING, Settings, make_settings
 from vse.text_files import read_text
 
 MAX_POLICY_BYTES = 16 * 2**20
+Kind = Literal["local", "hosted", "function"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -24,7 +24,7 @@ class Scope(Record):
 
     settings: dict[str, JsonValue]
     """Those that shape the answers and their scores: the model, the instruction, choices or schema, and the rest."""
-    kind: Literal["local", "hosted", "function"]
+    kind: Kind
     revision: str | None
     """The commit of a hub model."""
     question: str | None
@@ -139,13 +139,7 @@ def as_policy(source: PolicySource) -> Policy:
     try:
         policy = Policy.model_validate_json(read_text(Path(source).expanduser(), MAX_POLICY_BYTES))
     except ValidationError as error:
-        first = error.errors()[0]
-        if first["loc"] == ("format_version",) and first["type"] == "literal_error":
-            version = json.dumps(first["input"])[:20]
-            raise InputError(
-                f"{source} has format version {version}, and this release reads up to 1; "
-                "upgrade visual-semantic-entropy."
-            ) from None
+        check_format_version(error, source, newest=1)
         raise InputError(f"{source} is not a policy from vse calibrate: {first_problem(error)}.") from None
     make_settings(policy.scope.settings)  # Its choices or schema get the checks that a user's own would.
     return policy

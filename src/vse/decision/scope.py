@@ -1,14 +1,13 @@
 """Refuse a policy for anything that it was not fitted for."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Any
 
-from vse.decision.policy import Policy
+from vse.decision.policy import Kind, Policy
 from vse.errors import InputError, ModelError, one_line
 from vse.records import Item, ModelCard
 from vse.settings import FUNCTION_PREFIX, SAMPLING, SCORING, Settings, change_of, make_settings
 
-Kind = Literal["local", "hosted", "function"]
 # These leave the scores' distribution as it is. The revision is checked as a commit, once the model is loaded.
 FREE_SETTINGS = ("seed", "method", "methods", "revision")
 KINDS = {"local": "a local model", "hosted": "a model on a server (--base-url)", "function": "a model function"}
@@ -81,11 +80,11 @@ def _check_kind(policy: Policy, kind: Kind) -> None:
 
 def drift(policy: Policy, abstained: int, answers: int) -> str | None:
     """A warning if the share of abstentions differs from the calibration's by much, and by more than chance."""
-    from scipy import stats
-
     then, expected = policy.calibration.answers, 1 - policy.calibration.coverage
     if not answers or abs(abstained / answers - expected) < DRIFT_GAP:
         return None
+    from scipy import stats
+
     table = [[abstained, answers - abstained], [round(then * expected), then - round(then * expected)]]
     if stats.fisher_exact(table).pvalue >= DRIFT_LEVEL:
         return None

@@ -1,6 +1,5 @@
 """Writing that survives a crash: whole files are swapped in, and lines are appended."""
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from typing import BinaryIO, TypeVar
 
 from pydantic import ValidationError
 
-from vse.errors import InputError, VseError, one_line
+from vse.errors import VseError, check_format_version, one_line
 from vse.runs.formats import FORMAT_VERSION, RecordHead, Versioned, head_of
 
 Line = TypeVar("Line", bound=Versioned)
@@ -91,10 +90,5 @@ def parse(content: bytes, kind: type[Line], path: Path) -> Line | None:
     try:
         return kind.model_validate_json(content)
     except ValidationError as error:
-        for problem in error.errors():
-            if problem["loc"] == ("format_version",) and problem["type"] == "literal_error":
-                raise InputError(
-                    f"{path} has format version {json.dumps(problem['input'])}, and this release reads up to "
-                    f"{FORMAT_VERSION}; upgrade visual-semantic-entropy."
-                ) from None
+        check_format_version(error, path, FORMAT_VERSION)
         return None

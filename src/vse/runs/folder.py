@@ -94,7 +94,8 @@ class RunFolder:
             raise InputError(f"{self.path} holds other files and is not a run folder; choose a new folder.")
 
     def check_not_own(self, out: Path) -> None:
-        if out.expanduser().resolve().parent == self.path.resolve() and any(map(out.match, OWN_FILES)):
+        target = out.expanduser().resolve()
+        if target.parent == self.path.resolve() and any(out.match(each) or target.match(each) for each in OWN_FILES):
             raise InputError(f"{out} could be taken for one of the run's own files; write it elsewhere.")
 
     @contextmanager
