@@ -3,6 +3,7 @@
 import argparse
 import json
 from contextlib import nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -33,8 +34,16 @@ class ProductsInFloat32(TorchFunctionMode):
     def __torch_function__(self, function: Any, _: Any, arguments: Any = (), options: Any = None) -> Any:
         if function not in (functional.linear, functional.scaled_dot_product_attention, torch.conv2d):
             return function(*arguments, **options or {})
-        widened = [each.float() if torch.is_tensor(each) else each for each in arguments]
-        return function(*widened, **options or {}).to(arguments[0].dtype)
+        return function(*map(widened, arguments), **options or {}).to(arguments[0].dtype)
+
+
+def widened(value: Any) -> Any:
+    if isinstance(value, torch.nn.Parameter):
+        return widened_weights(value)
+    return value.float() if torch.is_tensor(value) else value
+
+
+widened_weights = cache(torch.Tensor.float)
 
 
 def greedy_answers(path: str, image: str, count: int) -> list[str]:

@@ -10,7 +10,15 @@ import time
 from pathlib import Path
 
 import pytest
+import torch
 from PIL import Image, ImageDraw
+from transformers import AutoModelForImageTextToText
+
+from tests.models.test_local import request
+from vse.models.local.model import load_local
+from vse.settings import Settings
+from vse.views.images import open_picture
+from vse.views.perturb import View
 
 pytestmark = pytest.mark.real_model
 
@@ -30,6 +38,23 @@ def test_the_default_model_answers_a_plain_question(download, cli, red_circle):
     assert result["answer"].lower().rstrip(".") == "red"
     assert (result["uncertainty"], result["answer_support"], result["views_used"]) == (0, 1, 2)
     assert 0 < result["scores"]["sequence-prob"] < 1
+
+
+def test_the_tuned_path_keeps_close_to_plain_transformers_with_real_weights(download, red_circle):
+    """Random weights have none of the outlying channels that make 8 bits hard."""
+    folder = download("HuggingFaceTB/SmolVLM-256M-Instruct")
+    plain = AutoModelForImageTextToText.from_pretrained(folder, dtype="float32")
+    tuned = load_local(folder, Settings(), sees_images=True)
+    asked = request(open_picture(red_circle), "What is this?", view=View("noise", 0, 0, 20))
+    prompt = tuned._prompts.build(asked)
+    with torch.inference_mode():
+        (truth,) = plain.model.get_image_features(prompt.inputs["pixel_values"], return_dict=True).pooler_output
+        (features,) = tuned.encoder.encode([prompt]).pooler_output
+        assert (features - truth).norm() / truth.norm() < 0.1
+        output = plain.generate(**prompt.inputs, max_new_tokens=8, output_logits=True, return_dict_in_generate=True)
+    (sample,) = load_local(folder, Settings(dtype="float32"), sees_images=True).reply([asked])[0].samples
+    logprobs = torch.cat(output.logits).log_softmax(-1).amax(-1)
+    assert sample.logprobs == pytest.approx(logprobs.tolist(), abs=1e-3)
 
 
 @pytest.fixture

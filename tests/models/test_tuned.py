@@ -6,8 +6,9 @@ import torch
 
 from tests.models.test_local import assert_equal_to_generate, every_family, local, picture, request
 from tests.support import tiny
-from vse.models.local import compiled, features, prefill
-from vse.models.local.few_rows import WeightsFirst
+from vse.models.local import compiled, features, packed, prefill
+from vse.models.local.model import load_local
+from vse.settings import Settings
 from vse.views.perturb import View
 
 NOISY = View("noise", 0, 0, 20)
@@ -88,9 +89,11 @@ def test_the_caches_are_bounded_in_bytes(monkeypatch):
     assert len(encodings) == 4
 
 
-@pytest.mark.parametrize("bias", [False, True])
-def test_the_product_for_few_rows_is_the_usual_one(bias):
-    layer, rows = torch.nn.Linear(6, 4, bias=bias), torch.randn(3, 1, 6)
-    with WeightsFirst():
-        product = layer(rows)
-    assert torch.allclose(product, layer(rows), atol=1e-6)
+@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="weights are packed on x86 only")
+@pytest.mark.parametrize("family", tiny.FAMILIES[:-1], ids=lambda family: family.__name__)
+def test_packed_weights_give_the_tokens_of_generate(family, monkeypatch, tmp_path):
+    monkeypatch.setattr(packed, "MIN_WEIGHTS", 0)
+    model = load_local(tiny.save(family, tmp_path), Settings(dtype="float32"), sees_images=True)
+    assert any(isinstance(each, packed.PackedLinear) for each in model.inside._model.modules())
+    requests = [request(picture(70, 50), "What?"), request(picture(50, 120), "And what is this?", view=NOISY)]
+    assert_equal_to_generate(family, requests, model.reply(requests))

@@ -20,7 +20,7 @@ from vse.settings import Settings
 from vse.storage import cache_path, keep
 
 LOG = logging.getLogger(__name__)
-GRAPH_VERSION = 1  # Raise it with any change to `encoder_graph`, so that stored compilations are not used.
+GRAPH_VERSION = 2  # Raise it with any change to the graph or its weights, so that stored compilations are not used.
 MIN_PARAMETERS = 10_000_000  # A smaller encoder would never earn back the time to compile it.
 PRECISIONS = {torch.float32: "f32", torch.bfloat16: "bf16"}
 
@@ -107,9 +107,7 @@ class CompiledEncoder:
         with suppress(OSError, RuntimeError):  # Not there yet, or damaged.
             return core.import_model(io.BytesIO(path.read_bytes()), "CPU", options)
         LOG.info("Compiling the image encoder for this machine (%s), once.", "int8" if int8 else self._precision)
-        # Without VNNI, sums of two 8-bit products can overflow, so the weights get 7 bits.
-        weight_bits = (8 if abilities.get("avx512_vnni") or abilities.get("avx_vnni") else 7) if int8 else None
-        graph = core.compile_model(build_graph(self._layers.layers, tokens, weight_bits), "CPU", options)
+        graph = core.compile_model(build_graph(self._layers.layers, tokens, int8=int8), "CPU", options)
         with suppress(OSError):  # A cache that cannot be written costs only time.
             keep(path, graph.export_model().getvalue())
         return graph

@@ -1,7 +1,6 @@
 """Two ways to run a model until its rows are finished. Both leave the choice of tokens to `sampling`."""
 
 from collections.abc import Collection, Sequence
-from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -9,7 +8,6 @@ from transformers import GenerationConfig
 
 from vse.models.local.constraints import Branch
 from vse.models.local.features import ImageEncoder, to_model
-from vse.models.local.few_rows import WeightsFirst
 from vse.models.local.prefill import Prefiller, State
 from vse.models.local.prompts import Prompt
 from vse.models.local.sampling import Row, advance, extend
@@ -43,15 +41,13 @@ class BatchedDecoder:
             state.cache.reorder_cache(state.mask.new_tensor(kept))
         mask = torch.nn.functional.pad(state.mask[kept], (0, 1), value=1)
         positions = state.positions[..., kept, -1:] + 1
-        is_cpu_float32 = (self._model.device.type, self._model.dtype) == ("cpu", torch.float32)
-        with WeightsFirst() if is_cpu_float32 and len(tokens) > 1 else nullcontext():
-            output = self._model(
-                input_ids=mask.new_tensor(tokens)[:, None],
-                attention_mask=mask,
-                position_ids=positions,
-                cache=state.cache,
-                use_cache=True,
-            )
+        output = self._model(
+            input_ids=mask.new_tensor(tokens)[:, None],
+            attention_mask=mask,
+            position_ids=positions,
+            cache=state.cache,
+            use_cache=True,
+        )
         return State(output.logits[:, -1], output.cache, mask, positions)
 
 

@@ -1,5 +1,6 @@
 """SigLIP's transformer layers as an OpenVINO graph. Written out, it builds ten times as fast as tracing converts it."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,54 +8,81 @@ import numpy as np
 import openvino
 import openvino.opset13 as ops
 import torch
+from scipy.linalg import hadamard
+
+from vse.models.local.encoder_weights import Affine, Block, rotation
 
 SMALLEST_SCALE = 1e-6
+# Normalised and rotated, a token's values are close to standard normal, so one range serves for all tokens.
+NORMAL_REACH = 4.0
+MIXED_TOGETHER = 16
 
 
-def build_graph(layers: Sequence[Any], tokens: int, weight_bits: int | None) -> Any:
-    """For one tile. With `weight_bits`, matrix products run on integers, each token scaled by its own range."""
-    hidden = tile = ops.parameter([1, tokens, layers[0].embed_dim], np.float32)
+def build_graph(layers: Sequence[Any], tokens: int, *, int8: bool) -> Any:
+    """For one tile. With `int8`, matrix products run on integers, in a basis in which no channel stands out."""
+    width, heads = layers[0].embed_dim, layers[0].self_attn.num_heads
+    basis, head_basis = rotation(width), rotation(width // heads)
+    hidden = tile = ops.parameter([1, tokens, width], np.float32)
+    if int8:
+        hidden = _product(hidden, basis)
     for layer in layers:
-        hidden = ops.add(hidden, _attention(_norm(hidden, layer.layer_norm1), layer.self_attn, tokens, weight_bits))
-        inner = ops.gelu(_linear(_norm(hidden, layer.layer_norm2), [layer.mlp.fc1], weight_bits), "tanh")
+        block = Block.of(layer).rotated(basis, head_basis) if int8 else Block.of(layer)
+        mixed = _attention(_after_norm(hidden, block.epsilon, block.qkv, int8), heads, tokens)
+        hidden = ops.add(hidden, (_in_own_range if int8 else _exact)(mixed, block.out))
+        inner = ops.gelu(_after_norm(hidden, block.epsilon, block.up, int8), "tanh")
         # The very last product has outliers that 8 bits cannot hold.
-        hidden = ops.add(hidden, _linear(inner, [layer.mlp.fc2], None if layer is layers[-1] else weight_bits))
-    return openvino.Model([hidden], [tile])
+        hidden = ops.add(hidden, (_spread if int8 and layer is not layers[-1] else _exact)(inner, block.down))
+    return openvino.Model([_product(hidden, basis.T) if int8 else hidden], [tile])
 
 
-def _attention(hidden: Any, attention: Any, tokens: int, weight_bits: int | None) -> Any:
-    fused = _linear(hidden, [attention.q_proj, attention.k_proj, attention.v_proj], weight_bits)
+def _attention(fused: Any, heads: int, tokens: int) -> Any:
     queries, keys, values = (
-        ops.transpose(ops.reshape(part, [1, tokens, attention.num_heads, -1], False), [0, 2, 1, 3])
+        ops.transpose(ops.reshape(part, [1, tokens, heads, -1], False), [0, 2, 1, 3])
         for part in ops.split(fused, 2, 3).outputs()
     )
-    weights = ops.softmax(ops.matmul(ops.multiply(queries, _constant(attention.scale)), keys, False, True), 3)
-    mixed = ops.reshape(ops.transpose(ops.matmul(weights, values, False, False), [0, 2, 1, 3]), [1, tokens, -1], False)
-    return _linear(mixed, [attention.out_proj], weight_bits)
+    weights = ops.softmax(ops.matmul(queries, keys, False, True), 3)
+    return ops.reshape(ops.transpose(ops.matmul(weights, values, False, False), [0, 2, 1, 3]), [1, tokens, -1], False)
 
 
-def _linear(hidden: Any, parts: Sequence[Any], weight_bits: int | None) -> Any:
-    weights = _array(torch.cat([part.weight for part in parts]))
-    bias = _constant(_array(torch.cat([part.bias for part in parts])))
-    if weight_bits is None:
-        return ops.add(ops.matmul(hidden, _constant(weights), False, True), bias)
-    steps = np.abs(weights).max(axis=1, keepdims=True).clip(SMALLEST_SCALE) / (2 ** (weight_bits - 1) - 1)
-    whole = ops.multiply(ops.convert(ops.constant(np.rint(weights / steps).astype(np.int8)), "f32"), _constant(steps))
+def _after_norm(hidden: Any, epsilon: float, layer: Affine, int8: bool) -> Any:
+    standard = ops.mvn(hidden, ops.constant([-1]), True, epsilon, "inside_sqrt")
+    if not int8:
+        return _exact(standard, layer)
+    return ops.add(_whole_product(standard, layer.weight, NORMAL_REACH), _constant(layer.bias))
+
+
+def _spread(hidden: Any, layer: Affine) -> Any:
+    """No rotation can be moved past the activation function, so here channels are mixed in small groups at run time."""
+    size = math.gcd(layer.weight.shape[1], MIXED_TOGETHER)
+    mixer = torch.tensor(hadamard(size) / math.sqrt(size), dtype=torch.float32)
+    groups = _product(ops.reshape(hidden, [-1, size], False), mixer)
+    return _in_own_range(ops.reshape(groups, list(hidden.shape), False), layer.reading(mixer))
+
+
+def _in_own_range(hidden: Any, layer: Affine) -> Any:
     reach = ops.maximum(ops.reduce_max(hidden, [-1], True), ops.negative(ops.reduce_min(hidden, [-1], True)))
     reach = ops.maximum(reach, _constant(SMALLEST_SCALE))
-    low, high = _constant(-128 / 127), _constant(1)
-    rounded = ops.fake_quantize(ops.divide(hidden, reach), low, high, low, high, 256)
-    return ops.add(ops.multiply(ops.matmul(rounded, whole, False, True), reach), bias)
+    product = _whole_product(ops.divide(hidden, reach), layer.weight, 1)
+    return ops.add(ops.multiply(product, reach), _constant(layer.bias))
 
 
-def _norm(hidden: Any, norm: Any) -> Any:
-    standard = ops.mvn(hidden, ops.constant([-1]), True, norm.eps, "inside_sqrt")
-    return ops.add(ops.multiply(standard, _constant(_array(norm.weight))), _constant(_array(norm.bias)))
+def _whole_product(hidden: Any, weight: Any, reach: float) -> Any:
+    # Without VNNI, neighbouring products are summed in 16 bits, so the sum of their weights must fit 8 bits too.
+    extremes = torch.cat([weight, weight.unflatten(1, (-1, 2)).sum(dim=-1)], dim=1).abs()
+    steps = extremes.amax(dim=1, keepdim=True).clamp(min=SMALLEST_SCALE) / 127
+    whole = ops.constant((weight / steps).round().to(torch.int8).numpy())
+    low, high = _constant(-reach * 128 / 127), _constant(reach)
+    rounded = ops.fake_quantize(hidden, low, high, low, high, 256)
+    return ops.matmul(rounded, ops.multiply(ops.convert(whole, "f32"), _constant(steps)), False, True)
 
 
-def _array(tensor: Any) -> Any:
-    return tensor.detach().float().numpy()
+def _exact(hidden: Any, layer: Affine) -> Any:
+    return ops.add(_product(hidden, layer.weight), _constant(layer.bias))
+
+
+def _product(hidden: Any, weight: Any) -> Any:
+    return ops.matmul(hidden, _constant(weight), False, True)
 
 
 def _constant(values: Any) -> Any:
-    return ops.constant(np.asarray(values, np.float32))
+    return ops.constant(torch.as_tensor(values, dtype=torch.float32).contiguous().numpy())

@@ -19,6 +19,7 @@ from vse.models.local.decoding import BATCHED_MODEL_TYPES, BatchedDecoder, Plain
 from vse.models.local.families import SHORT_NAMES, sizing_for
 from vse.models.local.features import ImageEncoder
 from vse.models.local.inside import Inside
+from vse.models.local.packed import pack_linear_layers
 from vse.models.local.prompts import Prompt, PromptBuilder
 from vse.models.local.sampling import Row
 from vse.models.replies import DTYPE_HINT, THINK_OPEN, Token, failed, read_reply
@@ -46,6 +47,8 @@ def load_local(name: str, settings: Settings, *, sees_images: bool) -> "LocalMod
             raise ModelError(f"{source!r} has no chat template; choose an instruction-tuned checkpoint.")
         model_class = transformers.AutoModelForImageTextToText if is_visual else transformers.AutoModelForCausalLM
         model = model_class.from_pretrained(source, dtype=pick_dtype(settings.dtype, device), **options).to(device)
+        if config.model_type in BATCHED_MODEL_TYPES:
+            pack_linear_layers(model.get_decoder())
         return LocalModel(source, model, processor, settings, revision=_commit_of(source, options["revision"]))
 
 
