@@ -1,5 +1,6 @@
 """Everything that can be set. The command line's options are made from these fields."""
 
+import json
 import os
 import re
 import warnings
@@ -169,6 +170,11 @@ def role_of(name: str) -> Role:
 
 def option_name(setting: str) -> str:
     return "--" + setting.replace("_", "-")
+
+
+def differs(setting: str, old: object, new: object) -> bool:
+    """The order of a schema's keys is the order in which the model writes the fields."""
+    return json.dumps(old) != json.dumps(new) if setting == "schema" else old != new
 
 
 def change_of(setting: str, old: object, new: object) -> str:

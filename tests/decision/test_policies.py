@@ -188,6 +188,10 @@ def test_each_field_gets_its_own_decision(tmp_path, photo):
     assert {name: each.abstain for name, each in hard.fields.items()} == {"total": True, "tax": False, "tip": True}
     assert hard.fields["tax"].p_wrong < hard.fields["total"].p_wrong
     assert hard.abstain
+    reordered = SCHEMA | {"properties": dict(reversed(SCHEMA["properties"].items()))}
+    assert vse.ask(photo, "hard?", model=model, policy=fitted, schema=SCHEMA).abstain
+    with pytest.raises(vse.InputError, match="--schema is another one"):
+        vse.Assessor(model=model, policy=fitted, schema=reordered)
 
 
 def test_format_1_opens_whole():

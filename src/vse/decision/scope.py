@@ -6,7 +6,7 @@ from typing import Any
 from vse.decision.policy import Kind, Policy
 from vse.errors import InputError, ModelError, one_line
 from vse.records import Item, ModelCard
-from vse.settings import FUNCTION_PREFIX, SAMPLING, SCORING, Settings, change_of, make_settings
+from vse.settings import FUNCTION_PREFIX, SAMPLING, SCORING, Settings, change_of, differs, make_settings
 
 # These leave the scores' distribution as it is. The revision is checked as a commit, once the model is loaded.
 FREE_SETTINGS = ("seed", "method", "methods", "revision")
@@ -39,7 +39,8 @@ def settings_under(policy: Policy, options: Mapping[str, Any], base: Mapping[str
 def check_settings(policy: Policy, settings: Mapping[str, Any]) -> None:
     has_helper = "helper_model" in policy.scope.settings
     fitted, now = (binding_settings(each, has_helper=has_helper) for each in (policy.scope.settings, settings))
-    if changed := [change_of(name, old, now.get(name)) for name, old in fitted.items() if old != now.get(name)]:
+    changed = [change_of(name, old, now.get(name)) for name, old in fitted.items() if differs(name, old, now.get(name))]
+    if changed:
         raise InputError(f"The policy was fitted for other settings: {'; '.join(changed)}. {ADVICE}")
 
 

@@ -1,6 +1,5 @@
 """What may differ from one command to the next on the same run, and what is still to do."""
 
-import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,7 +11,7 @@ from vse.hashing import digest_bytes, digest_of
 from vse.pipeline.engine import Engine, Stage
 from vse.records import Item, ModelCard
 from vse.runs.formats import Manifest, RecordHead
-from vse.settings import SAMPLING, SCORING, Settings, change_of
+from vse.settings import SAMPLING, SCORING, Settings, change_of, differs
 from vse.views.images import read_image_file
 
 LIBRARIES = ("visual-semantic-entropy", "torch", "transformers", "pillow", "numpy", "scipy", "openai")
@@ -52,15 +51,10 @@ def check_settings(manifest: Manifest, settings: Settings) -> None:
     changed = [
         change_of(name, stored[name], value)
         for name, value in settings.with_role(SAMPLING).items()
-        if name not in free and _differs(name, stored[name], value)
+        if name not in free and differs(name, stored[name], value)
     ]
     if changed:
         raise InputError(f"This run cannot go on: {'; '.join(changed)}. Set that back, or choose a new --out.")
-
-
-def _differs(setting: str, old: object, new: object) -> bool:
-    """The order of a schema's keys is the order in which the model writes the fields."""
-    return json.dumps(old) != json.dumps(new) if setting == "schema" else old != new
 
 
 def check_item(item: Item, record: RecordHead) -> None:
