@@ -1,4 +1,5 @@
 import csv
+import gc
 import io
 import json
 import shutil
@@ -12,6 +13,8 @@ import vse
 from tests.support.fakes import pixel_model, read_rows, write_rows
 from tests.support.server import Response, prompt_in
 from tests.support.tiny import stub_nli
+from vse.evaluation.grading import grade_by_labels
+from vse.records import Item
 
 EXACT = {"model": pixel_model, "distance": "exact"}
 SAMPLE_RUNS = Path(__file__).parent / "samples"
@@ -91,6 +94,21 @@ def test_the_users_own_labels(cli, run, out, tmp_path):
     assert [row["correct"] for row in rows[:6]] == [True, None, False, None, True, None]
     (tmp_path / "labels.csv").write_text("id,correct\nq0,maybe\n")
     assert cli("eval", out, "--labels", tmp_path / "labels.csv").is_one_error("line 2", "maybe")
+
+
+def test_labels_find_whole_number_ids_that_pandas_wrote_as_floats(tmp_path):
+    (tmp_path / "labels.csv").write_text("id,correct\n7.0,True\n8.0,False\n")
+    answered = [(Item(id=name, question="What?", images=[]), "cat") for name in ("7", "8", "8.0")]
+    assert grade_by_labels(tmp_path / "labels.csv", answered, None).scores == {"7": 1, "8.0": 0}
+
+
+def test_reading_leaves_what_the_host_program_froze(run, out):
+    gc.freeze()
+    try:
+        vse.load_run(out).rows()
+        assert gc.get_freeze_count() > 0
+    finally:
+        gc.unfreeze()
 
 
 def test_a_judge_is_paid_once_and_its_failures_are_not_wrong(cli, run, out, server):

@@ -1,5 +1,6 @@
 """Decide whether answers are right: by a rule, by a language model's verdict, or by the user's labels."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -91,9 +92,10 @@ def grade_by_labels(
     labels: dict[tuple[str, str], float] = {}
     for row in map(Cells, read_table(path, ("id", "field", "correct"))):
         item_id, written = as_text(row.need("id")), as_text(row.need("correct"))
-        # Our own CSV puts an apostrophe before what a spreadsheet would run.
+        # Our own CSV puts an apostrophe before what a spreadsheet would run; pandas may write the id 7 as 7.0.
+        spellings = (item_id, item_id.removeprefix("'"), re.sub(r"^(\d+)\.0$", r"\1", item_id))
         name = as_text(row.take("field")).removeprefix("'") if has_fields else ""
-        key = (item_id if item_id in known else item_id.removeprefix("'"), name)
+        key = (next((each for each in spellings if each in known), item_id), name)
         if written and labels.setdefault(key, value := _label_value(written, row.place)) != value:
             raise InputError(f"{row.place}: the id {item_id!r} already has another label.")
     used = {key: value for key, value in labels.items() if key[0] in known}

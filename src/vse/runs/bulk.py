@@ -13,8 +13,9 @@ def without_collecting() -> Iterator[None]:
     try:
         yield
     finally:
-        # Freezing and thawing moves them to the oldest generation without a walk.
-        gc.freeze()
-        gc.unfreeze()
+        if not gc.get_freeze_count():  # What the host program froze must stay so.
+            # Freezing and thawing moves them to the oldest generation without a walk.
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()

@@ -23,6 +23,7 @@ LETTER_INSTRUCTION = "Answer with the option's letter from the given choices dir
 _SEPARATORS = "\t|;,"
 _STARTS_AS_DATA = re.compile(r"""\[\s*["'“‘\[{]|\{\s*["'“‘]""")
 _NEXT_COLUMN = re.compile(r"\t|[,;|]\S")
+_HEADER = re.compile(r'"?(?:(?:class|label|choice|option|answer)(?:e?s|[ _]?names?)?|categor(?:y|ies)|.*:)"?', re.I)
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]")
 
 
@@ -56,6 +57,11 @@ def _check_lines(lines: Sequence[str]) -> None:
     for line in lines:
         if line.startswith(("# ", "//", "```", "sep=")) or _STARTS_AS_DATA.match(line) or re.fullmatch('"[^"]*', line):
             raise InputError(f"The line {one_line(line, 40)!r} does not look like a choice. {advice}")
+    if len(lines) > 2 and _HEADER.fullmatch(lines[0]):
+        raise InputError(
+            f"The first line, {one_line(lines[0], 40)!r}, looks like a header. Remove it or, if it is a choice, "
+            'give a JSON list such as ["cat", "dog"].'
+        )
     if lines and all(_NEXT_COLUMN.search(re.sub(r'"[^"]*"', "x", line)) for line in lines):
         raise InputError(f"The choices look like a table with several columns. {advice}")
 
