@@ -6,8 +6,8 @@ import torch
 
 from tests.models.test_local import assert_equal_to_generate, every_family, local, picture, request
 from tests.support import tiny
-from vse.models.local import compiled, features, packed, prefill
-from vse.models.local.model import load_local
+from vse.models.local import compiled, features, memory, packed, prefill
+from vse.models.local.model import LocalModel, load_local
 from vse.settings import Settings
 from vse.views.perturb import View
 
@@ -97,3 +97,17 @@ def test_packed_weights_give_the_tokens_of_generate(family, monkeypatch, tmp_pat
     assert any(isinstance(each, packed.PackedLinear) for each in model.inside._model.modules())
     requests = [request(picture(70, 50), "What?"), request(picture(50, 120), "And what is this?", view=NOISY)]
     assert_equal_to_generate(family, requests, model.reply(requests))
+
+
+@pytest.mark.parametrize("saved_in", [torch.bfloat16, torch.float32])
+@pytest.mark.parametrize("family", [*tiny.FAMILIES[:-1], tiny.llama], ids=lambda family: family.__name__)
+def test_narrow_embeddings_change_no_reply(family, saved_in):
+    model, processor = tiny.build(family)
+    table = model.get_input_embeddings().weight
+    table.data = table.data.to(saved_in).float()
+    requests = [request("What?") if family is tiny.llama else request(picture(70, 50), "What?")]
+    before = LocalModel("tiny", model, processor, Settings()).reply(requests)
+    memory.narrow_embeddings(model)
+    assert LocalModel("tiny", model, processor, Settings()).reply(requests) == before
+    if family is tiny.idefics3:
+        assert isinstance(model.get_input_embeddings(), memory.NarrowEmbedding) == (saved_in == torch.bfloat16)

@@ -12,7 +12,7 @@ from vse.hashing import seed_of
 from vse.models.local.compiled import CompiledEncoder
 from vse.models.local.prompts import ImageKey, Prompt
 
-CACHE_BYTES = 48 * 2**20
+CACHE_BYTES = 32 * 2**20
 
 
 class ImageEncoder:

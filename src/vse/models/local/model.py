@@ -19,6 +19,7 @@ from vse.models.local.decoding import BATCHED_MODEL_TYPES, BatchedDecoder, Plain
 from vse.models.local.families import SHORT_NAMES, sizing_for
 from vse.models.local.features import ImageEncoder
 from vse.models.local.inside import Inside
+from vse.models.local.memory import narrow_embeddings, return_freed_memory
 from vse.models.local.packed import pack_linear_layers
 from vse.models.local.prompts import Prompt, PromptBuilder
 from vse.models.local.sampling import Row
@@ -49,6 +50,7 @@ def load_local(name: str, settings: Settings, *, sees_images: bool) -> "LocalMod
         model = model_class.from_pretrained(source, dtype=pick_dtype(settings.dtype, device), **options).to(device)
         if config.model_type in BATCHED_MODEL_TYPES:
             pack_linear_layers(model.get_decoder())
+            narrow_embeddings(model)
         return LocalModel(source, model, processor, settings, revision=_commit_of(source, options["revision"]))
 
 
@@ -115,6 +117,7 @@ class LocalModel:
                 batch = []
         if batch:
             self._run(batch)
+        return_freed_memory()
         return replies
 
     def _build(self, tasks: list[_Task]) -> Prompt | None:

@@ -1,10 +1,10 @@
 """Float32 weights kept in the layout that the CPU multiplies in. Torch would copy them into it on every call."""
 
-import ctypes
-import platform
 from typing import Any
 
 import torch
+
+from vse.models.local.memory import return_freed_memory
 
 # Smaller weights stay in the processor's cache, where the copy costs nothing.
 MIN_WEIGHTS = 100_000
@@ -28,16 +28,10 @@ def pack_linear_layers(module: Any) -> None:
     # By name, so that each layer's old weights are freed before the next is packed.
     for name in [name for name, layer in module.named_modules() if _gains(layer)]:
         module.set_submodule(name, PackedLinear(module.get_submodule(name)))
-        _return_freed_memory()
+        return_freed_memory()
 
 
 def _gains(layer: Any) -> bool:
     if type(layer) is not torch.nn.Linear:
         return False
     return layer.weight.is_cpu and layer.weight.dtype == torch.float32 and layer.weight.numel() >= MIN_WEIGHTS
-
-
-def _return_freed_memory() -> None:
-    """The loader's threads allocated the old weights, and glibc would keep their space for those threads alone."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)

@@ -12,7 +12,7 @@ from transformers import DynamicCache
 from vse.models.local.features import ImageEncoder, to_model
 from vse.models.local.prompts import PER_TOKEN_INPUTS, Prompt
 
-CACHE_BYTES = 128 * 2**20
+CACHE_BYTES = 96 * 2**20
 
 
 @dataclass
