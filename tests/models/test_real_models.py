@@ -51,6 +51,10 @@ def test_the_tuned_path_keeps_close_to_plain_transformers_with_real_weights(down
         (truth,) = plain.model.get_image_features(prompt.inputs["pixel_values"], return_dict=True).pooler_output
         (features,) = tuned.encoder.encode([prompt]).pooler_output
         assert (features - truth).norm() / truth.norm() < 0.1
+        clean = tuned._prompts.build(request(open_picture(red_circle), "What is this?"))
+        if tuned.card.dtype == "float32":
+            (truth,) = plain.model.get_image_features(clean.inputs["pixel_values"], return_dict=True).pooler_output
+            assert torch.allclose(tuned.encoder.encode([clean]).pooler_output[0], truth, atol=1e-3)
         output = plain.generate(**prompt.inputs, max_new_tokens=8, output_logits=True, return_dict_in_generate=True)
     (sample,) = load_local(folder, Settings(dtype="float32"), sees_images=True).reply([asked])[0].samples
     logprobs = torch.cat(output.logits).log_softmax(-1).amax(-1)

@@ -16,6 +16,7 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from vse.errors import one_line
 from vse.hashing import digest_of
+from vse.models.local.memory import narrow_linear_layers
 from vse.settings import Settings
 from vse.storage import cache_path, keep
 
@@ -59,6 +60,7 @@ class CompiledEncoder:
         """Compile now, so that it counts as loading and not as the first question's time."""
         for int8 in {False, self._int8_views}:
             self._graph(tokens, int8)
+        narrow_linear_layers(self._layers)  # Torch now gets one clean image a question at most.
 
     @contextmanager
     def in_use(self, *, perturbed: bool) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""Keep a model's memory on a CPU close to what it uses."""
+"""Keep a model's memory on a CPU close to what it uses. Float32 weights that were saved in bfloat16 are kept so."""
 
 import ctypes
 import platform
@@ -16,17 +16,40 @@ class NarrowEmbedding(torch.nn.Module):  # type: ignore[misc]
         return self._table[tokens].float()
 
 
+class NarrowLinear(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, weight: Any, bias: Any) -> None:
+        super().__init__()
+        self.weight, self.bias = weight, bias
+
+    def forward(self, rows: Any) -> Any:
+        return torch.nn.functional.linear(rows, self.weight.float(), self.bias)
+
+
 def narrow_embeddings(model: Any) -> None:
-    """A float32 table that was saved in bfloat16 loses nothing in that. A table shared with the head must stay."""
     layer = model.get_input_embeddings()
-    if type(layer) is not torch.nn.Embedding or layer.weight is model.get_output_embeddings().weight:
-        return
-    table = layer.weight.detach()
-    if table.is_cpu and table.dtype == torch.float32 and (narrow := table.bfloat16()).float().equal(table):
-        model.set_input_embeddings(NarrowEmbedding(narrow))
+    is_its_own = type(layer) is torch.nn.Embedding and layer.weight is not model.get_output_embeddings().weight
+    if is_its_own and (table := _narrowed(layer.weight)) is not None:
+        model.set_input_embeddings(NarrowEmbedding(table))
+
+
+def narrow_linear_layers(module: Any) -> None:
+    """For layers that run seldom and on many rows, so that widening their weights each time costs little."""
+    for name in [name for name, layer in module.named_modules() if type(layer) is torch.nn.Linear]:
+        layer = module.get_submodule(name)
+        if (weight := _narrowed(layer.weight)) is not None:
+            module.set_submodule(name, NarrowLinear(weight, layer.bias))
+    return_freed_memory()
 
 
 def return_freed_memory() -> None:
     """glibc keeps freed blocks that lie between live ones, which adds up to hundreds of megabytes."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def _narrowed(weights: Any) -> Any:
+    """None unless that saves memory and loses nothing."""
+    if not weights.is_cpu or weights.dtype != torch.float32:
+        return None
+    narrow = weights.detach().bfloat16()
+    return narrow if narrow.float().equal(weights) else None
