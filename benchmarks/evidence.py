@@ -1,11 +1,15 @@
 """What the models said about each question of the comparison: ids and outputs, with no image, question or reference."""
 
 import gzip
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.common import RESULTS, SHARED
 from vse.datasets.load import load_data
+from vse.evaluation.grading import RULES
+from vse.pipeline.case import Case
+from vse.pipeline.engine import Engine
 from vse.records import Comparisons, Draws, Item, Record
 
 CORE = "vse,vse-plus,se,avg-entropy,max-entropy,avg-prob,max-prob,sequence-prob"
@@ -15,6 +19,13 @@ class Stored(Record):
     id: str
     evidence: dict[str, Draws]
     comparisons: dict[str, Comparisons]
+
+    def as_case(self, item: Item) -> Case:
+        return Case(item.question, item.images, evidence=dict(self.evidence), comparisons=dict(self.comparisons))
+
+    def covers(self, probes: Iterable[str]) -> bool:
+        """The paraphrases are not stored, only the answers to them."""
+        return set(probes) - {"paraphrases"} <= self.evidence.keys()
 
 
 @dataclass(frozen=True)
@@ -27,7 +38,12 @@ class Subset:
     options: tuple[tuple[str, object], ...] = ()
 
     def items(self) -> list[Item]:
-        return load_data(SHARED / "data" / self.folder / "items.jsonl").items[self.rows]
+        """Those that the rule can grade: it cannot judge MM-Vet's long references."""
+        items = load_data(SHARED / "data" / self.folder / "items.jsonl").items[self.rows]
+        return [item for item in items if RULES[self.grading].score("", item.references) is not None]
+
+    def engine(self, methods: str | None = None) -> Engine:
+        return Engine.from_options({"method": "vse-plus", "methods": methods or self.methods, **dict(self.options)})
 
 
 EVERY_ROW = slice(None)

@@ -3,32 +3,27 @@
 import argparse
 
 from benchmarks.evidence import SUBSETS, Stored, read_stored, write_stored
-from vse.pipeline.case import Case
-from vse.pipeline.engine import Engine
 
 
-def gather(name: str, methods: str | None) -> None:
-    subset, stored = SUBSETS[name], read_stored(name)
-    methods = methods or subset.methods
-    engine = Engine.from_options({"method": "vse-plus", "methods": methods, **dict(subset.options)})
-    for item in subset.items():
+def gather(name: str, methods: str | None, limit: int | None) -> None:
+    stored, engine = read_stored(name), SUBSETS[name].engine(methods)
+    for item in SUBSETS[name].items()[:limit]:
         before = stored.get(item.id) or Stored(id=item.id, evidence={}, comparisons={})
-        case = Case(item.question, item.images, evidence=before.evidence, comparisons=before.comparisons)
-        next(engine.process([case], engine.whole))
-        stored[item.id] = Stored(id=item.id, evidence=case.evidence, comparisons=case.comparisons)
-        if case.seconds > 0.05:
+        if not before.covers(engine.whole.probes):
+            case = next(engine.process([before.as_case(item)], engine.whole))
+            stored[item.id] = Stored(id=item.id, evidence=case.evidence, comparisons=case.comparisons)
             write_stored(name, stored)
             print(name, item.id, f"{case.seconds:.1f} s", case.error or "", flush=True)
-    write_stored(name, stored)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("subsets", nargs="+", choices=list(SUBSETS))
     parser.add_argument("--methods", help="Fewer methods than the comparison asks of these subsets.")
+    parser.add_argument("--limit", type=int, help="Only the first so many questions of each subset.")
     arguments = parser.parse_args()
     for name in arguments.subsets:
-        gather(name, arguments.methods)
+        gather(name, arguments.methods, arguments.limit)
 
 
 if __name__ == "__main__":
