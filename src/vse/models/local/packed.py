@@ -32,6 +32,6 @@ def pack_linear_layers(module: Any) -> None:
 
 
 def _gains(layer: Any) -> bool:
-    if type(layer) is not torch.nn.Linear:
+    if type(layer) is not torch.nn.Linear or not layer.weight.is_cpu:
         return False
-    return layer.weight.is_cpu and layer.weight.dtype == torch.float32 and layer.weight.numel() >= MIN_WEIGHTS
+    return bool(layer.weight.dtype == torch.float32 and layer.weight.numel() >= MIN_WEIGHTS)
