@@ -29,14 +29,14 @@ SIZES = {
     "locality": (2, "questions for locality"),
     "regions": (4, "questions for regions"),
     "sweep": (3, "questions for the sweeps that need new samples"),
-    "size": (5, "paraphrases, and as many views, in purity and locality"),
+    "size": (8, "paraphrases, and as many views, in purity and locality"),
     "views": (3, "views in the studies that need new samples"),
 }
 SHORT_SWEEP = {
-    "temperatures": "0.2,1",
     "view_counts": "2,3",
-    "sigmas": "20,500",
-    "perturbations": "noise,blur,mask=0.2,feature-noise=0.05",
+    "sigmas": "20,100,500",
+    "perturbations": "noise,blur,affine,colour,mask=0.1,mask=0.4,feature-noise=0.02,feature-noise=0.1",
+    "distance": "cosine",
 }
 # Not the heat maps: they show the photographs, which may not be copied.
 SHOWN = {
@@ -45,15 +45,16 @@ SHOWN = {
     "sweep-views": ["sweep-views"],
     "sweep-distance": ["sweep-distance"],
     "visual-entropy": ["visual-entropy"],
-    "purity": ["purity-occupancy"],
+    "purity": ["purity", "purity-occupancy"],
     "locality": ["locality"],
+    "regions": ["regions"],
+    "sweep": ["sweep-sigma", "sweep-perturbation"],
 }
 
 
 def plans(sizes: argparse.Namespace) -> dict[str, tuple[str, Path, str, dict[str, Any]]]:
     """By name: the study, its data, the folder whose evidence it shares, and its options."""
     recorded, every = sizes.folder / "recorded", len(ROWS)
-    fresh = {"views": sizes.views, "size": sizes.size}
     counts = {"vary": "views", "temperatures": "1", "view_counts": "2,3,5,10"}
     sweep = {"vary": "views,sigma,perturbation", "views": sizes.views, **({} if sizes.whole_sweep else SHORT_SWEEP)}
     biased = {"instruction": "", "grading": "braces"}
@@ -66,8 +67,8 @@ def plans(sizes: argparse.Namespace) -> dict[str, tuple[str, Path, str, dict[str
         "sweep-distance": ("sweep", recorded, "stored", {"limit": sizes.nli, "vary": "distance"}),
         "visual-entropy": ("visual-entropy", recorded, "stored", {"limit": sizes.lens}),
         "visual-entropy-biased": ("visual-entropy", BIASED, "biased", {"limit": sizes.biased, **biased}),
-        "purity": ("purity", AOKVQA, f"views-{sizes.views}", {"limit": sizes.purity, **fresh}),
-        "locality": ("locality", AOKVQA, f"views-{sizes.views}", {"limit": sizes.locality, **fresh}),
+        "purity": ("purity", AOKVQA, "reworded", {"limit": sizes.purity, "size": sizes.size}),
+        "locality": ("locality", AOKVQA, "reworded", {"limit": sizes.locality, "size": sizes.size}),
         "regions": ("regions", AOKVQA, f"views-{sizes.views}", {"limit": sizes.regions, "views": sizes.views}),
         "sweep": ("sweep", AOKVQA, f"views-{sizes.views}", {"limit": sizes.sweep, **sweep}),
     }
@@ -118,13 +119,14 @@ def main() -> None:
     if not (recorded := RunFolder(sizes.folder / "recorded")).exists():
         write_recorded_run(recorded)
     path = RESULTS / "paper_studies.json"
-    results = json.loads(path.read_text(encoding="utf-8"))["studies"] if path.exists() else {}
     for name in sizes.names or planned:
         study, data, shared, options = planned[name]
         if options["limit"] == 0:
             continue
         found = vse.analyze(study, data, sizes.folder / shared, **options)
         kept = found.model_dump(include={"study", "data", "finding", "warnings", "failed", "table"})
+        # Read only now, since another process may be running other studies.
+        results = json.loads(path.read_text(encoding="utf-8"))["studies"] if path.exists() else {}
         results[name] = {"options": options, "items": len(found.items), **kept}
         IMAGES.mkdir(exist_ok=True)
         for figure in SHOWN.get(name, ()):
