@@ -21,7 +21,7 @@ from vse.records import Item
 HELD_OUT = ("aokvqa", "okvqa", "vqav2")
 OURS, PAPERS = "vse-plus", "vse"
 RESAMPLES = 2000
-# The lowest and highest AUROC over the paper's models, from its tables 2 to 5.
+# The lowest and highest AUROC over the paper's models, from its tables 2 and 4.
 PUBLISHED = {
     "aokvqa": {
         "vse": "0.72 to 0.80",

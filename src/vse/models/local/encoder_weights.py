@@ -1,7 +1,7 @@
 """A SigLIP layer's weights, rewritten so that they compute the same and lose less when rounded to 8 bits.
 
 A few channels are far larger than the rest, and would take up the whole range. A rotation spreads them over all
-channels (QuaRot; Ashkboos et al., 2024), and is undone inside the next weights at no cost.
+channels, and is undone inside the next weights at no cost.
 """
 
 from dataclasses import dataclass, replace
