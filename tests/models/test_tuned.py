@@ -1,5 +1,6 @@
 import importlib.util
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -97,6 +98,19 @@ def test_packed_weights_give_the_tokens_of_generate(family, monkeypatch, tmp_pat
     assert any(isinstance(each, packed.PackedLinear) for each in model.inside._model.modules())
     requests = [request(picture(70, 50), "What?"), request(picture(50, 120), "And what is this?", view=NOISY)]
     assert_equal_to_generate(family, requests, model.reply(requests))
+
+
+@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="weights are packed on x86 only")
+def test_packing_keeps_tied_weights_tied_and_lets_go_of_the_checkpoint(monkeypatch, tmp_path):
+    monkeypatch.setattr(packed, "MIN_WEIGHTS", 0)
+    weights, processor = tiny.build(tiny.llama)
+    weights.config.tie_word_embeddings = True
+    weights.tie_weights()
+    weights.save_pretrained(tmp_path)
+    processor.save_pretrained(tmp_path)
+    model = load_local(str(tmp_path), Settings(dtype="float32"), sees_images=False).inside._model
+    assert model.get_input_embeddings().weight is model.get_output_embeddings().weight
+    assert str(tmp_path) not in Path("/proc/self/maps").read_text()
 
 
 @pytest.mark.parametrize("saved_in", [torch.bfloat16, torch.float32])

@@ -17,6 +17,7 @@ from transformers.modeling_outputs import BaseModelOutput
 from vse.errors import one_line
 from vse.hashing import digest_of
 from vse.models.local.memory import narrow_linear_layers
+from vse.models.local.packed import has_instructions_for
 from vse.settings import Settings
 from vse.storage import cache_path, keep
 
@@ -28,12 +29,11 @@ PRECISIONS = {torch.float32: "f32", torch.bfloat16: "bf16"}
 
 def compiled_encoder(model: Any, settings: Settings) -> "CompiledEncoder | None":
     """None where the machine, the architecture or the settings call for plain torch."""
-    abilities = torch.cpu.get_capabilities()
     if (
         settings.plain_encoder
         or (model.config.model_type, model.device.type, platform.machine()) != ("idefics3", "cpu", "x86_64")
         or model.config.vision_config.hidden_act != "gelu_pytorch_tanh"
-        or not abilities.get({torch.float32: "avx2", torch.bfloat16: "avx512_bf16"}.get(model.dtype, ""))
+        or not has_instructions_for(model.dtype)
         or importlib.util.find_spec("openvino") is None
     ):
         return None

@@ -20,7 +20,7 @@ from vse.models.local.families import SHORT_NAMES, sizing_for
 from vse.models.local.features import ImageEncoder
 from vse.models.local.inside import Inside
 from vse.models.local.memory import narrow_embeddings, return_freed_memory
-from vse.models.local.packed import pack_linear_layers
+from vse.models.local.packed import pack_language_model
 from vse.models.local.prompts import Prompt, PromptBuilder
 from vse.models.local.sampling import Row
 from vse.models.replies import DTYPE_HINT, THINK_OPEN, Token, failed, read_reply
@@ -49,7 +49,7 @@ def load_local(name: str, settings: Settings, *, sees_images: bool) -> "LocalMod
         model_class = transformers.AutoModelForImageTextToText if is_visual else transformers.AutoModelForCausalLM
         model = model_class.from_pretrained(source, dtype=pick_dtype(settings.dtype, device), **options).to(device)
         if config.model_type in BATCHED_MODEL_TYPES:
-            pack_linear_layers(model.get_decoder())
+            pack_language_model(model)
             narrow_embeddings(model)
         return LocalModel(source, model, processor, settings, revision=_commit_of(source, options["revision"]))
 

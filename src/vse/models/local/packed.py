@@ -1,4 +1,4 @@
-"""Float32 weights kept in the layout that the CPU multiplies in. Torch would copy them into it on every call."""
+"""Weights kept in the layout that the CPU multiplies in. Torch would copy them into it on every call."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from vse.models.local.memory import return_freed_memory
 # Smaller weights stay in the processor's cache, where the copy costs nothing.
 MIN_WEIGHTS = 100_000
 USUAL_ROWS = 128
+INSTRUCTIONS_FOR = {torch.float32: "avx2", torch.bfloat16: "avx512_bf16"}
 
 
 class PackedLinear(torch.nn.Module):  # type: ignore[misc]
@@ -21,17 +22,24 @@ class PackedLinear(torch.nn.Module):  # type: ignore[misc]
         return torch.ops.mkldnn._linear_pointwise(rows, self._packed, self.bias, "none", [], "")
 
 
-def pack_linear_layers(module: Any) -> None:
-    """In place, on x86 CPUs. Only for architectures known never to read these layers' weights directly."""
-    if not (torch.cpu.get_capabilities().get("avx2") and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")):
+def has_instructions_for(dtype: Any) -> bool:
+    return bool(torch.cpu.get_capabilities().get(INSTRUCTIONS_FOR.get(dtype, "")))
+
+
+def pack_language_model(model: Any) -> None:
+    """In place, on x86 CPUs. Only for architectures known never to read their linear layers' weights directly."""
+    can_pack = has_instructions_for(model.dtype) and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
+    if model.device.type != "cpu" or not can_pack:
         return
+    decoder = model.get_decoder()
     # By name, so that each layer's old weights are freed before the next is packed.
-    for name in [name for name, layer in module.named_modules() if _gains(layer)]:
-        module.set_submodule(name, PackedLinear(module.get_submodule(name)))
+    for name in [name for name, layer in decoder.named_modules() if _gains(layer)]:
+        decoder.set_submodule(name, PackedLinear(decoder.get_submodule(name)))
         return_freed_memory()
+    # While any weights point into the checkpoint's file, the pages of the old ones stay in memory too.
+    for weights in model.parameters():
+        weights.data = weights.data.clone()
 
 
 def _gains(layer: Any) -> bool:
-    if type(layer) is not torch.nn.Linear or not layer.weight.is_cpu:
-        return False
-    return bool(layer.weight.dtype == torch.float32 and layer.weight.numel() >= MIN_WEIGHTS)
+    return type(layer) is torch.nn.Linear and layer.weight.numel() >= MIN_WEIGHTS
