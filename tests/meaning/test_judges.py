@@ -61,6 +61,22 @@ class TestRealModels:
         assert len(result.meanings) == 2
         assert [notice.code for notice in result.warnings] == ["comparison-truncated"]
 
+    def test_verdicts_on_answers_of_mixed_lengths_equal_those_of_transformers(self, download):
+        from transformers import pipeline
+
+        from vse.meaning.judges import DEFAULT_MODELS, load_judge
+        from vse.meaning.nli import LABELS
+        from vse.settings import Settings
+
+        download(DEFAULT_MODELS["nli"])
+        pairs = [("a boat", "a ship"), (" ".join(WORDS * 14), " ".join(WORDS * 15)), ("a wall", " ".join(WORDS))]
+        pairs += list(permutations(["grey", "old and grey", "gulls"], 2))
+        ours = load_judge(Settings(nli_template="{answer}")).compare("", pairs).relations
+        classify = pipeline("text-classification", DEFAULT_MODELS["nli"], top_k=None)
+        for (first, second), relation in zip(pairs, ours, strict=True):
+            theirs = {each["label"]: each["score"] for each in classify({"text": first, "text_pair": second})}
+            assert relation == pytest.approx([theirs[label] for label in LABELS], abs=1e-5)
+
     def test_cosine_matches_the_figures_that_the_models_authors_publish(self, download):
         from vse.meaning.judges import load_judge
         from vse.settings import Settings

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -26,14 +27,15 @@ class _EmbeddingJudge(ABC):
     def compare(self, question: str, pairs: Sequence[tuple[str, str]]) -> Verdicts:
         fitted = [self._text_model.fit_pair(*pair, self._text_model.window - SPARE_TOKENS) for pair in pairs]
         texts = sorted({text for pair in fitted for text in pair})
-        vectors = [
-            states[mask].cpu().numpy()
-            for masks, output in self._text_model.run(texts, output_hidden_states=True)
-            for mask, states in zip(masks, output.hidden_states[self.layer], strict=True)
-        ]
+        vectors = self._text_model.run(texts, read=self._vectors, output_hidden_states=True)
         tokens = dict(zip(texts, vectors, strict=True))
         alike = np.clip([self.similarity(tokens[first], tokens[second]) for first, second in fitted], 0, 1)
         return Verdicts(np.column_stack([alike, np.zeros_like(alike), 1 - alike]), fitted != list(pairs))
+
+    def _vectors(self, masks: Any, output: Any) -> list[Floats]:
+        return [
+            states[mask].cpu().numpy() for mask, states in zip(masks, output.hidden_states[self.layer], strict=True)
+        ]
 
 
 class CosineJudge(_EmbeddingJudge):

@@ -38,9 +38,9 @@ class NliJudge:
             [self._sentence(asked[room], pair[side]) for pair, room in zip(fitted, rooms, strict=True)]
             for side in (0, 1)
         )
-        batches = [output.logits.softmax(-1).cpu().numpy() for _, output in text_model.run(premises, hypotheses)]
+        rows = text_model.run(premises, hypotheses, read=lambda _, output: output.logits.softmax(-1).tolist())
         shortened = fitted != list(pairs) or any(text != question for text in asked.values())
-        return Verdicts(np.concatenate(batches)[:, self._columns].astype(np.float64), shortened)
+        return Verdicts(np.array(rows)[:, self._columns], shortened)
 
     def _sentence(self, question: str, answer: str) -> str:
         # Not str.format: templates, questions and answers may all hold braces.

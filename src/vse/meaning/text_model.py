@@ -1,11 +1,12 @@
 """A text encoder with its tokenizer, and the shortening of texts that do not fit its window."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from vse.checkpoints import loading, pick_device
+from vse.meaning.deberta import skip_unused_work
 from vse.settings import Settings
 
 # Tokens in one forward pass. A CPU gains nothing from more, and DeBERTa takes 0.3 MB for each.
@@ -30,6 +31,8 @@ class TextModel:
         with loading(name):
             model = auto_class.from_pretrained(name, dtype=torch.float32, trust_remote_code=trust).to(device)
             tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=trust, split_special_tokens=True)
+        if classifier and (model.config.model_type, device.type) == ("deberta-v2", "cpu"):
+            skip_unused_work(model)
         return cls(name, model, tokenizer)
 
     @property
@@ -54,17 +57,21 @@ class TextModel:
         start = len(shared) - len(" ".join(shared.split(" ")[-CONTEXT_WORDS:])[-tokens // 2 :])
         return self.clip(first[start:], tokens), self.clip(second[start:], tokens)
 
-    def run(self, *columns: Sequence[str], **options: Any) -> Iterator[tuple[Any, Any]]:
-        """Yield the attention mask and the model's output for each batch of texts, or of pairs of texts."""
+    def run(self, *columns: Sequence[str], read: Callable[[Any, Any], Any], **options: Any) -> list[Any]:
+        """For each text, or pair of texts, its row of what `read` makes of a batch's attention mask and output."""
         import torch
 
-        encoded = self.tokenizer(
-            *map(list, columns), padding=True, truncation=True, max_length=self.window, return_tensors="pt"
-        )
+        encoded = self.tokenizer(*map(list, columns), truncation=True, max_length=self.window)
+        lengths = [len(tokens) for tokens in encoded["input_ids"]]
         most = CPU_BATCH_TOKENS if self.model.device.type == "cpu" else BATCH_TOKENS
-        rows = max(1, most // encoded["input_ids"].shape[1])
-        for start in range(0, len(columns[0]), rows):
-            batch = {key: value[start : start + rows].to(self.model.device) for key, value in encoded.items()}
+        # Longest first, so that one rambling answer does not pad all the others to its length.
+        order, found = sorted(range(len(lengths)), key=lambda row: -lengths[row]), dict[int, Any]()
+        while (done := len(found)) < len(order):
+            rows = order[done : done + max(1, most // max(1, lengths[order[done]]))]
+            unpadded = {key: [values[row] for row in rows] for key, values in encoded.items()}
+            batch = self.tokenizer.pad(unpadded, return_tensors="pt").to(self.model.device)
             with torch.inference_mode():
-                output = self.model(**batch, **options)
-            yield batch["attention_mask"].bool(), output
+                found.update(
+                    zip(rows, read(batch["attention_mask"].bool(), self.model(**batch, **options)), strict=True)
+                )
+        return [found[row] for row in range(len(order))]
