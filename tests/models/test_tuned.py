@@ -1,9 +1,11 @@
 import importlib.util
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
+from transformers import Qwen2_5_VLConfig
 
 from tests.models.test_local import assert_equal_to_generate, every_family, local, picture, request
 from tests.support import tiny
@@ -88,6 +90,14 @@ def test_the_caches_are_bounded_in_bytes(monkeypatch):
     for colour in ("red", "blue", "red", "green", "blue"):
         model.reply([request(picture(40, 40, colour), "What?", max_tokens=1)])
     assert len(encodings) == 4
+
+
+def test_the_caches_of_a_large_model_hold_a_questions_views():
+    sizes = {"hidden_size": 3584, "num_hidden_layers": 28, "num_attention_heads": 28, "num_key_value_heads": 4}
+    qwen_7b = SimpleNamespace(config=Qwen2_5_VLConfig(text_config=sizes), device=torch.device("cpu"))
+    encoder, tokens = features.ImageEncoder(qwen_7b), 11 * 1280
+    assert encoder._cache.maxsize >= tokens * 3584 * 2
+    assert prefill.Prefiller(qwen_7b, encoder)._starts.maxsize >= tokens * 28 * 2 * 4 * 128 * 2
 
 
 @pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="weights are packed on x86 only")

@@ -10,6 +10,7 @@ from cachetools import LRUCache
 
 from vse.hashing import seed_of
 from vse.models.local.compiled import CompiledEncoder
+from vse.models.local.memory import cache_bytes
 from vse.models.local.prompts import ImageKey, Prompt
 
 CACHE_BYTES = 32 * 2**20
@@ -18,7 +19,7 @@ CACHE_BYTES = 32 * 2**20
 class ImageEncoder:
     def __init__(self, model: Any, compiled: CompiledEncoder | None = None) -> None:
         self._model, self._compiled = model, compiled
-        self._cache: LRUCache[ImageKey, Any] = LRUCache(CACHE_BYTES, getsizeof=_size_in_bytes)
+        self._cache: LRUCache[ImageKey, Any] = LRUCache(cache_bytes(model, CACHE_BYTES), getsizeof=_size_in_bytes)
         # A CPU gains nothing from a batch, and would hold every view's activations at once.
         self.in_batches: bool = model.device.type != "cpu"
 
@@ -35,7 +36,7 @@ class ImageEncoder:
         for batch in batches.values():
             for key, output in zip(batch, self._encode_batch(batch), strict=True):
                 known[key] = output
-                if _size_in_bytes(output) <= CACHE_BYTES:
+                if _size_in_bytes(output) <= self._cache.maxsize:
                     self._cache[key] = output
         outputs = [_as_viewed(known[key], prompt.image_key) for key, prompt in zip(keys, prompts, strict=True)]
         return _combine(outputs, _join)

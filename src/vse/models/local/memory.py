@@ -1,10 +1,12 @@
-"""Keep a model's memory on a CPU close to what it uses. Float32 weights that were saved in bfloat16 are kept so."""
+"""Keep a model's memory close to what it uses. On a CPU, float32 weights that were saved in bfloat16 are kept so."""
 
 import ctypes
 import platform
 from typing import Any
 
 import torch
+
+SMALL_WIDTH = 1024
 
 
 class NarrowEmbedding(torch.nn.Module):  # type: ignore[misc]
@@ -39,6 +41,12 @@ def narrow_linear_layers(module: Any) -> None:
         if (weight := _narrowed(layer.weight)) is not None:
             module.set_submodule(name, NarrowLinear(weight, layer.bias))
     return_freed_memory()
+
+
+def cache_bytes(model: Any, for_a_small_one: int) -> int:
+    """Grows as the weights do. A cache that cannot hold one question's views drops each before it is wanted again."""
+    width: int = getattr(model.config.get_text_config(), "hidden_size", 0)
+    return for_a_small_one * max(1, width // SMALL_WIDTH) ** 2
 
 
 def return_freed_memory() -> None:

@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import DynamicCache
 
 from vse.models.local.features import ImageEncoder, to_model
+from vse.models.local.memory import cache_bytes
 from vse.models.local.prompts import PER_TOKEN_INPUTS, Prompt
 
 CACHE_BYTES = 96 * 2**20
@@ -31,7 +32,9 @@ class Prefiller:
     def __init__(self, model: Any, encoder: ImageEncoder) -> None:
         self._model, self._encoder = model, encoder
         # Keys and values as (tokens, layers, 2, heads, width), so that they pad like any sequence.
-        self._starts: LRUCache[object, Any] = LRUCache(CACHE_BYTES, getsizeof=lambda start: int(start.nbytes))
+        self._starts: LRUCache[object, Any] = LRUCache(
+            cache_bytes(model, CACHE_BYTES), getsizeof=lambda start: int(start.nbytes)
+        )
         # Joining a start to its rest leaves masked gaps, which a sliding window would count as tokens.
         self._can_join = not any(DynamicCache(config=model.config).is_sliding)
 
@@ -63,7 +66,7 @@ class Prefiller:
             for row, key in enumerate(new):
                 pairs = [torch.stack([layer.keys[row], layer.values[row]]) for layer in cache.layers]
                 known[key] = torch.stack(pairs).permute(3, 0, 1, 2, 4)[-len(key[1]) :].clone()
-                if known[key].nbytes <= CACHE_BYTES:
+                if known[key].nbytes <= self._starts.maxsize:
                     self._starts[key] = known[key]
         return [known[key] for key in keys]
 
