@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.comparison import headline_table, mean_aurocs
+from benchmarks.held_out import match
 from vse.evaluation.comparison import Outcome
+from vse.evaluation.metrics import interval
 
 
 def outcomes(seed, count):
@@ -11,18 +12,31 @@ def outcomes(seed, count):
     made = []
     for place, wrong in enumerate(random.random(count) < 0.5):
         score = wrong + random.normal()
-        scores = {"vse-plus": score, "same": 2 * score, "vse": random.normal(), "patchy": score if place else None}
+        scores = {"vse-plus": score, "same": 2 * score, "vse": random.normal()}
+        scores["patchy"] = score if seed and place % 2 else None
         made.append(Outcome(str(place // 2), not wrong, float(not wrong), scores, {}))
     return made
 
 
-def test_the_headline_weighs_subsets_equally_and_pairs_the_methods():
-    subsets = [outcomes(0, 40), outcomes(1, 200)]
-    aurocs = mean_aurocs(subsets)
-    assert list(aurocs) == ["vse-plus", "same", "vse"]
-    for name, values in aurocs.items():
-        truths = [roc_auc_score([not o.correct for o in each], [o.scores[name] for o in each]) for each in subsets]
-        assert values[0] == pytest.approx(np.mean(truths))
-    leads = {row[0]: row[2] for row in headline_table(aurocs, {"aokvqa": 40, "okvqa": 200}).rows}
-    assert leads["same"] == "+0.000 [+0.000, +0.000]"
-    assert "[+0." in leads["vse"]
+SUBSETS = {"small": outcomes(0, 40), "large": outcomes(1, 200)}
+
+
+def mean_auroc(method):
+    return np.mean(
+        [roc_auc_score([not o.correct for o in each], [o.scores[method] for o in each]) for each in SUBSETS.values()]
+    )
+
+
+def test_subsets_count_equally_and_the_methods_are_paired():
+    found = match("vse", SUBSETS)
+    assert found.auroc[0] == pytest.approx(mean_auroc("vse"))
+    assert found.lead[0] == pytest.approx(mean_auroc("vse-plus") - mean_auroc("vse"))
+    assert interval(found.lead)[0] > 0
+    assert interval(match("same", SUBSETS).lead) == (0, 0)
+
+
+def test_a_method_with_gaps_is_met_on_the_questions_that_it_scored():
+    found = match("patchy", SUBSETS)
+    assert found.questions == {"large": 100}
+    assert interval(found.lead) == (0, 0)
+    assert match("absent", SUBSETS) is None
