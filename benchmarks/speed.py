@@ -22,6 +22,7 @@ from vse.records import Draws, Item, Sample
 from vse.settings import Settings
 
 DTYPE = pick_dtype(None, torch.device("cpu"))
+DTYPE_NAME = str(DTYPE).removeprefix("torch.")
 QUESTIONS_AN_IMAGE, IMAGES = 10, 2
 POLYGRAPH_EVERY = 4  # It takes as long as all the others together.
 ENCODER_GFLOP = 213
@@ -29,7 +30,7 @@ ENCODER_GFLOP = 213
 
 class Contender:
     def __init__(self, name: str, python: str = sys.executable) -> None:
-        command = [python, "-P", str(HERE / "contenders.py"), name, str(DTYPE).removeprefix("torch.")]
+        command = [python, "-P", str(HERE / "contenders.py"), name, DTYPE_NAME]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self.loading_seconds = self._reply()["seconds"]
 
@@ -138,9 +139,9 @@ def main() -> None:
     parser.add_argument("--memory", action="store_true", help="Only watch memory, over ten times as many questions.")
     arguments = parser.parse_args()
     if arguments.memory:
-        save("memory", memory(arguments.questions))
+        save(f"memory_{DTYPE_NAME}", memory(arguments.questions))
     else:
-        save("speed", compare(arguments.questions, arguments.polygraph))
+        save(f"speed_{DTYPE_NAME}", compare(arguments.questions, arguments.polygraph))
 
 
 if __name__ == "__main__":

@@ -31,8 +31,13 @@ def encoded(layers, tile, **options):
 
 
 @needs_openvino
+@pytest.mark.parametrize("as_convolutions", [False, True])
 @torch.inference_mode()
-def test_the_compiled_encoder_equals_torch_and_is_compiled_once(compiling, tmp_path, caplog):
+def test_the_compiled_encoder_equals_torch_and_is_compiled_once(
+    compiling, tmp_path, caplog, monkeypatch, as_convolutions
+):
+    sys.modules.setdefault("openvino_telemetry", None)
+    monkeypatch.setattr("vse.models.local.encoder_graph.AS_CONVOLUTIONS", as_convolutions)
     caplog.set_level("INFO", "vse")
     layers = tiny.build(tiny.idefics3)[0].model.vision_model.encoder
     for weights in layers.parameters():  # At their usual size, the layers would add too little to show a fault.

@@ -22,7 +22,7 @@ from vse.settings import Settings
 from vse.storage import cache_path, keep
 
 LOG = logging.getLogger(__name__)
-GRAPH_VERSION = 2  # Raise it with any change to the graph or its weights, so that stored compilations are not used.
+GRAPH_VERSION = 3  # Raise it with any change to the graph or its weights, so that stored compilations are not used.
 MIN_PARAMETERS = 10_000_000  # A smaller encoder would never earn back the time to compile it.
 PRECISIONS = {torch.float32: "f32", torch.bfloat16: "bf16"}
 

@@ -16,6 +16,9 @@ SMALLEST_SCALE = 1e-6
 # Normalised and rotated, a token's values are close to standard normal, so one range serves for all tokens.
 NORMAL_REACH = 4.0
 MIXED_TOGETHER = 16
+IMAGE_WIDTH = 32
+# With AVX2 alone, OpenVINO's 8-bit matrix product is slower than float32, and its 8-bit convolution twice as fast.
+AS_CONVOLUTIONS = not any(torch.cpu.get_capabilities().get(name) for name in ("avx512_f", "avx_vnni"))
 
 
 def build_graph(layers: Sequence[Any], tokens: int, *, int8: bool) -> Any:
@@ -29,7 +32,7 @@ def build_graph(layers: Sequence[Any], tokens: int, *, int8: bool) -> Any:
         block = Block.of(layer).rotated(basis, head_basis) if int8 else Block.of(layer)
         mixed = _attention(_after_norm(hidden, block.epsilon, block.qkv, int8), heads, tokens)
         hidden = ops.add(hidden, (_in_own_range if int8 else _exact)(mixed, block.out))
-        inner = ops.gelu(_after_norm(hidden, block.epsilon, block.up, int8), "tanh")
+        inner = _gelu(_after_norm(hidden, block.epsilon, block.up, int8), by_sigmoid=int8 and AS_CONVOLUTIONS)
         # The very last product has outliers that 8 bits cannot hold.
         hidden = ops.add(hidden, (_spread if int8 and layer is not layers[-1] else _exact)(inner, block.down))
     return openvino.Model([_product(hidden, basis.T) if int8 else hidden], [tile])
@@ -42,6 +45,15 @@ def _attention(fused: Any, heads: int, tokens: int) -> Any:
     )
     weights = ops.softmax(ops.matmul(queries, keys, False, True), 3)
     return ops.reshape(ops.transpose(ops.matmul(weights, values, False, False), [0, 2, 1, 3]), [1, tokens, -1], False)
+
+
+def _gelu(hidden: Any, *, by_sigmoid: bool) -> Any:
+    """Both forms are the same function. After a convolution, the second takes a quarter of the time."""
+    if not by_sigmoid:
+        return ops.gelu(hidden, "tanh")
+    slope = math.sqrt(8 / math.pi)
+    factor = ops.add(ops.multiply(ops.multiply(hidden, hidden), _constant(0.044715 * slope)), _constant(slope))
+    return ops.multiply(hidden, ops.sigmoid(ops.multiply(hidden, factor)))
 
 
 def _after_norm(hidden: Any, epsilon: float, layer: Affine, int8: bool) -> Any:
@@ -70,10 +82,24 @@ def _whole_product(hidden: Any, weight: Any, reach: float) -> Any:
     # Without VNNI, neighbouring products are summed in 16 bits, so the sum of their weights must fit 8 bits too.
     extremes = torch.cat([weight, weight.unflatten(1, (-1, 2)).sum(dim=-1)], dim=1).abs()
     steps = extremes.amax(dim=1, keepdim=True).clamp(min=SMALLEST_SCALE) / 127
-    whole = ops.constant((weight / steps).round().to(torch.int8).numpy())
     low, high = _constant(-reach * 128 / 127), _constant(reach)
     rounded = ops.fake_quantize(hidden, low, high, low, high, 256)
-    return ops.matmul(rounded, ops.multiply(ops.convert(whole, "f32"), _constant(steps)), False, True)
+    if AS_CONVOLUTIONS:
+        return _convolution(rounded, _in_steps(weight[..., None, None], steps[..., None, None]))
+    return ops.matmul(rounded, _in_steps(weight, steps), False, True)
+
+
+def _in_steps(weight: Any, steps: Any) -> Any:
+    whole = ops.constant((weight / steps).round().to(torch.int8).numpy())
+    return ops.multiply(ops.convert(whole, "f32"), _constant(steps))
+
+
+def _convolution(hidden: Any, kernel: Any) -> Any:
+    """A matrix product, with the tokens as the pixels of an image."""
+    _, tokens, channels = hidden.shape
+    image = ops.transpose(ops.reshape(hidden, [1, -1, math.gcd(tokens, IMAGE_WIDTH), channels], False), [0, 3, 1, 2])
+    product = ops.convolution(image, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
+    return ops.reshape(ops.transpose(product, [0, 2, 3, 1]), [1, tokens, -1], False)
 
 
 def _exact(hidden: Any, layer: Affine) -> Any:
