@@ -111,6 +111,8 @@ def test_packed_weights_give_the_tokens_of_generate(family, monkeypatch, tmp_pat
     monkeypatch.setattr(packed, "MIN_WEIGHTS", 0)
     model = load_local(tiny.save(family, tmp_path), Settings(dtype="float32"), sees_images=True)
     assert any(isinstance(each, packed.PackedLinear) for each in model.inside._model.modules())
+    if family is tiny.idefics3:
+        assert isinstance(model.inside._model.get_output_embeddings(), packed.PackedLinear)
     requests = [request(picture(70, 50), "What?"), request(picture(50, 120), "And what is this?", view=NOISY)]
     assert_equal_to_generate(family, requests, model.reply(requests))
 

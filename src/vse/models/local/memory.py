@@ -28,8 +28,8 @@ class NarrowLinear(torch.nn.Module):  # type: ignore[misc]
 
 
 def narrow_embeddings(model: Any) -> None:
-    layer = model.get_input_embeddings()
-    is_its_own = type(layer) is torch.nn.Embedding and layer.weight is not model.get_output_embeddings().weight
+    layer, head = model.get_input_embeddings(), model.get_output_embeddings()
+    is_its_own = type(layer) is torch.nn.Embedding and layer.weight is not getattr(head, "weight", None)
     if is_its_own and (table := _narrowed(layer.weight)) is not None:
         model.set_input_embeddings(NarrowEmbedding(table))
 

@@ -1,5 +1,6 @@
 """Weights kept in the layout that the CPU multiplies in. Torch would copy them into it on every call."""
 
+import os
 from typing import Any
 
 import torch
@@ -10,6 +11,10 @@ from vse.models.local.memory import return_freed_memory
 MIN_WEIGHTS = 100_000
 USUAL_ROWS = 128
 INSTRUCTIONS_FOR = {torch.float32: "avx2", torch.bfloat16: "avx512_bf16"}
+
+# oneDNN, and torch above it, keep a kernel for each shape of product. Their usual 1,024 grow to 450 MB over a long run.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 
 
 class PackedLinear(torch.nn.Module):  # type: ignore[misc]
@@ -36,9 +41,17 @@ def pack_language_model(model: Any) -> None:
     for name in [name for name, layer in decoder.named_modules() if _gains(layer)]:
         decoder.set_submodule(name, PackedLinear(decoder.get_submodule(name)))
         return_freed_memory()
+    _pack_head(model)
     # While any weights point into the checkpoint's file, the pages of the old ones stay in memory too.
     for weights in model.parameters():
         weights.data = weights.data.clone()
+
+
+def _pack_head(model: Any) -> None:
+    """Unless it shares its weights with the embeddings, which would then be held twice."""
+    head = model.get_output_embeddings()
+    if _gains(head) and head.weight is not model.get_input_embeddings().weight:
+        model.set_output_embeddings(PackedLinear(head))
 
 
 def _gains(layer: Any) -> bool:
