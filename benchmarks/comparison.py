@@ -59,9 +59,16 @@ def figure_with(value: float | None, ci: Interval | None, sign: str = "") -> str
     return "" if value is None else f"{value:{sign}.3f}" + (f" [{ci[0]:{sign}.3f}, {ci[1]:{sign}.3f}]" if ci else "")
 
 
-def held_out_table(subsets: Mapping[str, Sequence[Outcome]]) -> Table:
-    methods = dict.fromkeys(name for outcomes in subsets.values() for each in outcomes for name in each.scores)
-    matches = {name: found for name in methods if (found := match(name, subsets))}
+def held_out_tables(subsets: Mapping[str, Sequence[Outcome]]) -> list[Table]:
+    """Means over different subsets cannot be compared, so the methods that VQAv2 lacks get a table of their own."""
+    names = {subset: {name for each in outcomes for name in each.scores} for subset, outcomes in subsets.items()}
+    everywhere = set.intersection(*names.values())
+    others = set.union(*names.values()) - everywhere | {OURS, PAPERS}
+    return [held_out_table(subsets, everywhere), held_out_table({name: subsets[name] for name in PLOTTED}, others)]
+
+
+def held_out_table(subsets: Mapping[str, Sequence[Outcome]], methods: set[str]) -> Table:
+    matches = {name: found for name in sorted(methods) if (found := match(name, subsets))}
     rows = [
         [
             name,
@@ -100,6 +107,8 @@ def plot(comparisons: Mapping[str, Comparison], encodings: Mapping[str, float]) 
     with house_style():
         figure = Figure(figsize=(10, 1.4 + 0.26 * len(order)), layout="constrained")
         cost, *panels = figure.subplots(1, 1 + len(comparisons), sharey=True, width_ratios=[1] + [2] * len(comparisons))
+        for panel in panels[1:]:
+            panel.sharex(panels[0])
         for method in order:
             colour, marker = (VERMILION, "D") if method == OURS else (BLUE, "o")
             cost.bar_label(cost.barh(method, encodings[method], color=colour), fmt="%.0f", padding=3)
@@ -107,10 +116,9 @@ def plot(comparisons: Mapping[str, Comparison], encodings: Mapping[str, float]) 
                 if (report := comparison.methods.get(method)) and report.ci:
                     panel.plot(report.ci, [method] * 2, color=colour)
                     panel.plot(report.auroc, method, marker, color=colour)
-        cost.set(title="Cost", xlabel="Passes of the image encoder", xlim=(0, 1.2 * max(encodings.values())))
+        cost.set(title="Cost", xlabel="Encoder passes", xlim=(0, 1.2 * max(encodings.values())))
         for panel, (name, comparison) in zip(panels, comparisons.items(), strict=True):
             panel.axvline(comparison.methods[PAPERS].auroc, color=BLUE, linestyle=":")
-            panel.sharex(panels[0])
             title = f"{SUBSETS[name].title}, {comparison.n} questions"
             panel.set(title=title, xlabel=f"AUROC and 95 % interval; dotted: {PAPERS}")
         figure.savefig(DOCS / "images" / "auroc-against-cost.png", dpi=110)
@@ -133,7 +141,7 @@ def main() -> None:
     seen = set(map(photograph, SUBSETS["tuning"].items()))
     held_out = {name: [each for each in found[name].outcomes if each.image not in seen] for name in HELD_OUT}
     by_subset = [subset_table(name, comparison) for name, comparison in comparisons.items()]
-    write_tables({"held out": [held_out_table(held_out)], "by subset": by_subset})
+    write_tables({"held out": held_out_tables(held_out), "by subset": by_subset})
     encodings = {method: passes for name in PLOTTED for method, passes in found[name].encodings.items()}
     plot({name: comparisons[name] for name in PLOTTED}, encodings)
 
