@@ -75,6 +75,29 @@ def test_later_questions_on_a_cached_image_equal_generate(family):
         assert_equal_to_generate(family, requests, model.reply(requests))
 
 
+def test_text_that_opens_alike_is_read_once_and_equals_generate():
+    model, weights = local(tiny.llama)
+    read = []
+    weights.get_input_embeddings().register_forward_pre_hook(lambda _, inputs: read.append(inputs[0].numel()))
+    opening = "Here is a long account of the picture, and of all the things that are in it. " * 3
+    alike = [request(opening + end, max_tokens=1) for end in ("", "Why?", "Why not?", "And what is beside it?")]
+    replies = model.reply(alike)
+    assert sum(read) < sum(reply.usage.prompt_tokens for reply in replies) / 2
+    assert_equal_to_generate(tiny.llama, alike, replies)
+    mixed = [request(opening + "Who?"), request("Something else entirely. " * 9), request(opening + "Where is it?")]
+    assert_equal_to_generate(tiny.llama, mixed, model.reply(mixed))
+
+
+@every_family
+def test_a_vision_model_answers_text_that_opens_alike_as_it_does_each_alone(family):
+    model, _ = local(family)
+    requests = [request("Is this the same answer? " + end) for end in ("A cat.", "A dog on a mat.")]
+    for asked, reply in zip(requests, model.reply(requests), strict=True):
+        alone = model.reply([asked])[0].samples[0]
+        assert reply.samples[0].text == alone.text
+        assert reply.samples[0].logprobs == pytest.approx(alone.logprobs, abs=1e-3)
+
+
 @every_family
 def test_views_encoded_in_one_batch_as_on_a_gpu_equal_generate(family):
     model, _ = local(family)

@@ -1,7 +1,9 @@
-"""Read a batch of prompts. The part up to the last image is read once, whatever is asked after it."""
+"""Read a batch of prompts. What they start with, an image or the same text, is read once, whatever follows it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import torch
@@ -39,7 +41,8 @@ class Prefiller:
         self._can_join = not any(DynamicCache(config=model.config).is_sliding)
 
     def read(self, prompts: Sequence[Prompt]) -> State:
-        ends = [self._end_of_images(prompt) for prompt in prompts]
+        has_images = any(prompt.image_sizes for prompt in prompts)
+        ends = list(map(self._end_of_images, prompts)) if has_images else _ends_of_shared_text(prompts)
         if not (self._can_join and all(ends)):
             return self._forward(prompts, [slice(None)] * len(prompts))
         starts = self._read_starts(prompts, ends)
@@ -100,6 +103,22 @@ class Prefiller:
         wanted = {name: prompt.inputs[name] for name in (*PER_TOKEN_INPUTS, "image_grid_thw") if name in prompt.inputs}
         in_space, _ = self._model.base_model.get_rope_index(**wanted)
         return torch.cat([in_text[None], in_space[:, 0]]).T
+
+
+def _ends_of_shared_text(prompts: Sequence[Prompt]) -> list[int]:
+    """How many tokens each prompt shares with all that open as it does. 0 if no two open alike."""
+    texts = [tuple(prompt.inputs["input_ids"][0, :-1].tolist()) for prompt in prompts]
+    # Long enough to get past the template, which all share, so that one odd prompt does not shorten the others' start.
+    opening = min(map(len, texts)) // 3
+    alike = defaultdict(list)
+    for text in texts:
+        alike[text[:opening]].append(text)
+    shared = {key: _length_in_common(group) for key, group in alike.items()}
+    return [shared[text[:opening]] if len(alike) < len(texts) else 0 for text in texts]
+
+
+def _length_in_common(texts: Sequence[Sequence[int]]) -> int:
+    return len(list(takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False))))
 
 
 def _padded(rows: list[Any]) -> Any:
