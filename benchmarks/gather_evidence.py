@@ -3,17 +3,22 @@
 import argparse
 
 from benchmarks.evidence import SUBSETS, Stored, read_stored, write_stored
+from vse.pipeline.engine import Stage
 
 
 def gather(name: str, methods: str | None, limit: int | None) -> None:
     stored, engine = read_stored(name), SUBSETS[name].engine(methods)
+    due = {}
     for item in SUBSETS[name].items()[:limit]:
         before = stored.get(item.id) or Stored(id=item.id, evidence={}, comparisons={})
         if not before.covers(engine.whole.probes):
-            case = next(engine.process([before.as_case(item)], engine.whole))
-            stored[item.id] = Stored(id=item.id, evidence=case.evidence, comparisons=case.comparisons)
-            write_stored(name, stored)
-            print(name, item.id, f"{case.seconds:.1f} s", case.error or "", flush=True)
+            due[item.id] = before.as_case(item)
+    # The helper rewords a dozen questions in little more time than one.
+    rewording = Stage(tuple({"paraphrases"} & set(engine.whole.probes)), scores=False)
+    for item_id, case in zip(due, engine.process(engine.process(due.values(), rewording), engine.whole), strict=True):
+        stored[item_id] = Stored(id=item_id, evidence=case.evidence, comparisons=case.comparisons)
+        write_stored(name, stored)
+        print(name, item_id, f"{case.seconds:.1f} s", case.error or "", flush=True)
 
 
 def main() -> None:
