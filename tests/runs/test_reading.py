@@ -102,6 +102,19 @@ def test_labels_find_whole_number_ids_that_pandas_wrote_as_floats(tmp_path):
     assert grade_by_labels(tmp_path / "labels.csv", answered, None).scores == {"7": 1, "8.0": 0}
 
 
+@pytest.mark.parametrize(("in_run", "in_labels"), [("caf\xe9", "cafe\u0301"), ("cafe\u0301", "caf\xe9")])
+def test_a_label_finds_its_item_however_an_accent_is_written(tmp_path, in_run, in_labels):
+    (tmp_path / "labels.csv").write_text(f"id,correct\n{in_labels},yes\n", encoding="utf-8")
+    answered = [(Item(id=in_run, question="What?", images=[]), "cat")]
+    assert grade_by_labels(tmp_path / "labels.csv", answered, None).scores == {in_run: 1}
+
+
+def test_labels_without_ids_are_refused_as_such(tmp_path):
+    (tmp_path / "labels.csv").write_text("id,correct\n,yes\n,no\n", encoding="utf-8")
+    with pytest.raises(vse.InputError, match="line 3: the label has no id"):
+        grade_by_labels(tmp_path / "labels.csv", [(Item(id="7", question="What?", images=[]), "cat")], None)
+
+
 def test_reading_leaves_what_the_host_program_froze(run, out):
     gc.freeze()
     try:

@@ -1,6 +1,7 @@
 """Decide whether answers are right: by a rule, by a language model's verdict, or by the user's labels."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -89,15 +90,19 @@ def grade_by_labels(
     path: Path, answered: Sequence[tuple[Item, str]], cutoff: float | None, *, has_fields: bool = False
 ) -> Grades:
     known = {item.id for item, _ in answered}
+    # An id may be a file's name, and macOS writes an accent there as a character of its own.
+    by_spelling = {unicodedata.normalize(form, each): each for each in known for form in ("NFC", "NFD")}
+    by_spelling |= {each: each for each in known}
     labels: dict[tuple[str, str], float] = {}
     for row in map(Cells, read_table(path, ("id", "field", "correct"))):
         item_id, written = as_text(row.need("id")), as_text(row.need("correct"))
         # Our own CSV puts an apostrophe before what a spreadsheet would run; pandas may write the id 7 as 7.0.
         spellings = (item_id, item_id.removeprefix("'"), re.sub(r"^(\d+)\.0$", r"\1", item_id))
         name = as_text(row.take("field")).removeprefix("'") if has_fields else ""
-        key = (next((each for each in spellings if each in known), item_id), name)
+        key = (next((by_spelling[each] for each in spellings if each in by_spelling), item_id), name)
         if written and labels.setdefault(key, value := _label_value(written, row.place)) != value:
-            raise InputError(f"{row.place}: the id {item_id!r} already has another label.")
+            problem = f"the id {item_id!r} already has another label" if item_id else "the label has no id"
+            raise InputError(f"{row.place}: {problem}.")
     used = {key: value for key, value in labels.items() if key[0] in known}
     if not used:
         raise InputError(f"No label in {path} belongs to an answered item of the run.")
