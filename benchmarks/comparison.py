@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from benchmarks.common import HERE
 from benchmarks.evidence import SUBSETS, read_stored
 from benchmarks.held_out import OURS, match
+from benchmarks.hosted_form import HOSTED, hosted_score
 from benchmarks.published import PUBLISHED
 from vse.estimators.base import probes_of
 from vse.evaluation.comparison import Comparison, Interval, Outcome, compare
@@ -50,7 +51,10 @@ def scored(name: str) -> Scored:
             views = sum(case.evidence[probe].views for probe in probes_of(method) if probe in case.evidence)
             encodings.setdefault(method.name, []).append(1 + views)
         is_right, grade = bool(grades.is_correct(item.id)), grades.scores[item.id]
-        outcomes.append(Outcome(photograph(item), is_right, grade, case.result.scores, {}))
+        scores = {**case.result.scores, HOSTED: hosted_score(engine, case)}
+        outcomes.append(Outcome(photograph(item), is_right, grade, scores, {}))
+    if outcomes:
+        encodings[HOSTED] = encodings[OURS]
     return Scored(outcomes, {method: fmean(each) for method, each in encodings.items()})
 
 
