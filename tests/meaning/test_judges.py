@@ -72,7 +72,7 @@ class TestRealModels:
         pairs = [("a boat", "a ship"), (" ".join(WORDS * 14), " ".join(WORDS * 15)), ("a wall", " ".join(WORDS))]
         pairs += list(permutations(["grey", "old and grey", "gulls"], 2))
         ours = load_judge(Settings(nli_template="{answer}")).compare("", pairs).relations
-        classify = pipeline("text-classification", DEFAULT_MODELS["nli"], top_k=None)
+        classify = pipeline("text-classification", DEFAULT_MODELS["nli"], top_k=None, device="cpu")
         for (first, second), relation in zip(pairs, ours, strict=True):
             theirs = {each["label"]: each["score"] for each in classify({"text": first, "text_pair": second})}
             assert relation == pytest.approx([theirs[label] for label in LABELS], abs=1e-5)

@@ -15,6 +15,7 @@ from PIL import Image, ImageDraw
 from transformers import AutoModelForImageTextToText
 
 from tests.models.test_local import request
+from tests.support.machine import REAL_INSTRUCTIONS, pretend_x86
 from vse.models.local.model import load_local
 from vse.settings import Settings
 from vse.views.images import open_picture
@@ -40,8 +41,13 @@ def test_the_default_model_answers_a_plain_question(download, cli, red_circle):
     assert 0 < result["scores"]["sequence-prob"] < 1
 
 
-def test_the_tuned_path_keeps_close_to_plain_transformers_with_real_weights(download, red_circle):
-    """Random weights have none of the outlying channels that make 8 bits hard."""
+@pytest.mark.x86_linux
+@pytest.mark.parametrize("instructions", [{"avx2"}, {"avx2", *REAL_INSTRUCTIONS}], ids=["avx2", "this processor"])
+def test_the_tuned_path_keeps_close_to_plain_transformers_with_real_weights(
+    download, red_circle, monkeypatch, instructions
+):
+    """Random weights have none of the outlying channels that make 8 bits hard. The bounds hold for every path."""
+    pretend_x86(monkeypatch, instructions)
     folder = download("HuggingFaceTB/SmolVLM-256M-Instruct")
     plain = AutoModelForImageTextToText.from_pretrained(folder, dtype="float32")
     tuned = load_local(folder, Settings(), sees_images=True)
@@ -72,7 +78,7 @@ def served(download, tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    command = [Path(sys.executable).with_name("transformers"), "serve", folder, "--dtype", "float32"]
+    command = [Path(sys.executable).with_name("transformers"), "serve", folder, "--dtype", "float32", "--device", "cpu"]
     with (tmp_path / "serve.log").open("w") as log:
         process = subprocess.Popen(
             [*command, "--host", "127.0.0.1", "--port", str(port)],

@@ -1,4 +1,3 @@
-import importlib.util
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,17 +8,18 @@ from transformers import Qwen2_5_VLConfig
 
 from tests.models.test_local import assert_equal_to_generate, every_family, local, picture, request
 from tests.support import tiny
+from tests.support.machine import pretend_x86
 from vse.models.local import compiled, features, memory, packed, prefill
 from vse.models.local.model import LocalModel, load_local
 from vse.settings import Settings
 from vse.views.perturb import View
 
 NOISY = View("noise", 0, 0, 20)
-needs_openvino = pytest.mark.skipif(not importlib.util.find_spec("openvino"), reason="OpenVINO is for x86 Linux")
 
 
 @pytest.fixture
 def compiling(monkeypatch, tmp_path):
+    pretend_x86(monkeypatch)
     monkeypatch.setattr(compiled, "MIN_PARAMETERS", 0)
     monkeypatch.setenv("VSE_CACHE", str(tmp_path))
 
@@ -30,13 +30,12 @@ def encoded(layers, tile, **options):
         return layers(inputs_embeds=tile).last_hidden_state
 
 
-@needs_openvino
+@pytest.mark.x86_linux
 @pytest.mark.parametrize("as_convolutions", [False, True])
 @torch.inference_mode()
 def test_the_compiled_encoder_equals_torch_and_is_compiled_once(
     compiling, tmp_path, caplog, monkeypatch, as_convolutions
 ):
-    sys.modules.setdefault("openvino_telemetry", None)
     monkeypatch.setattr("vse.models.local.encoder_graph.AS_CONVOLUTIONS", as_convolutions)
     caplog.set_level("INFO", "vse")
     layers = tiny.build(tiny.idefics3)[0].model.vision_model.encoder
@@ -56,7 +55,7 @@ def test_the_compiled_encoder_equals_torch_and_is_compiled_once(
     assert sys.modules["openvino_telemetry"] is None
 
 
-@needs_openvino
+@pytest.mark.x86_linux
 def test_only_perturbed_views_take_eight_bits_and_a_named_dtype_none(compiling):
     clean, noisy = request(picture(40, 40), "What?"), request(picture(40, 40), "What?", view=NOISY)
     tuned, exact = local()[0], local(dtype="float32")[0]
@@ -128,9 +127,10 @@ def test_the_caches_of_a_large_model_hold_a_questions_views():
     assert prefill.Prefiller(qwen_7b, encoder)._starts.maxsize >= tokens * 28 * 2 * 4 * 128 * 2
 
 
-@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="weights are packed on x86 only")
+@pytest.mark.x86_linux
 @pytest.mark.parametrize("family", tiny.FAMILIES[:-1], ids=lambda family: family.__name__)
 def test_packed_weights_give_the_tokens_of_generate(family, monkeypatch, tmp_path):
+    pretend_x86(monkeypatch)
     monkeypatch.setattr(packed, "MIN_WEIGHTS", 0)
     model = load_local(tiny.save(family, tmp_path), Settings(dtype="float32"), sees_images=True)
     assert any(isinstance(each, packed.PackedLinear) for each in model.inside._model.modules())
@@ -140,8 +140,9 @@ def test_packed_weights_give_the_tokens_of_generate(family, monkeypatch, tmp_pat
     assert_equal_to_generate(family, requests, model.reply(requests))
 
 
-@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="weights are packed on x86 only")
+@pytest.mark.x86_linux
 def test_packing_keeps_tied_weights_tied_and_lets_go_of_the_checkpoint(monkeypatch, tmp_path):
+    pretend_x86(monkeypatch)
     monkeypatch.setattr(packed, "MIN_WEIGHTS", 0)
     weights, processor = tiny.build(tiny.llama)
     weights.config.tie_word_embeddings = True
