@@ -2,6 +2,7 @@ import json
 import os
 import platform
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -58,15 +59,20 @@ def shared():
 
 @pytest.fixture(scope="session")
 def download():
-    """Fetch a model, or skip if the hub cannot give it."""
-    from huggingface_hub import snapshot_download
+    """Get a model by name as the product does, or skip. Gives the folder that holds its files."""
+    import transformers
 
+    @cache
     def fetch(name):
+        # Not snapshot_download: it needs a list of the model's files, which some mirrors of the hub do not give.
         try:
-            patterns = ["*.json", "model.safetensors", "*.txt", "*.model"]
-            return snapshot_download(name, allow_patterns=patterns, ignore_patterns=["onnx/*", "openvino/*"])
+            config = transformers.AutoConfig.from_pretrained(name)
+            getattr(transformers, config.architectures[0]).from_pretrained(name)
+            is_visual = hasattr(config, "vision_config")
+            (transformers.AutoProcessor if is_visual else transformers.AutoTokenizer).from_pretrained(name)
         except OSError as error:
             pytest.skip(f"cannot download {name}: {error}")
+        return Path(transformers.utils.cached_file(name, "config.json")).parent
 
     return fetch
 

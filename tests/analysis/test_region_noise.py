@@ -83,7 +83,8 @@ def test_the_default_detector_finds_a_flower(download):
     from vse.settings import Settings
     from vse.views.images import open_picture
 
-    settings = Settings(regions=download(Settings().regions))
+    settings = Settings()
+    download(settings.regions)
     region = regions.find_region(open_picture(load_sample_image("flower.jpg")), "What is this?", "Flower.", settings)
     assert region.names == ("flower",)
     assert (region.stencil.getpixel((310, 220)), region.stencil.getpixel((20, 20))) == (1, 0)
