@@ -17,7 +17,7 @@ lint: .venv/dev.installed
 	$(BIN)/lint-imports
 
 bench: .venv/plain.installed $(if $(POLYGRAPH),.venv/polygraph/installed)
-	$(BIN)/python -m benchmarks.speed $(if $(POLYGRAPH),--polygraph .venv/polygraph/bin/python) $(OPTIONS)
+	$(BIN)/python -m benchmarks.speed.alternatives $(if $(POLYGRAPH),--polygraph .venv/polygraph/bin/python) $(OPTIONS)
 
 .venv/polygraph/installed: | $(BIN)/pip
 	$(PYTHON) -m venv $(@D)

@@ -8,21 +8,20 @@ from typing import Any
 
 import numpy as np
 
-HERE = Path(__file__).resolve().parent
-SHARED = Path(os.environ.get("VSE_SHARED", HERE.parent.parent / "shared"))
-RESULTS = HERE / "results"
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = Path(os.environ.get("VSE_SHARED", ROOT.parent / "shared"))
 
 
 def read_rows(path: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
-def save(name: str, results: dict[str, Any]) -> None:
+def save(folder: Path, name: str, results: dict[str, Any]) -> None:
     import torch
 
     machine = {"cpu": torch.cpu.get_capabilities().get("cpu_name"), "cores": os.cpu_count(), "os": platform.system()}
     text = json.dumps({"machine": machine, **results}, indent=1)
-    (RESULTS / f"{name}.json").write_text(text + "\n", encoding="utf-8")
+    (folder / f"{name}.json").write_text(text + "\n", encoding="utf-8")
     print(text)
 
 

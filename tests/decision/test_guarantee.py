@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from mapie.risk_control import BinaryClassificationController
 from scipy import stats
 
-from benchmarks.guarantee import WORLDS, World, detector, simulate
+from benchmarks.reliability.guarantee import WORLDS, World, detector, simulate
 from vse.decision import threshold
 from vse.decision.fitting import choose
 from vse.decision.labels import Answer

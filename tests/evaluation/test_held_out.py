@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.held_out import match
+from benchmarks.detection.held_out import match
 from vse.evaluation.comparison import Outcome
 from vse.evaluation.metrics import interval
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special, stats
 
 from benchmarks.common import mean_with_interval, save
+from benchmarks.reliability import RESULTS
 from vse.decision.fitting import choose
 from vse.decision.labels import Answer
 
@@ -81,7 +82,7 @@ def main() -> None:
         needed[max_error] = {"best coverage": world.best_coverage(max_error)}
         for labels in (100, 300, 1000, 3000, 10_000):
             needed[max_error][labels] = mean_with_interval(simulate(world, labels, max_error, 200, seed=1)["coverage"])
-    save("guarantee", {"validity": validity, "coverage by labels": needed})
+    save(RESULTS, "guarantee", {"validity": validity, "coverage by labels": needed})
 
 
 if __name__ == "__main__":

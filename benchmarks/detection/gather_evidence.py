@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks.evidence import SUBSETS, Stored, read_stored, write_stored
+from benchmarks.detection.evidence import SUBSETS, Stored, read_stored, write_stored
 from vse.pipeline.engine import Stage
 
 

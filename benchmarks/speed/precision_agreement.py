@@ -11,8 +11,9 @@ import torch
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from benchmarks.common import RESULTS, mean_with_interval, save
-from benchmarks.evidence import SUBSETS
+from benchmarks.common import mean_with_interval, save
+from benchmarks.detection.evidence import SUBSETS
+from benchmarks.speed import RESULTS
 from vse.checkpoints import pick_dtype
 from vse.models.contract import Message
 from vse.models.pool import ModelPool
@@ -75,4 +76,8 @@ if __name__ == "__main__":
     parser.add_argument("--questions", type=int, default=200)
     count = parser.parse_args().questions
     # Without bfloat16 instructions, the tuned path takes clean images in float32.
-    save("precision_agreement", {image: agreement(image, count) for image in ["perturbed", *["clean"] * HAS_BFLOAT16]})
+    save(
+        RESULTS,
+        "precision_agreement",
+        {image: agreement(image, count) for image in ["perturbed", *["clean"] * HAS_BFLOAT16]},
+    )

@@ -8,8 +8,9 @@ import tempfile
 import time
 
 from benchmarks.common import mean_with_interval, save
-from benchmarks.evidence import SUBSETS
-from benchmarks.speed import ratio
+from benchmarks.detection.evidence import SUBSETS
+from benchmarks.speed import RESULTS
+from benchmarks.speed.alternatives import ratio
 from vse.records import Item
 
 
@@ -32,7 +33,7 @@ def main() -> None:
     table = {
         case: {"seconds": mean_with_interval(each), "of plain": ratio(each, plain)} for case, each in seconds.items()
     }
-    save("one_off", {"questions": len(plain), "cases": table})
+    save(RESULTS, "one_off", {"questions": len(plain), "cases": table})
 
 
 if __name__ == "__main__":

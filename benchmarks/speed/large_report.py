@@ -8,7 +8,8 @@ import time
 from pathlib import Path
 
 from benchmarks.common import SHARED, median_with_interval, save
-from benchmarks.large_run import make_run, measure
+from benchmarks.speed import RESULTS
+from benchmarks.speed.large_run import make_run, measure
 from tests.support.browser import chromium
 from tests.support.server import MockServer
 
@@ -46,7 +47,11 @@ def main() -> None:
         use_photographs(folder)
         writings = [measure(["report", folder / "run", "--out", report]) for _ in range(WRITINGS)]
         size = round(report.stat().st_size / 2**20, 1)
-        save("large_report", {"items": SIZE, "file_mb": size, "write": writings, "open": open_in_browser(report)})
+        save(
+            RESULTS,
+            "large_report",
+            {"items": SIZE, "file_mb": size, "write": writings, "open": open_in_browser(report)},
+        )
 
 
 if __name__ == "__main__":

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import save
-from benchmarks.evidence import SUBSETS
-from benchmarks.recorded import ROWS, WRONG, chosen_distance, comparer_for
+from benchmarks.detection.evidence import SUBSETS
+from benchmarks.detection.recorded import ROWS, WRONG, chosen_distance, comparer_for
+from benchmarks.reliability import RESULTS
 from vse.decision.fitting import choose
 from vse.decision.labels import Answer
 from vse.estimators.base import listed_methods
@@ -73,7 +74,9 @@ def main() -> None:
     ]
     results = {method.name: over_splits(answers, method.name) for method in METHODS}
     save(
-        f"recorded_policy_{distance}", {"splits": SPLITS, "labelled images": LABELLED, "wrong": WRONG.mean(), **results}
+        RESULTS,
+        f"recorded_policy_{distance}",
+        {"splits": SPLITS, "labelled images": LABELLED, "wrong": WRONG.mean(), **results},
     )
 
 

@@ -17,6 +17,7 @@ from PIL import Image
 
 import vse
 from benchmarks.common import SHARED, read_rows, save
+from benchmarks.speed import RESULTS
 from tests.support.server import MockServer
 from vse.estimators.base import every_method
 from vse.records import Draws, Item, Sample
@@ -94,7 +95,7 @@ def main() -> None:
                 rounds.append({"resume": resumed, "export": measure(["export", run]), "eval": measure(["eval", run])})
                 print(size, rounds[-1], file=sys.stderr)
             results[size] = {"records_mb": round(stored / 2**20), "rounds": rounds}
-    save("large_run", results)
+    save(RESULTS, "large_run", results)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from benchmarks.common import HERE, SHARED, read_rows, save
+from benchmarks.common import SHARED, read_rows, save
+from benchmarks.detection import HERE, RESULTS
 from vse.evaluation.matching import match
 from vse.evaluation.metrics import bootstrap, interval
 from vse.meaning.clusters import dispersion
@@ -49,7 +50,7 @@ def main() -> None:
                     "ci": np.round(interval(auroc), 3).tolist(),
                 }
             )
-    save("clustering_choices", {"questions": len(recorded), "wrong": int(wrong.sum()), "rows": rows})
+    save(RESULTS, "clustering_choices", {"questions": len(recorded), "wrong": int(wrong.sum()), "rows": rows})
 
 
 if __name__ == "__main__":

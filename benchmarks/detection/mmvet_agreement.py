@@ -6,6 +6,7 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks.common import SHARED, read_rows, save
+from benchmarks.detection import RESULTS
 from vse.evaluation.grading import RULES
 from vse.evaluation.metrics import interval, resampled_mean
 
@@ -19,7 +20,11 @@ def main() -> None:
     counts = Counter(verdicts)
     results = {"answers": len(rows), "graded_by_rule": len(graded), "agreement": round(agreement[0], 3)}
     results |= {"ci": np.round(interval(agreement), 3).tolist(), "both_right": counts[True, True]}
-    save("mmvet_agreement", results | {"only_rule_right": counts[True, False], "only_judge_right": counts[False, True]})
+    save(
+        RESULTS,
+        "mmvet_agreement",
+        results | {"only_rule_right": counts[True, False], "only_judge_right": counts[False, True]},
+    )
 
 
 if __name__ == "__main__":

@@ -9,8 +9,9 @@ from typing import Any
 from platformdirs import user_cache_path
 
 import vse
-from benchmarks.common import HERE, RESULTS, SHARED, save
-from benchmarks.recorded import ROWS
+from benchmarks.common import ROOT, SHARED, save
+from benchmarks.detection import RESULTS
+from benchmarks.detection.recorded import ROWS
 from vse.datasets.load import load_data
 from vse.records import Draws, Sample
 from vse.runs import resuming
@@ -20,7 +21,7 @@ from vse.runs.formats import FORMAT_VERSION, ItemRecord, Manifest
 from vse.settings import SAMPLING, SCORING, Settings
 
 AOKVQA, BIASED = (SHARED / "data" / name / "items.jsonl" for name in ("aokvqa", "vlms_are_biased"))
-IMAGES = HERE.parent / "docs" / "images"
+IMAGES = ROOT / "docs" / "images"
 SIZES = {
     "nli": (50, "recorded questions that the NLI model scores"),
     "lens": (50, "recorded questions for visual-entropy"),
@@ -133,7 +134,9 @@ def main() -> None:
             if f"{figure}.png" in found.figures:
                 shutil.copy(sizes.folder / shared / f"{figure}.png", IMAGES / f"study-{figure}.png")
         save(
-            "paper_studies", {"format_version": 1, "studies": {key: results[key] for key in planned if key in results}}
+            RESULTS,
+            "paper_studies",
+            {"format_version": 1, "studies": {key: results[key] for key in planned if key in results}},
         )
 
 

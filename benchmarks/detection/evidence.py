@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.common import RESULTS, SHARED
+from benchmarks.common import SHARED
+from benchmarks.detection import RESULTS
 from vse.datasets.load import load_data
 from vse.evaluation.grading import RULES
 from vse.pipeline.case import Case

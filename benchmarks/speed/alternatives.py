@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from benchmarks.common import HERE, mean_with_interval, save
-from benchmarks.evidence import SUBSETS
+from benchmarks.common import mean_with_interval, save
+from benchmarks.detection.evidence import SUBSETS
+from benchmarks.speed import HERE, RESULTS
 from vse.checkpoints import pick_dtype
 from vse.estimators.base import ESTIMATORS
 from vse.estimators.evidence import Evidence
@@ -139,9 +140,9 @@ def main() -> None:
     parser.add_argument("--memory", action="store_true", help="Only watch memory, over ten times as many questions.")
     arguments = parser.parse_args()
     if arguments.memory:
-        save(f"memory_{DTYPE_NAME}", memory(arguments.questions))
+        save(RESULTS, f"memory_{DTYPE_NAME}", memory(arguments.questions))
     else:
-        save(f"speed_{DTYPE_NAME}", compare(arguments.questions, arguments.polygraph))
+        save(RESULTS, f"speed_{DTYPE_NAME}", compare(arguments.questions, arguments.polygraph))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import vse
 from benchmarks.common import SHARED, save
+from benchmarks.detection import RESULTS
 from vse.storage import cache_path
 
 ITEMS = 100
@@ -19,7 +20,7 @@ def main() -> None:
     run = vse.run(table, parser.parse_args().folder, choices_column="choices", limit=ITEMS, **OPTIONS)
     answers = [{key: row[key] for key in ("id", "answer", "correct", "scores")} for row in run.rows()]
     evaluation = run.evaluate(baseline="vse-plus").model_dump(exclude={"run"})
-    save("multiple_choice", {"options": OPTIONS, "evaluation": evaluation, "answers": answers})
+    save(RESULTS, "multiple_choice", {"options": OPTIONS, "evaluation": evaluation, "answers": answers})
 
 
 if __name__ == "__main__":

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.common import HERE, save
-from benchmarks.recorded import ROWS, WRONG, chosen_distance, comparer_for
+from benchmarks.common import ROOT, save
+from benchmarks.detection import RESULTS
+from benchmarks.detection.recorded import ROWS, WRONG, chosen_distance, comparer_for
 from vse.evaluation.metrics import bootstrap, interval
 from vse.meaning.clusters import dispersion
 from vse.meaning.comparer import Comparer
@@ -67,7 +68,7 @@ def plot(summary: dict[str, Any], distance: str) -> None:
     axes.set(xlabel="Views used", ylabel=f"AUROC, {distance} distance")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)
-    axes.figure.savefig(HERE.parent / "docs" / "images" / "adaptive.png", dpi=120)
+    axes.figure.savefig(ROOT / "docs" / "images" / "adaptive.png", dpi=120)
 
 
 def main() -> None:
@@ -79,7 +80,7 @@ def main() -> None:
             replays.append(replay(row, comparer, random))
     halves = {"tuning rows": slice(100), "other rows": slice(100, None), "all rows": slice(None)}
     results = {name: summarise(replays[rows], WRONG[rows]) for name, rows in halves.items()}
-    save(f"adaptive_{distance}", {"orders": ORDERS, **results})
+    save(RESULTS, f"adaptive_{distance}", {"orders": ORDERS, **results})
     plot(results["other rows"], distance)
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from benchmarks.held_out import OURS
+from benchmarks.detection.held_out import OURS
 from vse.pipeline.case import Case
 from vse.pipeline.engine import Engine
 from vse.records import Draws

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from benchmarks.common import HERE
-from benchmarks.evidence import SUBSETS, read_stored
-from benchmarks.held_out import OURS, match
-from benchmarks.hosted_form import HOSTED, hosted_score
-from benchmarks.published import PUBLISHED
+from benchmarks.common import ROOT
+from benchmarks.detection.evidence import SUBSETS, read_stored
+from benchmarks.detection.held_out import OURS, match
+from benchmarks.detection.hosted_form import HOSTED, hosted_score
+from benchmarks.detection.published import PUBLISHED
 from vse.estimators.base import probes_of
 from vse.evaluation.comparison import Comparison, Interval, Outcome, compare
 from vse.evaluation.grading import grade_by_rule
@@ -21,7 +21,7 @@ from vse.evaluation.tables import Table, as_markdown
 from vse.plotting import BLUE, VERMILION, house_style
 from vse.records import Item
 
-DOCS = HERE.parent / "docs"
+DOCS = ROOT / "docs"
 HELD_OUT, PLOTTED = ("aokvqa", "okvqa", "vqav2"), ("aokvqa", "okvqa")
 PAPERS = "vse"
 

@@ -17,6 +17,7 @@ import numpy as np
 import psutil
 
 from benchmarks.common import median_with_interval, save
+from benchmarks.speed import RESULTS
 from tests.server.serving import in_process, picture, user
 from tests.support.server import MockServer, prompt_in
 
@@ -92,7 +93,7 @@ def main() -> None:
         "median_mib_by_sixth": [round(np.median(part)) for part in np.array_split(memory, WINDOWS)],
         "peak_mib_by_sixth": [round(part.max()) for part in np.array_split(memory, WINDOWS)],
     }
-    save("server_load", results)
+    save(RESULTS, "server_load", results)
 
 
 if __name__ == "__main__":

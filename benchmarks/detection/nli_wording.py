@@ -4,7 +4,8 @@ import csv
 from functools import partial
 from itertools import product
 
-from benchmarks.common import HERE, SHARED, read_rows, save
+from benchmarks.common import SHARED, read_rows, save
+from benchmarks.detection import HERE, RESULTS
 from vse.meaning.clusters import dispersion
 from vse.meaning.comparer import Comparer
 from vse.meaning.nli import NliJudge
@@ -51,7 +52,7 @@ def main() -> None:
                     "largest_gap_to_paper": round(max(gaps), 3),
                 }
             )
-    save("nli_wording", {"pairs": len(pairs), "rows": rows})
+    save(RESULTS, "nli_wording", {"pairs": len(pairs), "rows": rows})
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from sklearn.datasets import load_sample_image
 
 import vse
 from benchmarks.common import median_with_interval, save
+from benchmarks.speed import RESULTS
 from tests.support.server import MockServer
 from vse.models.hosted.model import HostedModel
 
@@ -65,7 +66,7 @@ def main() -> None:
         "preparing_views_seconds": median_with_interval(question[:, 0]),
         "ratio": median_with_interval(question[:, 1] / single[:, 1]),
     }
-    save("hosted_latency", results)
+    save(RESULTS, "hosted_latency", results)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 import vse
 from benchmarks.common import mean_with_interval, save
+from benchmarks.detection import RESULTS
 from vse.evaluation.comparison import Outcome, compare
 from vse.storage import cache_path
 
@@ -97,7 +98,9 @@ def main() -> None:
     }
     whole = mean_with_interval([bool(row["correct"]) for row in rows])
     save(
-        "receipts", {"options": OPTIONS, "all_fields_right": whole, "evaluation": evaluation, **parts, "fields": fields}
+        RESULTS,
+        "receipts",
+        {"options": OPTIONS, "all_fields_right": whole, "evaluation": evaluation, **parts, "fields": fields},
     )
 
 
