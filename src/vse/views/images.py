@@ -13,6 +13,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from vse.errors import InputError, one_line
 from vse.hashing import digest_bytes, digest_of
+from vse.views.deep_colour import read_deep_colour
 
 MAX_PIXELS = 175_000_000
 MAX_FILE_BYTES = 512 * 2**20
@@ -104,12 +105,8 @@ def _has_deep_colour(image: Any) -> bool:
 
 
 def _decode_deep_colour(content: bytes, header: Image.Image) -> Image.Image:
-    """Pillow keeps only the high byte of 16-bit colour, which leaves 12-bit data nearly black."""
-    import imagecodecs
-
-    orientation = header.getexif().get(ExifTags.Base.Orientation, 1)
-    image = _from_array(imagecodecs.png_decode(content) if header.format == "PNG" else imagecodecs.tiff_decode(content))
-    image.getexif()[ExifTags.Base.Orientation] = orientation
+    image = _from_array(read_deep_colour(content, header))
+    image.getexif()[ExifTags.Base.Orientation] = header.getexif().get(ExifTags.Base.Orientation, 1)
     return image
 
 
