@@ -43,8 +43,9 @@ def rows_of(path):
 def assert_written(analysis, out, *figures):
     assert analysis.figures == [f"{name}.{form}" for name in figures for form in ("png", "svg")]
     for name in figures:
-        assert np.asarray(Image.open(out / f"{name}.png")).std() > 0
-        assert "<svg" in (out / f"{name}.svg").read_text(encoding="utf-8")
+        drawn = np.asarray(Image.open(out / f"{name}.png").convert("RGB"))
+        assert np.ptp(drawn, axis=2).any(), "Empty axes are black and white; only data has colour."
+        assert ElementTree.parse(out / f"{name}.svg").getroot().tag == "{http://www.w3.org/2000/svg}svg"
     assert Analysis.model_validate_json((out / f"{analysis.study}.json").read_bytes()) == analysis
     values = [float(row["value"]) if row["value"] else None for row in rows_of(out / f"{analysis.study}.csv")]
     assert values == [row["value"] for row in analysis.table]
@@ -52,7 +53,14 @@ def assert_written(analysis, out, *figures):
 
 def test_ablation_credits_the_perturbation(table, fragile, out):
     found = vse.analyze("ablation", table(20), out, model=fragile, distance="exact", views=3)
-    assert [row["value"] for row in found.table] == [0.5] * 3 + [1] * 3 + [0.5] * 3 + [0] * 2
+    # Clean samples always agree, so all items tie. Perturbed ones differ on just the items that are wrong.
+    chance, perfect = 0.5, 1
+    for method in ("se", "snne", "vse"):
+        assert value(found, "auroc", method=method, views="clean") == chance
+        assert value(found, "auroc", method=method, views="perturbed") == perfect
+        assert value(found, "auroc, perturbed minus clean", method=method) == perfect - chance
+    for rival in ("se", "snne"):
+        assert value(found, "auroc, prototypes minus this", method=rival) == 0
     assert "+0.500 (+0.500 to +0.500)" in found.finding
     assert found.warnings == []
     assert_written(found, out, "ablation")
@@ -64,8 +72,10 @@ def test_wording_splits_the_distance_and_asks_the_judge_once(table, out, monkeyp
     replies = iter(["sofa", "sofa", "couch", "bed"])
     for _ in range(2):
         found = vse.analyze("wording", table(1), out, model=lambda *_: next(replies), views=3)
-    assert found.items == [{"id": "q0", "meanings": 2, "within": pytest.approx(0.1), "between": pytest.approx(2 / 3)}]
-    assert value(found, "share within meanings") == pytest.approx(0.3 / 2.3)
+    # Of the three pairs of samples, sofa and couch are 0.3 apart within one meaning, and each is 1 from bed.
+    within, between = 0.3 / 3, (1 + 1) / 3
+    assert found.items == [pytest.approx({"id": "q0", "meanings": 2, "within": within, "between": between})]
+    assert value(found, "share within meanings") == pytest.approx(within / (within + between))
     assert len(judge.calls) == 1
     assert_written(found, out, "wording")
 

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.support.fakes import write_rows
+from vse.cli import COMMANDS
 
 ROWS = [
     {"id": "a", "question": "What?", "samples": ["cat"] * 4 + ["dog"], "answer": "dog"},
@@ -20,10 +21,13 @@ def test_help_loads_nothing_heavy():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
 
 
-@pytest.mark.parametrize("command", ["demo", "ask", "score", "run", "export", "eval", "methods"])
+@pytest.mark.parametrize("command", COMMANDS)
 def test_each_command_has_help(cli, command):
     printed = cli(command, "--help")
     assert (printed.status, f"vse {command}" in printed.out) == (0, True)
+    _, summary = COMMANDS[command]
+    assert summary in " ".join(printed.out.split())
+    assert command in cli("--help").out.split()
 
 
 def test_ask_prints_the_documented_object(cli, server, photo):

@@ -106,42 +106,75 @@ def test_views_encoded_in_one_batch_as_on_a_gpu_equal_generate(family):
     assert_equal_to_generate(family, requests, model.reply(requests))
 
 
+def calls_of(module):
+    calls = []
+    module.register_forward_hook(lambda *_: calls.append(1))
+    return calls
+
+
 def test_the_caches_are_bounded_in_bytes(monkeypatch):
+    one_image = 4 * tiny.TEXT["hidden_size"] * torch.float32.itemsize  # Four tokens.
     monkeypatch.setattr(prefill, "CACHE_BYTES", 1)
-    sizing, _ = local()
-    sizing.reply([request(picture(40, 40), "What?")])
-    monkeypatch.setattr(features, "CACHE_BYTES", 2 * sizing.encoder._cache.currsize)
+    monkeypatch.setattr(features, "CACHE_BYTES", 2 * one_image)
     model, weights = local()
-    encodings = []
-    weights.model.vision_model.register_forward_hook(lambda *_: encodings.append(1))
+    encodings, so_far = calls_of(weights.model.vision_model), []
     for colour in ("red", "blue", "red", "green", "blue"):
         model.reply([request(picture(40, 40, colour), "What?", max_tokens=1)])
-    assert len(encodings) == 4
+        so_far.append(len(encodings))
+    assert so_far == [1, 2, 2, 3, 4]  # Red is still there; then green takes the place of blue.
 
 
 def test_the_caches_of_a_large_model_hold_a_questions_views():
-    sizes = {"hidden_size": 3584, "num_hidden_layers": 28, "num_attention_heads": 28, "num_key_value_heads": 4}
-    qwen_7b = SimpleNamespace(config=Qwen2_5_VLConfig(text_config=sizes), device=torch.device("cpu"))
-    encoder, tokens = features.ImageEncoder(qwen_7b), 11 * 1280
-    assert encoder._cache.maxsize >= tokens * 3584 * 2
-    assert prefill.Prefiller(qwen_7b, encoder)._starts.maxsize >= tokens * 28 * 2 * 4 * 128 * 2
+    width, layers, key_heads, head_width = 3584, 28, 4, 128
+    qwen_7b = SimpleNamespace(config=Qwen2_5_VLConfig(text_config={"hidden_size": width}))
+    images, tokens_an_image, number = 11, 1280, torch.bfloat16.itemsize
+    tokens = images * tokens_an_image
+    assert memory.cache_bytes(qwen_7b, features.CACHE_BYTES) >= tokens * width * number
+    keys_and_values = 2 * layers * key_heads * head_width
+    assert memory.cache_bytes(qwen_7b, prefill.CACHE_BYTES) >= tokens * keys_and_values * number
+
+
+@pytest.mark.parametrize("cache", [features, prefill], ids=["features", "keys and values"])
+def test_the_caches_grow_with_the_model(monkeypatch, cache):
+    for each in (features, prefill):
+        monkeypatch.setattr(each, "CACHE_BYTES", 0)
+    monkeypatch.setattr(cache, "CACHE_BYTES", 100)  # Too few for an image, unless the model counts as large.
+    monkeypatch.setattr(memory, "SMALL_WIDTH", 1)
+    model, weights = local()
+    encodings = calls_of(weights.model.vision_model)
+    for question in ("What?", "Why?"):
+        model.reply([request(picture(40, 40), question, max_tokens=1)])
+    assert len(encodings) == 1
+
+
+@pytest.fixture
+def loaded(monkeypatch):
+    """The transformers models that `load_local` has loaded."""
+    models = []
+
+    def recording(name, weights, *others, **options):
+        models.append(weights)
+        return LocalModel(name, weights, *others, **options)
+
+    monkeypatch.setattr(f"{load_local.__module__}.LocalModel", recording)
+    return models
 
 
 @pytest.mark.x86_linux
 @pytest.mark.parametrize("family", tiny.FAMILIES[:-1], ids=lambda family: family.__name__)
-def test_packed_weights_give_the_tokens_of_generate(family, monkeypatch, tmp_path):
+def test_packed_weights_give_the_tokens_of_generate(family, monkeypatch, tmp_path, loaded):
     pretend_x86(monkeypatch)
     monkeypatch.setattr(packed, "MIN_WEIGHTS", 0)
     model = load_local(tiny.save(family, tmp_path), Settings(dtype="float32"), sees_images=True)
-    assert any(isinstance(each, packed.PackedLinear) for each in model.inside._model.modules())
+    assert any(isinstance(each, packed.PackedLinear) for each in loaded[0].modules())
     if family is tiny.idefics3:
-        assert isinstance(model.inside._model.get_output_embeddings(), packed.PackedLinear)
+        assert isinstance(loaded[0].get_output_embeddings(), packed.PackedLinear)
     requests = [request(picture(70, 50), "What?"), request(picture(50, 120), "And what is this?", view=NOISY)]
     assert_equal_to_generate(family, requests, model.reply(requests))
 
 
 @pytest.mark.x86_linux
-def test_packing_keeps_tied_weights_tied_and_lets_go_of_the_checkpoint(monkeypatch, tmp_path):
+def test_packing_keeps_tied_weights_tied_and_lets_go_of_the_checkpoint(monkeypatch, tmp_path, loaded):
     pretend_x86(monkeypatch)
     monkeypatch.setattr(packed, "MIN_WEIGHTS", 0)
     weights, processor = tiny.build(tiny.llama)
@@ -149,7 +182,8 @@ def test_packing_keeps_tied_weights_tied_and_lets_go_of_the_checkpoint(monkeypat
     weights.tie_weights()
     weights.save_pretrained(tmp_path)
     processor.save_pretrained(tmp_path)
-    model = load_local(str(tmp_path), Settings(dtype="float32"), sees_images=False).inside._model
+    load_local(str(tmp_path), Settings(dtype="float32"), sees_images=False)
+    (model,) = loaded
     assert model.get_input_embeddings().weight is model.get_output_embeddings().weight
     assert str(tmp_path) not in Path("/proc/self/maps").read_text()
 

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 from PIL import Image
 
@@ -66,6 +68,15 @@ def test_a_method_that_the_model_cannot_serve_is_not_available(photo):
         vse.ask(photo, "What?", model=pixel_model, method="avg-prob")
 
 
+def purpose_of(body):
+    prompt = prompt_in(body)
+    for word, purpose in {"Reword": "paraphrase", "Context": "support", "confident": "confidence"}.items():
+        if word in prompt:
+            return purpose
+    kind = "sample" if body["temperature"] else "answer"
+    return f"reworded {kind}" if prompt.startswith("Which is it? Use {}.\n") else kind
+
+
 def test_all_methods_share_their_evidence(server, photo):
     def respond(body):
         prompt = prompt_in(body)
@@ -77,9 +88,18 @@ def test_all_methods_share_their_evidence(server, photo):
     server.respond = respond
     result = vse.ask(photo, "What? Use {}.", methods="all", helper_base_url=server.url, **server.options)
     assert None not in result.scores.values()
-    assert len(server.bodies) == result.usage.requests == 1 + 10 + 10 + 9 + 1 + 5 + 5 + 5 + 1
-    assert result.views_used == 15
-    assert sum(prompt_in(body).startswith("Which is it? Use {}.\n") for body in server.bodies) == 10
+    views, paraphrases = 10, 5
+    assert Counter(map(purpose_of, server.bodies)) == {
+        "answer": 1,
+        "sample": views + views + 3 * 3,  # Clean, perturbed, and three from each of the three views of vse-plus.
+        "confidence": 1,
+        "paraphrase": paraphrases,
+        "reworded answer": paraphrases,
+        "reworded sample": paraphrases,
+        "support": 1,  # "dog" is the only rival to the answer.
+    }
+    assert result.usage.requests == len(server.bodies)
+    assert result.views_used == views + paraphrases  # Each reworded sample has a blurred view of its own.
 
 
 def test_given_samples_may_be_numbers_empty_or_carry_probabilities():
