@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from benchmarks.common import ROOT, save
 from benchmarks.detection import RESULTS
 from benchmarks.detection.recorded import ROWS, WRONG, chosen_distance, comparer_for
-from vse.evaluation.metrics import bootstrap, interval
 from vse.meaning.clusters import dispersion
 from vse.meaning.comparer import Comparer
-from vse.probes.adaptive import next_views
+from vse.methods.adaptive import next_views
+from vse.stats.metrics import bootstrap, interval
 
 VIEWS, ORDERS = 10, 50
 FIXED = [(samples, views) for samples in (1, 2) for views in (2, 3, 4, 5, 6, 8, 10)]

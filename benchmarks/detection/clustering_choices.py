@@ -7,12 +7,12 @@ import numpy as np
 
 from benchmarks.common import SHARED, read_rows, save
 from benchmarks.detection import HERE, RESULTS
-from vse.evaluation.matching import match
-from vse.evaluation.metrics import bootstrap, interval
+from vse.config.settings import Settings
+from vse.grading.matching import match
 from vse.meaning.clusters import dispersion
 from vse.meaning.comparer import Comparer
 from vse.models.pool import ModelPool
-from vse.settings import Settings
+from vse.stats.metrics import bootstrap, interval
 
 CUTS = {"nli": (0.3, 0.5, 0.7), "cosine": (0.1, 0.2, 0.3), "bertscore": (0.1, 0.2, 0.3), "exact": (0,)}
 
@@ -26,7 +26,7 @@ def main() -> None:
 
     def group(settings: Settings, question: str, texts: list[str]) -> tuple[int, float]:
         key = (settings.distance, question, *texts)
-        comparer = Comparer(question, settings, lambda: pool.judge(settings), caches.get(key))
+        comparer = Comparer(question, settings, lambda: pool.distance_model(settings), caches.get(key))
         clusters = comparer.clusters(texts)
         caches[key] = comparer.cache()
         return len(clusters), round(dispersion(clusters, comparer.distances(texts)), 10)

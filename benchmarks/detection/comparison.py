@@ -13,13 +13,13 @@ from benchmarks.detection.evidence import SUBSETS, read_stored
 from benchmarks.detection.held_out import OURS, match
 from benchmarks.detection.hosted_form import HOSTED, hosted_score
 from benchmarks.detection.published import PUBLISHED
-from vse.estimators.base import probes_of
-from vse.evaluation.comparison import Comparison, Interval, Outcome, compare
-from vse.evaluation.grading import grade_by_rule
-from vse.evaluation.metrics import interval
-from vse.evaluation.tables import Table, as_markdown
-from vse.plotting import BLUE, VERMILION, house_style
-from vse.records import Item
+from vse.core.plotting import BLUE, VERMILION, house_style
+from vse.core.records import Item
+from vse.grading.comparison import Comparison, Interval, Outcome, compare
+from vse.grading.rules import grade_by_rule
+from vse.grading.tables import Table, as_markdown
+from vse.methods.base.estimators import probes_of
+from vse.stats.metrics import interval
 
 DOCS = ROOT / "docs"
 HELD_OUT, PLOTTED = ("aokvqa", "okvqa", "vqav2"), ("aokvqa", "okvqa")
@@ -39,19 +39,19 @@ def photograph(item: Item) -> str:
 
 def scored(name: str) -> Scored:
     subset, stored = SUBSETS[name], read_stored(name)
-    engine, outcomes, encodings = subset.engine(), [], {}
+    driver, outcomes, encodings = subset.driver(), [], {}
     for item in subset.items():
         if item.id not in stored or not stored[item.id].evidence["answer"].samples[0].valid:
             continue
         case = stored[item.id].as_case(item)
-        methods = [method for method in engine.methods if stored[item.id].covers(probes_of(method))]
-        engine.score(case, methods)
+        methods = [method for method in driver.plan.methods if stored[item.id].covers(probes_of(method))]
+        driver.score(case, methods)
         grades = grade_by_rule(subset.grading, [(item, case.result.answer)], None)
         for method in methods:
             views = sum(case.evidence[probe].views for probe in probes_of(method) if probe in case.evidence)
             encodings.setdefault(method.name, []).append(1 + views)
         is_right, grade = bool(grades.is_correct(item.id)), grades.scores[item.id]
-        scores = {**case.result.scores, HOSTED: hosted_score(engine, case)}
+        scores = {**case.result.scores, HOSTED: hosted_score(driver, case)}
         outcomes.append(Outcome(photograph(item), is_right, grade, scores, {}))
     if outcomes:
         encodings[HOSTED] = encodings[OURS]

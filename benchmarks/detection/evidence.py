@@ -7,11 +7,12 @@ from pathlib import Path
 
 from benchmarks.common import SHARED
 from benchmarks.detection import RESULTS
+from vse.core.records import Comparisons, Draws, Item, Record
 from vse.datasets.load import load_data
-from vse.evaluation.grading import RULES
+from vse.grading.rules import RULES
 from vse.pipeline.case import Case
-from vse.pipeline.engine import Engine
-from vse.records import Comparisons, Draws, Item, Record
+from vse.pipeline.driver import Driver
+from vse.pipeline.plan import plan_from_options
 
 CORE = "vse,vse-plus,se,avg-entropy,max-entropy,avg-prob,max-prob,sequence-prob"
 
@@ -43,8 +44,9 @@ class Subset:
         items = load_data(SHARED / "data" / self.folder / "items.jsonl").items[self.rows]
         return [item for item in items if RULES[self.grading].score("", item.references) is not None]
 
-    def engine(self, methods: str | None = None) -> Engine:
-        return Engine.from_options({"method": "vse-plus", "methods": methods or self.methods, **dict(self.options)})
+    def driver(self, methods: str | None = None) -> Driver:
+        options = {"method": "vse-plus", "methods": methods or self.methods, **dict(self.options)}
+        return Driver(plan_from_options(options))
 
 
 EVERY_ROW = slice(None)

@@ -3,19 +3,19 @@
 import argparse
 
 from benchmarks.detection.evidence import SUBSETS, Stored, read_stored, write_stored
-from vse.pipeline.engine import Stage
+from vse.pipeline.plan import Stage
 
 
 def gather(name: str, methods: str | None, limit: int | None) -> None:
-    stored, engine = read_stored(name), SUBSETS[name].engine(methods)
+    stored, driver = read_stored(name), SUBSETS[name].driver(methods)
     due = {}
     for item in SUBSETS[name].items()[:limit]:
         before = stored.get(item.id) or Stored(id=item.id, evidence={}, comparisons={})
-        if not before.covers(engine.whole.probes):
+        if not before.covers(driver.plan.whole.probes):
             due[item.id] = before.as_case(item)
     # The helper rewords a dozen questions in little more time than one.
-    rewording = Stage(tuple({"paraphrases"} & set(engine.whole.probes)), scores=False)
-    for item_id, case in zip(due, engine.process(engine.process(due.values(), rewording), engine.whole), strict=True):
+    rewording = Stage(tuple({"paraphrases"} & set(driver.plan.whole.probes)), scores=False)
+    for item_id, case in zip(due, driver.process(driver.process(due.values(), rewording)), strict=True):
         stored[item_id] = Stored(id=item_id, evidence=case.evidence, comparisons=case.comparisons)
         write_stored(name, stored)
         print(name, item_id, f"{case.seconds:.1f} s", case.error or "", flush=True)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vse.evaluation.comparison import Outcome
-from vse.evaluation.metrics import bootstrap
+from vse.grading.comparison import Outcome
+from vse.stats.metrics import bootstrap
 
 OURS = "vse-plus"
 RESAMPLES = 2000

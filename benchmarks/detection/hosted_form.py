@@ -4,18 +4,18 @@ from collections import Counter
 from dataclasses import replace
 
 from benchmarks.detection.held_out import OURS
+from vse.core.records import Draws
 from vse.pipeline.case import Case
-from vse.pipeline.engine import Engine
-from vse.records import Draws
+from vse.pipeline.driver import Driver
 
 HOSTED = f"{OURS}, text only"
 SAMPLES_PER_VIEW = 3
 
 
-def hosted_score(engine: Engine, case: Case) -> float | None:
+def hosted_score(driver: Driver, case: Case) -> float | None:
     evidence = {probe: _as_if_hosted(case.evidence[probe]) for probe in ("answer", "three-views")}
     replayed = replace(case, evidence=evidence)
-    engine.score(replayed, [method for method in engine.methods if method.name == OURS])
+    driver.score(replayed, [method for method in driver.plan.methods if method.name == OURS])
     return replayed.result.scores[OURS]
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from benchmarks.common import SHARED, read_rows, save
 from benchmarks.detection import RESULTS
-from vse.evaluation.grading import RULES
-from vse.evaluation.metrics import interval, resampled_mean
+from vse.grading.rules import RULES
+from vse.stats.metrics import interval, resampled_mean
 
 
 def main() -> None:

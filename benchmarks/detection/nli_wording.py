@@ -6,11 +6,11 @@ from itertools import product
 
 from benchmarks.common import SHARED, read_rows, save
 from benchmarks.detection import HERE, RESULTS
+from vse.config.settings import Settings
 from vse.meaning.clusters import dispersion
 from vse.meaning.comparer import Comparer
-from vse.meaning.nli import NliJudge
+from vse.meaning.nli import NliModel
 from vse.meaning.text_model import TextModel
-from vse.settings import Settings
 
 SIZES = ("xsmall", "small", "base")
 TEMPLATES = (
@@ -34,7 +34,7 @@ def main() -> None:
 
             def group(question: str, texts: list[str], template=template, rule=rule, model=model, caches=caches):
                 key = (template, question, *texts)
-                judge = partial(NliJudge, model, template)
+                judge = partial(NliModel, model, template)
                 comparer = Comparer(question, Settings(nli_rule=rule), judge, caches.get(key))
                 clusters = comparer.clusters(texts)
                 caches[key] = comparer.cache()

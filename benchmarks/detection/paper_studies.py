@@ -12,13 +12,13 @@ import vse
 from benchmarks.common import ROOT, SHARED, save
 from benchmarks.detection import RESULTS
 from benchmarks.detection.recorded import ROWS
+from vse.config.settings import Settings
+from vse.core.records import Draws, Sample
 from vse.datasets.load import load_data
-from vse.records import Draws, Sample
 from vse.runs import resuming
-from vse.runs.files import as_line
 from vse.runs.folder import RunFolder
 from vse.runs.formats import FORMAT_VERSION, ItemRecord, Manifest
-from vse.settings import SAMPLING, SCORING, Settings
+from vse.runs.lines import as_line
 
 AOKVQA, BIASED = (SHARED / "data" / name / "items.jsonl" for name in ("aokvqa", "vlms_are_biased"))
 IMAGES = ROOT / "docs" / "images"
@@ -94,7 +94,7 @@ def write_recorded_run(folder: RunFolder) -> None:
             evidence={name: Draws(samples=list(map(_sample, each))) for name, each in replies.items()},
         )
         lines.append(as_line(record))
-    stored = settings.with_role(SAMPLING, SCORING)
+    stored = settings.stored()
     folder.write_items(items, ())
     (folder.path / "records.jsonl").write_bytes(b"".join(lines))
     folder.write_manifest(Manifest(format_version=FORMAT_VERSION, data="aokvqa", grading="match", settings=stored))

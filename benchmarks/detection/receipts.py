@@ -12,8 +12,8 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont
 import vse
 from benchmarks.common import mean_with_interval, save
 from benchmarks.detection import RESULTS
-from vse.evaluation.comparison import Outcome, compare
-from vse.storage import cache_path
+from vse.core.cache import cache_path
+from vse.grading.comparison import Outcome, compare
 
 RECEIPTS = 60
 SHOPS = ("Corner Market", "Blue Bakery", "Hill Books", "Sunny Cafe", "River Deli", "Oak Pharmacy", "City Garden")

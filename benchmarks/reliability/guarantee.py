@@ -8,8 +8,8 @@ from scipy import special, stats
 
 from benchmarks.common import mean_with_interval, save
 from benchmarks.reliability import RESULTS
-from vse.decision.fitting import choose
-from vse.decision.labels import Answer
+from vse.policy.fitting import choose
+from vse.policy.labels import LabelledUnit
 
 CONFIDENCE = 0.9
 FINE = (np.arange(2000) + 0.5) / 2000
@@ -39,7 +39,7 @@ class World:
         doubt = random.choice(FINE, labels // self.answers_an_image)
         wrong = random.random(len(doubt)) < self.chance_of_wrong(doubt)
         answers = [
-            Answer(str(image), str(image), {"score": score}, is_wrong)
+            LabelledUnit(str(image), str(image), {"score": score}, is_wrong)
             for image, (score, is_wrong) in enumerate(zip(self.score(doubt).tolist(), wrong.tolist(), strict=True))
         ]
         threshold = choose(answers * self.answers_an_image, ["score"], max_error, CONFIDENCE).threshold

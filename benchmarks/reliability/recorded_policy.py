@@ -8,11 +8,11 @@ from benchmarks.common import save
 from benchmarks.detection.evidence import SUBSETS
 from benchmarks.detection.recorded import ROWS, WRONG, chosen_distance, comparer_for
 from benchmarks.reliability import RESULTS
-from vse.decision.fitting import choose
-from vse.decision.labels import Answer
-from vse.estimators.base import listed_methods
-from vse.pipeline.verdict import weigh
-from vse.records import Draws, Sample
+from vse.core.records import Draws, Sample
+from vse.methods.base.estimators import listed_methods
+from vse.pipeline.unit_scores import score_unit
+from vse.policy.fitting import choose
+from vse.policy.labels import LabelledUnit
 
 MAX_ERROR, CONFIDENCE, SPLITS, LABELLED, BINS = 0.3, 0.9, 500, 150, 5
 METHODS = listed_methods("vse,sequence-prob")
@@ -24,7 +24,7 @@ def scores_of(row: dict[str, Any], distance: str) -> dict[str, float | None]:
         "perturbed": Draws(samples=[Sample(text=text) for text in row["samples"]]),
     }
     with comparer_for(row, distance) as comparer:
-        return weigh(row["question"], draws, METHODS, None, comparer).scores
+        return score_unit(row["question"], draws, METHODS, None, comparer).scores
 
 
 def spread(values: Any) -> dict[str, Any]:
@@ -39,7 +39,7 @@ def calibration_error(chances: np.ndarray, wrong: np.ndarray) -> float:
     return sum(abs((chances - wrong)[each].sum()) for each in bins) / len(wrong)
 
 
-def over_splits(answers: list[Answer], method: str) -> dict[str, Any]:
+def over_splits(answers: list[LabelledUnit], method: str) -> dict[str, Any]:
     random = np.random.default_rng(0)
     scores = np.array([each.scores[method] for each in answers])
     images, numbers = np.unique([each.image for each in answers], return_inverse=True)
@@ -69,7 +69,7 @@ def main() -> None:
     distance = chosen_distance(__doc__)
     images = {item.id: item.images[0] for item in SUBSETS["tuning"].items()}
     answers = [
-        Answer(row["id"], images[row["id"]], scores_of(row, distance), bool(wrong))
+        LabelledUnit(row["id"], images[row["id"]], scores_of(row, distance), bool(wrong))
         for row, wrong in zip(ROWS, WRONG, strict=True)
     ]
     results = {method.name: over_splits(answers, method.name) for method in METHODS}

@@ -14,13 +14,15 @@ import torch
 from benchmarks.common import mean_with_interval, save
 from benchmarks.detection.evidence import SUBSETS
 from benchmarks.speed import HERE, RESULTS
-from vse.checkpoints import pick_dtype
-from vse.estimators.base import ESTIMATORS
-from vse.estimators.evidence import Evidence
+from vse.config.models import MachineSettings
+from vse.config.scoring import ScoringSettings
+from vse.config.settings import Settings
+from vse.core.checkpoints import pick_dtype
+from vse.core.records import Draws, Item, Sample
 from vse.meaning.comparer import Comparer
-from vse.meaning.judges import load_judge
-from vse.records import Draws, Item, Sample
-from vse.settings import Settings
+from vse.meaning.loading import load_distance_model
+from vse.methods.base.estimators import ESTIMATORS
+from vse.methods.base.evidence import Evidence
 
 DTYPE = pick_dtype(None, torch.device("cpu"))
 DTYPE_NAME = str(DTYPE).removeprefix("torch.")
@@ -62,7 +64,7 @@ def matmul_gflops() -> float:
 
 def aggregation_seconds(items: list[Item], replies: list[dict[str, Any]]) -> dict[str, Any]:
     """From ten samples to a score: once with the NLI model to ask, and once with its verdicts at hand."""
-    judge, seconds = load_judge(Settings()), {}
+    judge, seconds = load_distance_model(ScoringSettings(), MachineSettings()), {}
     for item, reply in zip(items, replies, strict=True):
         draws = Draws(samples=[Sample(text=text, logprobs=[-1.0]) for text in reply["samples"]])
         for name in ("vse", "se", "snne"):

@@ -80,18 +80,17 @@ def polygraph(dtype: str) -> Ask:
 def ours(_: str) -> Ask:
     from vse.models.pool import ModelPool
     from vse.pipeline.case import Case
-    from vse.pipeline.engine import Engine
+    from vse.pipeline.driver import Driver
+    from vse.pipeline.plan import plan_from_options
 
-    engines, pool = {case: Engine.from_options(options) for case, options in OUR_SETTINGS.items()}, ModelPool()
-    for engine in engines.values():
-        engine.pool = pool
-    pool.model("vision", engine.settings)
-    pool.judge(engine.settings)
+    pool = ModelPool()
+    drivers = {case: Driver(plan_from_options(options), pool) for case, options in OUR_SETTINGS.items()}
+    drivers["paper"].load(drivers["paper"].plan.whole)
 
     def ask(case: str, image: Image.Image, question: str) -> dict[str, Any]:
         # The cases share one model. A pixel of its own keeps each from the others' cached views.
-        image.putpixel((0, 0), (list(engines).index(case), 0, 0))
-        result = next(engines[case].process([Case(question, [image])], engines[case].whole)).result
+        image.putpixel((0, 0), (list(drivers).index(case), 0, 0))
+        result = next(drivers[case].process([Case(question, [image])])).result
         return {"answer": result.answer, "views": result.views_used, "samples": result.samples}
 
     return ask

@@ -19,10 +19,10 @@ import vse
 from benchmarks.common import SHARED, read_rows, save
 from benchmarks.speed import RESULTS
 from tests.support.server import MockServer
-from vse.estimators.base import every_method
-from vse.records import Draws, Item, Sample
-from vse.runs.files import as_line
+from vse.core.records import Draws, Item, Sample
+from vse.methods.base.estimators import every_method
 from vse.runs.formats import ItemRecord
+from vse.runs.lines import as_line
 from vse.runs.resuming import image_stamp, question_digest
 
 SIZES = (10_000, 100_000)

@@ -14,12 +14,14 @@ from torch.overrides import TorchFunctionMode
 from benchmarks.common import mean_with_interval, save
 from benchmarks.detection.evidence import SUBSETS
 from benchmarks.speed import RESULTS
-from vse.checkpoints import pick_dtype
+from vse.config.models import VISION
+from vse.config.settings import Settings
+from vse.core.checkpoints import pick_dtype
+from vse.media.images import open_picture
+from vse.methods.base.subject import Subject
 from vse.models.contract import Message
 from vse.models.pool import ModelPool
-from vse.probes.base import Subject
-from vse.settings import Settings
-from vse.views.images import open_picture
+from vse.models.roles import specs_by_role
 
 HAS_BFLOAT16 = pick_dtype(None, torch.device("cpu")) == torch.bfloat16
 PATHS = {
@@ -57,7 +59,7 @@ def greedy_answers(path: str, image: str, count: int) -> list[str]:
             item.question, settings, (Message("user", (open_picture(item.images[0]), item.question)),), {}
         )
         request = subject.request(view=subject.view(0) if image == "perturbed" else None, temperature=0)
-        model = pool.model("vision", settings)
+        model = pool.model(VISION, specs_by_role(settings, settings.temperature, {})[VISION])
         with ProductsInFloat32() if path == "bfloat16" and not HAS_BFLOAT16 else nullcontext():
             answers.append(model.reply([request])[0].samples[0].text)
         file.write_text(json.dumps(answers) + "\n", encoding="utf-8")

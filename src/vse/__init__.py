@@ -5,15 +5,16 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from vse.analysis.launch import analyze
-    from vse.decision.policy import Policy
-    from vse.errors import InputError, ModelError, NoAnswerError, VseError
-    from vse.estimators.base import estimator
-    from vse.estimators.evidence import Evidence
+    from vse.core.errors import InputError, ModelError, NoAnswerError, VseError
+    from vse.core.records import Assessment
+    from vse.methods.base.estimators import estimator
+    from vse.methods.base.evidence import Evidence
+    from vse.methods.base.probes import probe
+    from vse.methods.base.subject import Subject
     from vse.pipeline.assessor import Assessor, ask, score
-    from vse.probes.base import Subject, probe
-    from vse.records import Assessment
+    from vse.policy.policy import Policy
     from vse.runs.launch import run
-    from vse.runs.reader import Run, load_run
+    from vse.runs.run import Run, load_run
 
 __all__ = [
     "Assessment",
@@ -37,21 +38,21 @@ __all__ = [
 
 # Imported on first use, so that `vse --help` does not wait for them.
 _HOMES = {
-    "Assessment": "vse.records",
+    "Assessment": "vse.core.records",
     "Assessor": "vse.pipeline.assessor",
-    "Evidence": "vse.estimators.evidence",
-    "InputError": "vse.errors",
-    "ModelError": "vse.errors",
-    "NoAnswerError": "vse.errors",
-    "Policy": "vse.decision.policy",
-    "Run": "vse.runs.reader",
-    "Subject": "vse.probes.base",
-    "VseError": "vse.errors",
+    "Evidence": "vse.methods.base.evidence",
+    "InputError": "vse.core.errors",
+    "ModelError": "vse.core.errors",
+    "NoAnswerError": "vse.core.errors",
+    "Policy": "vse.policy.policy",
+    "Run": "vse.runs.run",
+    "Subject": "vse.methods.base.subject",
+    "VseError": "vse.core.errors",
     "analyze": "vse.analysis.launch",
     "ask": "vse.pipeline.assessor",
-    "estimator": "vse.estimators.base",
-    "load_run": "vse.runs.reader",
-    "probe": "vse.probes.base",
+    "estimator": "vse.methods.base.estimators",
+    "load_run": "vse.runs.run",
+    "probe": "vse.methods.base.probes",
     "run": "vse.runs.launch",
     "score": "vse.pipeline.assessor",
 }

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 import vse
-from vse.probes import regions
+from vse.methods.base import regions
 
 LEFT = np.zeros((32, 32), dtype=np.uint8)
 LEFT[:, :16] = 1
@@ -80,11 +80,13 @@ def test_a_run_goes_on_past_a_missing_mask_and_takes_it_up_later(table, fragile,
 def test_the_default_detector_finds_a_flower(download):
     from sklearn.datasets import load_sample_image
 
-    from vse.settings import Settings
-    from vse.views.images import open_picture
+    from vse.config.settings import Settings
+    from vse.media.images import open_picture
 
     settings = Settings()
     download(settings.regions)
-    region = regions.find_region(open_picture(load_sample_image("flower.jpg")), "What is this?", "Flower.", settings)
+    region = regions.find_region(
+        open_picture(load_sample_image("flower.jpg")), "What is this?", "Flower.", settings.regions, None
+    )
     assert region.names == ("flower",)
     assert (region.stencil.getpixel((310, 220)), region.stencil.getpixel((20, 20))) == (1, 0)

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import vse
-from tests.support.fakes import TableJudge, read_rows, write_rows
+from tests.support.fakes import TableModel, read_rows, write_rows
 from tests.support.server import Response
 from vse.analysis import findings
 from vse.analysis.formats import Analysis
@@ -67,8 +67,8 @@ def test_ablation_credits_the_perturbation(table, fragile, out):
 
 
 def test_wording_splits_the_distance_and_asks_the_judge_once(table, out, monkeypatch):
-    judge = TableJudge({("sofa", "couch"): (0.7, 0.3, 0)})
-    monkeypatch.setattr("vse.models.pool.load_judge", lambda settings: judge)
+    judge = TableModel({("sofa", "couch"): (0.7, 0.3, 0)})
+    monkeypatch.setattr("vse.models.pool.load_distance_model", lambda *_: judge)
     replies = iter(["sofa", "sofa", "couch", "bed"])
     for _ in range(2):
         found = vse.analyze("wording", table(1), out, model=lambda *_: next(replies), views=3)
@@ -154,7 +154,7 @@ def test_sweep_samples_each_setting_once(table, fragile, out):
 def test_sweep_rescores_a_run_without_its_model(table, fragile, out, tmp_path, monkeypatch):
     vse.run(table(4), tmp_path / "run", model=fragile, distance="exact")
     files = {path: path.read_bytes() for path in (tmp_path / "run").iterdir()}
-    monkeypatch.setattr("vse.models.pool.load_judge", lambda settings: TableJudge(default=(1, 0, 0)))
+    monkeypatch.setattr("vse.models.pool.load_distance_model", lambda *_: TableModel(default=(1, 0, 0)))
     options = {"vary": "views,distance", "temperatures": 1, "view_counts": "2,10", "distances": "cosine,exact"}
     found = vse.analyze("sweep", tmp_path / "run", out, **options)
     assert [value(found, "auroc", method="vse", views=10, distance=each) for each in ("cosine", "exact")] == [0.5, 1]
@@ -185,7 +185,7 @@ def test_visual_entropy_measures_wrong_answers_once(table, checkpoint, out, tmp_
     assert value(found, "rise", group="most confident", percent=10) is None
     assert "Too few items" in found.warnings[-1]
     assert_written(found, out, "visual-entropy", "visual-entropy-maps")
-    monkeypatch.setattr("vse.models.pool._load_model", lambda *_: pytest.fail("the model was loaded again"))
+    monkeypatch.setattr("vse.models.pool.load_model", lambda *_: pytest.fail("the model was loaded again"))
     monkeypatch.setattr(findings, "rendered", lambda draw: {})
     assert vse.analyze("visual-entropy", data, out, **options).table == found.table
 
@@ -260,7 +260,9 @@ def test_the_user_s_own_folder_is_not_written_to(table, fragile, tmp_path):
 
 def test_files_of_format_1_are_still_read_and_written(out, undrawn, monkeypatch):
     shutil.copytree(SAMPLE, out)
-    monkeypatch.setattr("vse.models.pool.load_judge", lambda _: pytest.fail("the stored distances were not used"))
+    monkeypatch.setattr(
+        "vse.models.pool.load_distance_model", lambda *_: pytest.fail("the stored distances were not used")
+    )
     found = vse.analyze("wording", SAMPLE / "run", out)
     stored = Analysis.model_validate_json((SAMPLE / "wording.json").read_bytes())
     assert (found.table, found.items) == (stored.table, stored.items)

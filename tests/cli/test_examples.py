@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.fakes import TableJudge
+from tests.support.fakes import TableModel
 from vse.models import pool
 from vse.models.function import FunctionModel
+from vse.models.specs import FunctionSpec
 
 
 def model(image, prompt, temperature):
@@ -27,8 +28,10 @@ def test_the_examples_run(name, printed, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(
         shutil.copytree(Path(__file__).parents[2] / "examples", tmp_path / "examples", ignore=lambda *_: ["runs"])
     )
-    monkeypatch.setattr(pool, "_load_model", lambda *_: FunctionModel(model, 64))
-    monkeypatch.setattr(pool, "load_judge", lambda _: TableJudge())
+    monkeypatch.setattr(
+        pool, "load_model", lambda *_: FunctionModel(FunctionSpec(name="stand-in", function=model, max_side=64))
+    )
+    monkeypatch.setattr(pool, "load_distance_model", lambda *_: TableModel())
     monkeypatch.setattr("sys.argv", [name])
     runpy.run_path(f"{name}.py")
     assert printed in capsys.readouterr().out

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.fakes import TableJudge, comparer_with
+from tests.support.fakes import TableModel, comparer_with
 from vse.meaning.wording import canonical
 
 SAME = [
@@ -51,21 +51,21 @@ FOR_THE_MODEL = [
 
 @pytest.mark.parametrize("pair", SAME)
 def test_one_meaning_whatever_the_model_thinks(pair):
-    assert len(comparer_with(TableJudge(default=(0, 0, 1))).clusters(pair)) == 1
+    assert len(comparer_with(TableModel(default=(0, 0, 1))).clusters(pair)) == 1
 
 
 @pytest.mark.parametrize("pair", DIFFERENT)
 def test_two_meanings_whatever_the_model_thinks(pair):
-    assert comparer_with(TableJudge(default=(1, 0, 0))).distances(pair)[0, 1] == 1
+    assert comparer_with(TableModel(default=(1, 0, 0))).distances(pair)[0, 1] == 1
 
 
 @pytest.mark.parametrize("pair", FOR_THE_MODEL)
 def test_the_rest_is_left_to_the_model(pair):
-    assert comparer_with(TableJudge(default=(0.25, 0, 0.75))).distances(pair)[0, 1] == 0.75
+    assert comparer_with(TableModel(default=(0.25, 0, 0.75))).distances(pair)[0, 1] == 0.75
 
 
 def test_a_multilingual_model_may_be_trusted_with_other_scripts():
-    assert len(comparer_with(TableJudge(default=(1, 0, 0)), multilingual=True).clusters(["cat", "猫"])) == 1
+    assert len(comparer_with(TableModel(default=(1, 0, 0)), multilingual=True).clusters(["cat", "猫"])) == 1
 
 
 @given(st.decimals(-(10**6), 10**6, places=3), st.decimals(-(10**6), 10**6, places=3))

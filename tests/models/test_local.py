@@ -9,13 +9,13 @@ from PIL import Image
 
 import vse
 from tests.support import tiny
+from vse.media.images import open_picture
+from vse.media.views import View, render
 from vse.models.contract import Message, Request
 from vse.models.local.families import sizing_for
 from vse.models.local.model import LocalModel, load_local
 from vse.models.local.sampling import Row, extend
-from vse.settings import Settings
-from vse.views.images import open_picture
-from vse.views.perturb import View, render
+from vse.models.specs import LocalSpec
 
 every_family = pytest.mark.parametrize("family", tiny.FAMILIES, ids=lambda family: family.__name__)
 
@@ -32,7 +32,7 @@ def request(*parts, view=None, samples=1, temperature=0, max_tokens=8, seed=0):
 
 def local(family=tiny.idefics3, **settings):
     model, processor = tiny.build(family)
-    return LocalModel("tiny", model, processor, Settings(**settings)), model
+    return LocalModel("tiny", model, processor, LocalSpec(name="tiny", **settings)), model
 
 
 def by_generate(family, asked):
@@ -84,7 +84,7 @@ def test_a_mixed_batch_equals_generate_on_each_item_alone(family, tmp_path):
         request(picture(70, 70), picture(120, 50), "Which one?"),
         request(picture(200, 90), "And a second question about the first image?"),
     ]
-    model = load_local(tiny.save(family, tmp_path), Settings(dtype="float32"), sees_images=True)
+    model = load_local(LocalSpec(name=tiny.save(family, tmp_path), dtype="float32"))
     replies = model.reply(requests)
     assert_equal_to_generate(family, requests, replies)
     assert replies[0].samples[0].logprobs != pytest.approx(replies[2].samples[0].logprobs[:3], abs=1e-3)
@@ -92,7 +92,7 @@ def test_a_mixed_batch_equals_generate_on_each_item_alone(family, tmp_path):
 
 def test_a_helper_batch_equals_generate(tmp_path):
     requests = [request("Hi"), request("A far longer question than that", max_tokens=4)]
-    model = load_local(tiny.save(tiny.llama, tmp_path), Settings(dtype="float32"), sees_images=False)
+    model = load_local(LocalSpec(name=tiny.save(tiny.llama, tmp_path), dtype="float32", sees_images=False))
     assert_equal_to_generate(tiny.llama, requests, model.reply(requests))
 
 
@@ -215,7 +215,7 @@ def test_control_tokens_in_a_question_stay_text(family):
 def test_reasoning_that_the_template_opened_and_the_limit_cut_is_no_answer():
     model, processor = tiny.build(tiny.idefics3)
     processor.chat_template += "<think>"
-    (reply,) = LocalModel("tiny", model, processor, Settings()).reply([request(picture(40, 40), "What?")])
+    (reply,) = LocalModel("tiny", model, processor, LocalSpec(name="tiny")).reply([request(picture(40, 40), "What?")])
     assert reply.samples[0].status == "unfinished"
 
 

@@ -6,11 +6,11 @@ import torch
 from tests.models.test_local import by_generate, picture, request
 from tests.support import tiny
 from tests.support.machine import REAL_INSTRUCTIONS, pretend_machine, pretend_x86
-from vse.checkpoints import pick_device, pick_dtype
+from vse.core.checkpoints import pick_device, pick_dtype
+from vse.media.views import View
 from vse.models.local import compiled, packed
 from vse.models.local.model import LocalModel, load_local
-from vse.settings import Settings
-from vse.views.perturb import View
+from vse.models.specs import LocalSpec
 
 # bfloat16 keeps two or three digits, and logits here reach about 5.
 ROUNDING = 0.15
@@ -25,7 +25,7 @@ def assert_close_to_float32(family, model, view=None):
 
 
 def test_other_tests_get_float32_in_plain_torch_on_the_cpu(tmp_path):
-    card = load_local(tiny.save(tiny.idefics3, tmp_path), Settings(), sees_images=True).card
+    card = load_local(LocalSpec(name=tiny.save(tiny.idefics3, tmp_path))).card
     assert (card.device, card.dtype, card.encoder) == ("cpu", "float32", None)
 
 
@@ -63,7 +63,7 @@ def test_bfloat16_keeps_close_to_float32(family, monkeypatch, tmp_path):
     # Packing in bfloat16 cannot be emulated, so it joins in only where the processor really has the instructions.
     pretend_machine(monkeypatch, REAL_INSTRUCTIONS & {"avx512_bf16"})
     monkeypatch.setattr(packed, "MIN_WEIGHTS", 0)
-    model = load_local(tiny.save(family, tmp_path), Settings(dtype="bfloat16"), sees_images=True)
+    model = load_local(LocalSpec(name=tiny.save(family, tmp_path), dtype="bfloat16"))
     assert_close_to_float32(family, model)
 
 
@@ -72,7 +72,7 @@ def test_in_bfloat16_clean_images_are_compiled_too(monkeypatch):
     pretend_x86(monkeypatch, ["avx2", "avx512_bf16"])
     monkeypatch.setattr(compiled, "MIN_PARAMETERS", 0)
     weights, processor = tiny.build(tiny.idefics3)
-    model = LocalModel("tiny", weights.bfloat16(), processor, Settings())
+    model = LocalModel("tiny", weights.bfloat16(), processor, LocalSpec(name="tiny"))
     assert model.card.encoder == "openvino, openvino int8 on perturbed views"
     for view in (None, View("noise", 0, 0, 20)):
         assert_close_to_float32(tiny.idefics3, model, view)

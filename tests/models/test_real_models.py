@@ -16,10 +16,10 @@ from transformers import AutoModelForImageTextToText
 
 from tests.models.test_local import request
 from tests.support.machine import REAL_INSTRUCTIONS, pretend_x86
+from vse.media.images import open_picture
+from vse.media.views import View
 from vse.models.local.model import load_local
-from vse.settings import Settings
-from vse.views.images import open_picture
-from vse.views.perturb import View
+from vse.models.specs import LocalSpec
 
 pytestmark = pytest.mark.real_model
 
@@ -51,7 +51,7 @@ def test_the_tuned_path_keeps_close_to_plain_transformers_with_real_weights(
     name = "HuggingFaceTB/SmolVLM-256M-Instruct"
     download(name)
     plain = AutoModelForImageTextToText.from_pretrained(name, dtype="float32")
-    tuned = load_local(name, Settings(), sees_images=True)
+    tuned = load_local(LocalSpec(name=name))
     asked = request(open_picture(red_circle), "What is this?", view=View("noise", 0, 0, 20))
     prompt = tuned._prompts.build(asked)
     with torch.inference_mode():
@@ -63,7 +63,7 @@ def test_the_tuned_path_keeps_close_to_plain_transformers_with_real_weights(
             (truth,) = plain.model.get_image_features(clean.inputs["pixel_values"], return_dict=True).pooler_output
             assert torch.allclose(tuned.encoder.encode([clean]).pooler_output[0], truth, atol=1e-3)
         output = plain.generate(**prompt.inputs, max_new_tokens=8, output_logits=True, return_dict_in_generate=True)
-    (sample,) = load_local(name, Settings(dtype="float32"), sees_images=True).reply([asked])[0].samples
+    (sample,) = load_local(LocalSpec(name=name, dtype="float32")).reply([asked])[0].samples
     logprobs = torch.cat(output.logits).log_softmax(-1).amax(-1)
     assert sample.logprobs == pytest.approx(logprobs.tolist(), abs=1e-3)
 

@@ -9,10 +9,10 @@ from transformers import Qwen2_5_VLConfig
 from tests.models.test_local import assert_equal_to_generate, every_family, local, picture, request
 from tests.support import tiny
 from tests.support.machine import pretend_x86
+from vse.media.views import View
 from vse.models.local import compiled, features, memory, packed, prefill
 from vse.models.local.model import LocalModel, load_local
-from vse.settings import Settings
-from vse.views.perturb import View
+from vse.models.specs import LocalSpec
 
 NOISY = View("noise", 0, 0, 20)
 
@@ -165,7 +165,7 @@ def loaded(monkeypatch):
 def test_packed_weights_give_the_tokens_of_generate(family, monkeypatch, tmp_path, loaded):
     pretend_x86(monkeypatch)
     monkeypatch.setattr(packed, "MIN_WEIGHTS", 0)
-    model = load_local(tiny.save(family, tmp_path), Settings(dtype="float32"), sees_images=True)
+    model = load_local(LocalSpec(name=tiny.save(family, tmp_path), dtype="float32"))
     assert any(isinstance(each, packed.PackedLinear) for each in loaded[0].modules())
     if family is tiny.idefics3:
         assert isinstance(loaded[0].get_output_embeddings(), packed.PackedLinear)
@@ -182,7 +182,7 @@ def test_packing_keeps_tied_weights_tied_and_lets_go_of_the_checkpoint(monkeypat
     weights.tie_weights()
     weights.save_pretrained(tmp_path)
     processor.save_pretrained(tmp_path)
-    load_local(str(tmp_path), Settings(dtype="float32"), sees_images=False)
+    load_local(LocalSpec(name=str(tmp_path), dtype="float32", sees_images=False))
     (model,) = loaded
     assert model.get_input_embeddings().weight is model.get_output_embeddings().weight
     assert str(tmp_path) not in Path("/proc/self/maps").read_text()
@@ -195,8 +195,8 @@ def test_narrow_embeddings_change_no_reply(family, saved_in):
     table = model.get_input_embeddings().weight
     table.data = table.data.to(saved_in).float()
     requests = [request("What?") if family is tiny.llama else request(picture(70, 50), "What?")]
-    before = LocalModel("tiny", model, processor, Settings()).reply(requests)
+    before = LocalModel("tiny", model, processor, LocalSpec(name="tiny")).reply(requests)
     memory.narrow_embeddings(model)
-    assert LocalModel("tiny", model, processor, Settings()).reply(requests) == before
+    assert LocalModel("tiny", model, processor, LocalSpec(name="tiny")).reply(requests) == before
     if family is tiny.idefics3:
         assert isinstance(model.get_input_embeddings(), memory.NarrowEmbedding) == (saved_in == torch.bfloat16)

@@ -6,7 +6,7 @@ from PIL import Image
 import vse
 from tests.support.fakes import pixel_model
 from tests.support.server import completion, prompt_in
-from vse.settings import make_settings
+from vse.answers.selection import read_settings
 
 EXACT = {"distance": "exact"}
 
@@ -124,6 +124,6 @@ def test_variants_have_one_name():
 
 
 def test_the_preset_pins_the_papers_settings_and_gives_way_to_options():
-    paper = make_settings({"preset": "paper", "views": 5})
+    paper = read_settings({"preset": "paper", "views": 5})
     assert (paper.distance_model, paper.sigma, paper.views) == ("microsoft/deberta-v2-xlarge-mnli", 20, 5)
-    assert make_settings({"preset": "paper", "distance": "cosine"}).distance_model is None
+    assert read_settings({"preset": "paper", "distance": "cosine"}).distance_model is None

@@ -13,8 +13,8 @@ import vse
 from tests.support.fakes import pixel_model, read_rows, write_rows
 from tests.support.server import Response, prompt_in
 from tests.support.tiny import stub_nli
-from vse.evaluation.grading import grade_by_labels
-from vse.records import Item
+from vse.core.records import Item
+from vse.grading.labels import grade_by_labels
 
 EXACT = {"model": pixel_model, "distance": "exact"}
 SAMPLE_RUNS = Path(__file__).parent / "samples"

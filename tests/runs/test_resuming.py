@@ -13,7 +13,7 @@ from PIL import Image
 import vse
 from tests.support.fakes import pixel_model, read_rows, substance, write_rows, write_table
 from tests.support.server import DROP, MockServer, Response, by_content, prompt_in
-from vse.records import ModelCard
+from vse.core.records import ModelCard
 from vse.runs.folder import RunFolder, Shard
 from vse.runs.resuming import add_models
 

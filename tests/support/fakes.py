@@ -6,9 +6,9 @@ import json
 import numpy as np
 from PIL import Image
 
+from vse.config.settings import Settings
 from vse.meaning.comparer import Comparer
-from vse.meaning.judges import Verdicts
-from vse.settings import Settings
+from vse.meaning.contract import Relations
 
 
 def pixel_model(image, prompt, temperature):
@@ -16,7 +16,7 @@ def pixel_model(image, prompt, temperature):
     return ("cat", "cat", "cat", "dog", "bird")[hashlib.sha256(image.tobytes() + prompt.encode()).digest()[0] % 5]
 
 
-class TableJudge:
+class TableModel:
     """Looks relations up by premise and hypothesis, then the other way round, and records what it was asked."""
 
     def __init__(self, table=(), default=(0, 0, 1)):
@@ -25,7 +25,7 @@ class TableJudge:
     def compare(self, question, pairs):
         self.calls.append(list(pairs))
         found = [self.table.get(pair, self.table.get(pair[::-1], self.default)) for pair in pairs]
-        return Verdicts(np.array(found, dtype=float), shortened=False)
+        return Relations(np.array(found, dtype=float), shortened=False)
 
 
 def comparer_with(judge, **settings):

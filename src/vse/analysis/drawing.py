@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from vse.analysis.estimates import Estimate
-from vse.errors import one_line
-from vse.plotting import COLOURS, house_style
+from vse.core.errors import one_line
+from vse.core.plotting import COLOURS, house_style
 
 FORMS = ("png", "svg")
 WIDTH = 8.4  # Inches. At the width of a README, type is then about the size of the text around it.

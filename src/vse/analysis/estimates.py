@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from vse.analysis.formats import Row
-from vse.evaluation.metrics import bootstrap, interval, resampled_mean, resamples_for
-from vse.evaluation.tables import FEW
-from vse.meaning.judges import Floats
+from vse.core.arrays import Floats
+from vse.grading.tables import FEW
+from vse.stats.metrics import bootstrap, interval, resampled_mean, resamples_for
 
 
 @dataclass(frozen=True)

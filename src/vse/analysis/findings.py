@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from vse.analysis.drawing import FORMS, rendered
 from vse.analysis.formats import Analysis, Row
+from vse.core.files import replacing, writing
 from vse.runs.export import as_cell
-from vse.runs.files import replacing, writing
 
 STATISTICS = ("value", "ci_low", "ci_high", "n", "p")
 

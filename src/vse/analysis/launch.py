@@ -10,11 +10,11 @@ from vse.analysis.formats import FORMAT_VERSION, Analysis
 from vse.analysis.sources import open_source
 from vse.analysis.studies import STUDIES
 from vse.analysis.workspace import Workspace
-from vse.errors import InputError
-from vse.evaluation.tables import FEW
-from vse.models.function import name_of
+from vse.config.settings import option_name
+from vse.core.errors import InputError
+from vse.grading.tables import FEW
+from vse.models.specs import name_of
 from vse.runs.runner import Progress
-from vse.settings import SAMPLING, SCORING, option_name
 
 GRADING_OPTIONS = ("grading", "cutoff", "labels")
 
@@ -60,7 +60,7 @@ def carry_out(
         finding=findings.sentence,
         warnings=warnings,
         data=source.data.name,
-        settings=workspace.settings.with_role(SAMPLING, SCORING),
+        settings=workspace.settings.stored(),
         options={name: _as_json(value) for name, value in (own | grading).items() if value is not None},
         table=findings.table,
         items=findings.items,

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from vse.analysis.formats import FORMAT_VERSION, Measure
-from vse.hashing import digest_of
-from vse.runs.files import as_line, parse, replacing
+from vse.core.files import replacing
+from vse.core.hashing import digest_of
+from vse.runs.lines import as_line, parse
 
 
 class Measures:

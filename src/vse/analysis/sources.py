@@ -5,16 +5,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from vse.answers.selection import read_files_named, read_settings
+from vse.config.settings import option_name
+from vse.core.errors import InputError
+from vse.core.files import writing
 from vse.datasets.load import DataSet, load_data
-from vse.errors import InputError
-from vse.pipeline.engine import Engine
+from vse.media.views import REGION_NOISES
+from vse.models.roles import take_functions
+from vse.pipeline.plan import Plan, make_plan, plan_from_options
 from vse.runs import resuming
-from vse.runs.files import as_line, writing
 from vse.runs.folder import RunFolder, Shard
 from vse.runs.formats import ItemRecord, RecordHead
 from vse.runs.launch import DATA_OPTIONS
-from vse.settings import make_settings, option_name, read_files_named
-from vse.views.perturb import REGION_NOISES
+from vse.runs.lines import as_line
 
 OWN_METHODS: dict[str, Any] = {"method": "vse", "methods": []}
 
@@ -22,7 +25,7 @@ OWN_METHODS: dict[str, Any] = {"method": "vse", "methods": []}
 @dataclass(frozen=True)
 class Source:
     data: DataSet
-    engine: Engine
+    plan: Plan
     run: RunFolder | None
 
 
@@ -34,52 +37,52 @@ def open_source(data: str | os.PathLike[str], limit: int | None, options: Mappin
         raise InputError(f"A study chooses its own methods and takes no decisions; leave out {min(needless)}.")
     reading = {name: each for name, each in options.items() if name in DATA_OPTIONS and each is not None}
     given = read_files_named({name: each for name, each in options.items() if name not in DATA_OPTIONS})
-    engine = Engine.from_options(given)
+    plan_from_options(given)  # A bad setting should not wait for a large table to be read.
     run = RunFolder(data)
     if run.exists():
         if reading:
             raise InputError(f"{run.path} is a run, which has its items; leave out {option_name(next(iter(reading)))}.")
         manifest = run.manifest()
-        named = {"model": engine.settings.model} if engine.function else {}
-        engine = Engine(make_settings(given | named, base=manifest.settings | OWN_METHODS), engine.function)
+        named, functions = take_functions(given)
+        plan = make_plan(read_settings(named, base=manifest.settings | OWN_METHODS), functions)
         loaded = DataSet(manifest.data, list(run.items()), manifest.grading)
     else:
         loaded = load_data(data, **reading)
-        engine = Engine.from_options(loaded.settings | given)
-    if engine.settings.adaptive or engine.settings.schema is not None:
+        plan = plan_from_options(loaded.settings | given)
+    if plan.settings.adaptive or plan.answer_format.has_parts:
         raise InputError("The studies compare whole answers on a fixed number of views: no --adaptive, no --schema.")
-    return Source(replace(loaded, items=loaded.items[:limit]), engine, run if run.exists() else None)
+    return Source(replace(loaded, items=loaded.items[:limit]), plan, run if run.exists() else None)
 
 
 def prepare_folder(folder: RunFolder, source: Source) -> None:
     """Copy the source's evidence about the items that the folder has none of. The source is only read."""
-    settings = source.engine.settings
+    settings = source.plan.settings
     if source.run is not None:
         manifest = source.run.manifest()
-        resuming.check_settings(manifest, settings.model_copy(update=_freed(source.run, settings.regions)))
+        resuming.check_settings(manifest, settings.model_copy(update=_unused_regions(source.run, settings.regions)))
         with folder.claim(Shard()) as path, writing(path), path.open("ab") as file:
             if folder.exists():
                 manifest = folder.manifest()
-                resuming.check_settings(manifest, settings.model_copy(update=_freed(folder, settings.regions)))
-                for speaker, cards in source.run.manifest().models.items():
+                resuming.check_settings(manifest, settings.model_copy(update=_unused_regions(folder, settings.regions)))
+                for role, cards in source.run.manifest().models.items():
                     for card in cards:
-                        resuming.add_models(manifest, {speaker: card})
+                        resuming.add_models(manifest, {role: card})
             folder.write_manifest(manifest)
             theirs, ours = source.run.index(RecordHead), folder.index(RecordHead)
             unscored: dict[str, Any] = {"result": None, "methods": [], "calls": {}}
             for item in source.data.items:
                 if item.id in theirs and item.id not in ours:
                     file.write(as_line(theirs[item.id].read(ItemRecord).model_copy(update=unscored)))
-    if folder.exists() and _freed(folder, settings.regions):
+    if folder.exists() and _unused_regions(folder, settings.regions):
         with folder.locked():
             manifest = folder.manifest()
             manifest.settings["regions"] = settings.regions
             folder.write_manifest(manifest)
 
 
-def _freed(folder: RunFolder, regions: str) -> dict[str, Any]:
-    """The folder's own `regions`, if that is another and has shaped no view yet: it is then free to change."""
-    stored = make_settings({}, base=folder.manifest().settings)
+def _unused_regions(folder: RunFolder, regions: str) -> dict[str, Any]:
+    """The folder's own `regions`, if it differs and no view has used it yet, so that it is free to change."""
+    stored = read_settings({}, base=folder.manifest().settings)
     if stored.regions == regions or stored.perturbation in REGION_NOISES:
         return {}
     probes = {name for each in folder.index(RecordHead).values() for name in each.summary.probes}

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from vse.cli.messages import say
-from vse.errors import InputError, VseError, one_line
+from vse.core.errors import InputError, VseError, one_line
 
 # Each command is the function of the same name in its module, which is imported only when it is the one called.
 COMMANDS = {

@@ -7,11 +7,19 @@ import typer
 
 from vse.analysis.launch import carry_out
 from vse.analysis.studies import STUDIES
+from vse.answers.base.format import formats_by_option
 from vse.cli.jobs import SOME_FAILED, ProgressBar, interrupted, warn_of_some
 from vse.cli.messages import printable, say, warn
 from vse.cli.options import ALL_SETTINGS, DATA_OPTIONS, Cutoff, Grading, Json, Labels, Preset, with_settings
 
-SETTINGS = [name for name in ALL_SETTINGS if name not in ("method", "methods", "adaptive", "schema")]
+_NOT_FOR_STUDIES = (
+    "method",
+    "methods",
+    "adaptive",
+    "roles",
+    *(name for name, each in formats_by_option().items() if each.has_parts),
+)
+SETTINGS = [name for name in ALL_SETTINGS if name not in _NOT_FOR_STUDIES]
 
 
 def _own(text: str) -> Any:

@@ -7,9 +7,9 @@ import typer
 
 from vse.cli.messages import printable, warn
 from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Json, Labels, Plugins, load_plugins, with_settings
-from vse.decision.policy import Policy
-from vse.errors import InputError
-from vse.runs.reader import load_run
+from vse.core.errors import InputError
+from vse.policy.policy import Policy
+from vse.runs.run import load_run
 
 
 @with_settings(JUDGE_SETTINGS)

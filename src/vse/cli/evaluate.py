@@ -9,8 +9,8 @@ import typer
 from vse.cli.messages import printable, warn
 from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Json, Labels, with_settings
 from vse.cli.terminal import show_table
-from vse.evaluation.tables import as_latex, as_markdown, tables_of
-from vse.runs.reader import load_run
+from vse.grading.tables import as_latex, as_markdown, tables_of
+from vse.runs.run import load_run
 
 
 @with_settings(JUDGE_SETTINGS)

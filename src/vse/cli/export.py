@@ -8,11 +8,12 @@ import typer
 
 from vse.cli.messages import warn
 from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Labels, PolicyFile, with_settings
-from vse.errors import InputError
-from vse.runs.export import Format, field_rows, write_rows
-from vse.runs.files import replacing
+from vse.core.errors import InputError
+from vse.core.files import replacing
+from vse.runs.contents import RunContents
+from vse.runs.export import Format, write_rows
 from vse.runs.folder import RunFolder
-from vse.runs.reader import load_run
+from vse.runs.rows import field_rows, item_rows
 
 
 @with_settings(JUDGE_SETTINGS)
@@ -36,10 +37,10 @@ def export(
         raise InputError("Parquet is not for reading in a terminal; give a file with --out.")
     if out is not None:
         RunFolder(run).check_not_own(out)
-    opened = load_run(run, policy=policy)
-    rows = opened.rows(sample=sample, grading=grading, cutoff=cutoff, labels=labels, **judge)
+    opened = RunContents(run, policy)
+    rows = item_rows(opened, sample, {"grading": grading, "cutoff": cutoff, "labels": labels, **judge})
     if by_field:
-        if opened.settings.get("schema") is None:
+        if not opened.answer_format.has_parts:
             raise InputError("--fields needs a run that was made with --schema.")
         rows = field_rows(rows)
     for message in opened.warnings:

@@ -3,11 +3,14 @@
 import json
 from typing import Any
 
+from vse.answers.selection import read_settings
 from vse.cli.options import Json, Plugins, load_plugins, with_settings
 from vse.cli.terminal import show_table
-from vse.estimators.base import Method, every_method, most_calls, probes_of
-from vse.evaluation.tables import Table
-from vse.settings import Settings, make_settings
+from vse.config.models import HELPER
+from vse.config.settings import Settings
+from vse.grading.tables import Table
+from vse.methods.base.estimators import Method, every_method, probes_of
+from vse.methods.base.probes import most_calls
 
 NOTES = [
     "Higher always means less trustworthy. M is the number of samples and V the size of the vocabulary.",
@@ -18,7 +21,7 @@ NOTES = [
 @with_settings(["views"])
 def methods(as_json: Json = False, plugins: Plugins = None, **settings: Any) -> None:
     load_plugins(plugins)
-    described = [_describe(method, make_settings(settings)) for method in every_method()]
+    described = [_describe(method, read_settings(settings)) for method in every_method()]
     if as_json:
         print(json.dumps(described))
         return
@@ -42,7 +45,7 @@ def _describe(method: Method, settings: Settings) -> dict[str, Any]:
         "summary": method.entry.summary,
         "needs": method.needs,
         "parameters": method.arguments,
-        "model_calls": calls["vision"],
-        "helper_calls": calls["helper"],
+        "model_calls": calls.total() - calls[HELPER],
+        "helper_calls": calls[HELPER],
         "range": method.entry.range,
     }

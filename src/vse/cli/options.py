@@ -1,4 +1,4 @@
-"""Options that several commands share. Those for settings are made from the fields of `Settings`."""
+"""Options that several commands share. Those for settings are made from their fields, and from the answer formats."""
 
 import functools
 import importlib
@@ -12,16 +12,29 @@ from typing import Annotated, Any
 
 import typer
 
-from vse.errors import InputError, VseError, one_line
-from vse.settings import SCORING, Settings, option_name, role_of
+from vse.answers.base.format import formats_by_option
+from vse.config.group import SettingsGroup
+from vse.config.models import MachineSettings, ModelSettings
+from vse.config.sampling import SamplingSettings
+from vse.config.scoring import ScoringSettings
+from vse.config.settings import INTERNAL_SETTINGS, Settings, option_name
+from vse.core.errors import InputError, VseError, one_line
 
 Command = Callable[..., Any]
 
-ALL_SETTINGS = tuple(Settings.model_fields)
-SCORING_SETTINGS = (*(name for name in ALL_SETTINGS if role_of(name) is SCORING), "device", "trust_remote_code")
+# The first group that has a setting gives its heading in the help.
+_HEADINGS: dict[type[SettingsGroup], str] = {
+    MachineSettings: "Machine and server",
+    ModelSettings: "Models",
+    SamplingSettings: "Sampling",
+    ScoringSettings: "Scoring",
+}
+# Settings that are typed in another form than they are kept in.
+_TYPED_AS: dict[str, Any] = {"methods": str, "extra_body": str, "roles": list[str]}
+
+ALL_SETTINGS = (*formats_by_option(), *(name for name in Settings.model_fields if name not in INTERNAL_SETTINGS))
+SCORING_SETTINGS = (*ScoringSettings.model_fields, "device", "trust_remote_code")
 JUDGE_SETTINGS = ("helper_model", "helper_base_url")
-# Settings that are typed as text, whatever they become.
-_WRITTEN = ("methods", "extra_body", "choices", "schema")
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Preset = Annotated[str | None, typer.Option(help="'paper' pins the paper's settings. Other options override it.")]
@@ -75,6 +88,8 @@ def with_settings(names: Iterable[str], more: Mapping[str, Any] | None = None) -
             given = {each.name: value for each in added if (value := arguments.pop(each.name)) is not None}
             if "extra_body" in given:
                 given["extra_body"] = _parse_json(given["extra_body"])
+            if "roles" in given:
+                given["roles"] = dict(map(_role_and_model, given["roles"]))
             return command(**arguments, **given)
 
         wrapper.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
@@ -99,13 +114,18 @@ def load_plugins(plugins: list[str] | None) -> None:
 
 
 def _annotation(name: str) -> Any:
+    kind: Any
+    if (answer_format := formats_by_option().get(name)) is not None and answer_format.option is not None:
+        kind = bool if answer_format.option.is_switch else str
+        option = typer.Option(option_name(name), help=answer_format.option.help, rich_help_panel="Answer format")
+        return Annotated[kind | None, option]
     field = Settings.model_fields[name]
-    kind: Any = str if name in _WRITTEN else field.annotation
+    kind = _TYPED_AS.get(name, field.annotation)
     option = typer.Option(
         option_name(name),
         help=field.description,
         show_default=str(field.default) if field.default or (field.default == 0 and kind is not bool) else False,
-        rich_help_panel=role_of(name).value,
+        rich_help_panel=next(heading for group, heading in _HEADINGS.items() if name in group.model_fields),
     )
     return Annotated[kind | None, option]
 
@@ -115,3 +135,10 @@ def _parse_json(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"--extra-body is not valid JSON: {one_line(error)}.") from None
+
+
+def _role_and_model(written: str) -> tuple[str, str]:
+    role, _, model = (part.strip() for part in written.partition("="))
+    if not model or "@" in role:  # The text is not quoted, since an address may hold a key.
+        raise InputError("--role takes NAME=MODEL or NAME=MODEL@URL, such as verifier=smolvlm.")
+    return role, model

@@ -7,9 +7,9 @@ import typer
 
 from vse.cli.messages import say, warn
 from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Labels, with_settings
-from vse.errors import InputError
+from vse.core.errors import InputError
+from vse.core.files import replacing
 from vse.report.page import build_report
-from vse.runs.files import replacing
 from vse.runs.folder import RunFolder
 
 

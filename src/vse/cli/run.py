@@ -8,7 +8,8 @@ import typer
 
 from vse.cli.jobs import carry_out, warn_of_some
 from vse.cli.options import ALL_SETTINGS, DATA_OPTIONS, Json, Plugins, PolicyFile, Preset, load_plugins, with_settings
-from vse.errors import InputError
+from vse.config.models import HELPER
+from vse.core.errors import InputError
 from vse.runs.launch import prepare_run
 
 
@@ -59,10 +60,11 @@ def run(
     warn_of_some(job.data.flaws, "rows that will fail")
     if not dry_run:
         return carry_out(job, as_json)
-    calls = job.runner.calls_needed(job.data)
+    items, calls = job.runner.work_needed(job.data)
+    helper_calls = calls.pop(HELPER, 0)
     if as_json:
-        print(json.dumps({"items": calls["items"], "model_calls": calls["vision"], "helper_calls": calls["helper"]}))
+        print(json.dumps({"items": items, "model_calls": calls.total(), "helper_calls": helper_calls}))
     else:
-        helper = f" and at most {calls['helper']} calls to the helper model" if calls["helper"] else ""
-        print(f"{calls['items']} items to do: {calls['vision']} model calls{helper}.")
+        helper = f" and at most {helper_calls} calls to the helper model" if helper_calls else ""
+        print(f"{items} items to do: {calls.total()} model calls{helper}.")
     return 0

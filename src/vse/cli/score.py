@@ -6,17 +6,18 @@ from typing import Annotated, Any
 
 import typer
 
+from vse.answers.base.format import formats_by_option
 from vse.cli.jobs import SOME_FAILED, carry_out
 from vse.cli.messages import printable, say
 from vse.cli.options import SCORING_SETTINGS, Encoding, Json, Plugins, Preset, load_plugins, with_settings
 from vse.cli.terminal import show_assessment
+from vse.core.errors import InputError
 from vse.datasets.answers import read_answers
-from vse.errors import InputError
 from vse.pipeline.assessor import Assessor
 from vse.runs.launch import prepare_rescoring
 
 
-@with_settings([*SCORING_SETTINGS, "choices", "schema"])
+@with_settings([*SCORING_SETTINGS, *formats_by_option()])
 def score(
     file: Annotated[
         Path,

@@ -8,8 +8,8 @@ import typer
 
 from vse.cli.messages import say, warn
 from vse.cli.options import ALL_SETTINGS, Plugins, PolicyFile, Preset, load_plugins, with_settings
-from vse.errors import InputError, import_extra
-from vse.pipeline.engine import Engine
+from vse.core.errors import InputError, import_extra
+from vse.pipeline.plan import Plan, plan_from_options
 
 CHAT_MAX_TOKENS = 256
 
@@ -41,19 +41,19 @@ def serve(
     if not (key or keyless or is_loopback(host)):
         raise InputError(f"Others could reach {host!r}. Set a key in {KEY_VARIABLE}, or pass --keyless.")
     load_plugins(plugins)
-    engine = Engine.from_options({"policy": policy, "preset": preset, **settings})
-    chat_engine = engine if policy or preset else _for_chat(engine, settings)
+    plan = plan_from_options({"policy": policy, "preset": preset, **settings})
+    chat_plan = plan if policy or preset else _for_chat(plan, settings)
     with listen(host, port) as listener:
         say("Loading the models.")
-        app = make_app(engine, chat_engine, Access(key, any_host=keyless), Limits(max_queue, max_body))
+        app = make_app(plan, chat_plan, Access(key, any_host=keyless), Limits(max_queue, max_body))
         if keyless:
             warn("There is no key: anyone who can reach this server can use its model.")
         address = address_of(listener)
-        say(f"Serving {engine.settings.model} at {address} (for OpenAI clients, {address}/v1). Ctrl-C stops it.")
+        say(f"Serving {plan.settings.model} at {address} (for OpenAI clients, {address}/v1). Ctrl-C stops it.")
         Server(app).run([listener])
 
 
-def _for_chat(engine: Engine, given: Container[str]) -> Engine:
+def _for_chat(plan: Plan, given: Container[str]) -> Plan:
     """A chat's prompt is its caller's own, and may ask for more than a phrase."""
-    usual = {"instruction": "", "max_tokens": max(CHAT_MAX_TOKENS, engine.settings.max_tokens)}
-    return engine.varied(**{name: value for name, value in usual.items() if name not in given})
+    usual = {"instruction": "", "max_tokens": max(CHAT_MAX_TOKENS, plan.settings.max_tokens)}
+    return plan.varied(**{name: value for name, value in usual.items() if name not in given})

@@ -10,9 +10,9 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from vse.cli.messages import printable, warn
-from vse.errors import one_line
-from vse.evaluation.tables import Table
-from vse.records import Assessment, FieldResult, Meaning
+from vse.core.errors import one_line
+from vse.core.records import Assessment, FieldResult, Meaning
+from vse.grading.tables import Table
 
 BAR_WIDTH = 20
 SHOWN_CHOICES = 10

@@ -1,0 +1,1 @@
+"""Reading users' tables and the benchmarks' layouts."""

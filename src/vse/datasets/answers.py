@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from vse.core.errors import InputError
 from vse.datasets.cells import Cells, as_list, as_text
 from vse.datasets.tables import read_table
-from vse.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from vse.core.errors import InputError, import_extra, one_line
 from vse.datasets import layouts
 from vse.datasets.tables import Row
-from vse.errors import InputError, import_extra, one_line
 
 
 @dataclass(frozen=True)

@@ -4,23 +4,21 @@ import ast
 import json
 import math
 import os
-import re
 import warnings
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import JsonValue
 
-from vse.datasets.tables import Row, column_key
-from vse.errors import InputError
-from vse.hashing import digest_bytes
-from vse.storage import cache_path, keep
+from vse.core.cache import cache_path
+from vse.core.columns import column_key
+from vse.core.errors import InputError
+from vse.core.files import replacing
+from vse.core.hashing import digest_bytes
+from vse.datasets.tables import Row
 
 MAX_NESTING = 32
-# A relative path that needs no tidying, as nearly all are.
-_PLAIN_PATH = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)*")
 _key = lru_cache(maxsize=1024)(column_key)
 
 
@@ -93,9 +91,6 @@ def as_references(cell: object) -> list[str]:
     """An object is the true answer to a schema, except that VQA's annotations list each answer in one."""
     if isinstance(cell, dict):
         return [json.dumps(cell, ensure_ascii=False, default=str)]
-    with suppress(TypeError):  # The usual case, a list of plain texts, with no Python call for each.
-        if isinstance(cell, list) and "".join(cell).isascii():
-            return list(filter(None, map(str.strip, cell)))
     listed = (each.get("answer", each) if isinstance(each, dict) else each for each in as_list(cell))
     return [
         text for each in listed for text in (as_references(each) if isinstance(each, dict) else [as_text(each)]) if text
@@ -104,22 +99,21 @@ def as_references(cell: object) -> list[str]:
 
 def as_images(cell: object, folder: Path) -> list[str]:
     """Paths for a cell that holds paths, encoded images, or the hub's objects with `bytes` and `path`."""
-    if isinstance(cell, str) and _PLAIN_PATH.fullmatch(cell):
-        return [f"{folder}{os.sep}{cell}"]
     sources = ((each.get("bytes") or each.get("path")) if isinstance(each, dict) else each for each in as_list(cell))
     return [
-        keep_image(source) if isinstance(source, bytes) else _resolve(written, folder)
+        cache_image(source) if isinstance(source, bytes) else _resolve(written, folder)
         for source in sources
         if isinstance(source, bytes) or (written := as_text(source))
     ]
 
 
-def keep_image(content: bytes) -> str:
+def cache_image(content: bytes) -> str:
     """Put an image that came inside a table into the cache, so that memory does not grow with the table."""
     digest = digest_bytes(content)
     path = cache_path("images", digest[:2], digest)
     if not path.exists():
-        keep(path, content)
+        with replacing(path, durable=False) as file:
+            file.write(content)
     return str(path)
 
 

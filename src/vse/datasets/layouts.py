@@ -8,11 +8,11 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
-from vse.datasets.cells import Cells, as_images, as_list, as_references, as_text, keep_image
+from vse.answers.choices.lists import choice_text, split_choices
+from vse.core.errors import InputError
+from vse.core.records import Item
+from vse.datasets.cells import Cells, as_images, as_list, as_references, as_text, cache_image
 from vse.datasets.tables import Row, read_table
-from vse.errors import InputError
-from vse.records import Item
-from vse.structured.choices import choice_text, split_choices
 
 Placed = tuple[str, Item]
 REFERENCE_COLUMNS = ("reference", "references", "answers", "answer")
@@ -133,7 +133,7 @@ def _vlmevalkit(rows: Iterable[Cells], source: Source) -> Iterator[Placed]:
         elif len(cell) <= MAX_INDEX_LENGTH:
             images, borrowed[key] = [], cell
         else:
-            images = [keep_image(_from_base64(text)) for text in as_list(cell)]
+            images = [cache_image(_from_base64(text)) for text in as_list(cell)]
         options = {letter: text for letter in ascii_uppercase if (text := as_text(row.peek(letter)))}
         question, truth = _vlmevalkit_question(row, options)
         place, item = _item(row, key, question, images, truth)

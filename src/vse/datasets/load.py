@@ -7,15 +7,16 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from vse.answers.selection import check_format_options, own_format
+from vse.core.columns import column_key
+from vse.core.errors import InputError
+from vse.core.limits import check_question
+from vse.core.records import Item
 from vse.datasets.benchmarks import BENCHMARKS, Benchmark, find_benchmark, hub_rows
 from vse.datasets.cells import Cells, as_text
 from vse.datasets.layouts import HEADER_WORDS, TABLE, Layout, Placed, Source, recognise, with_choices
-from vse.datasets.tables import Row, column_key, read_table
-from vse.errors import InputError
-from vse.records import Item
-from vse.settings import check_question
-from vse.structured.choices import check_choices
-from vse.views.images import SUFFIXES
+from vse.datasets.tables import Row, read_table
+from vse.media.images import SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -129,8 +130,7 @@ def _checked(name: str, layout: Layout, placed: Iterable[Placed]) -> DataSet:
 def _flaw(item: Item) -> str | None:
     try:
         check_question(item.question)
-        if item.choices:
-            check_choices(item.choices)
+        check_format_options(own_format(item))
     except InputError as error:
         return str(error)
     if not item.images:

@@ -10,8 +10,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from vse.errors import InputError, one_line
-from vse.text_files import STANDARD_INPUT, read_text
+from vse.core.columns import column_key
+from vse.core.errors import InputError, one_line
+from vse.core.text_files import STANDARD_INPUT, read_text
 
 MAX_TEXT_FILE_BYTES = 4 * 2**30
 HEADER_SEARCH_ROWS = 50
@@ -27,11 +28,6 @@ class Row:
     """Such as `items.csv, line 7`, to start a message with."""
     cells: dict[str, Any]
     """By the column's name as written, less the spaces around it."""
-
-
-def column_key(name: object) -> str:
-    """What two spellings of a column's name have in common."""
-    return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
 
 
 def read_table(path: Path, expected: Collection[str], encoding: str | None = None) -> Iterator[Row]:

@@ -7,11 +7,12 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from vse.config.scoring import ScoringSettings
+from vse.core.arrays import Floats
+from vse.core.records import Comparisons
 from vse.meaning.clusters import Cluster, hierarchical_clusters
-from vse.meaning.judges import DEFAULT_CUTS, Floats, Judge
+from vse.meaning.contract import DEFAULT_CUTS, DistanceModel
 from vse.meaning.wording import canonical, surely_different, surely_same
-from vse.records import Comparisons
-from vse.settings import Settings
 
 ENTAILMENT, NEUTRAL, CONTRADICTION = range(3)
 Relation = tuple[float, float, float]
@@ -20,7 +21,7 @@ DIFFERENT: Relation = (0.0, 0.0, 1.0)
 
 
 class Comparer:
-    """Asks the judge about each distinct pair once, and does not load it if no pair needs it.
+    """Asks the distance model about each distinct pair once, and does not load it if no pair needs it.
 
     A text among the `literals`, such as a choice or a number in a JSON answer, means the same only as itself.
     """
@@ -28,17 +29,17 @@ class Comparer:
     def __init__(
         self,
         question: str,
-        settings: Settings,
-        judge: Callable[[], Judge],
+        settings: ScoringSettings,
+        get_model: Callable[[], DistanceModel],
         cached: Comparisons | None = None,
         literals: Iterable[str] = (),
     ) -> None:
         cached = cached or Comparisons()
         self._question = question
         self._settings = settings
-        self._judge = judge
+        self._get_model = get_model
         self._literals = frozenset(literals)
-        self._judged = {(cached.texts[i], cached.texts[j]): (e, n, c) for i, j, e, n, c in cached.pairs}
+        self._known_pairs = {(cached.texts[i], cached.texts[j]): (e, n, c) for i, j, e, n, c in cached.pairs}
         self.shortened = cached.shortened
         self.cut = DEFAULT_CUTS[settings.distance] if settings.cut is None else settings.cut
 
@@ -46,13 +47,13 @@ class Comparer:
         """Entailment, neutral and contradiction, with each text as premise and each of `others` as hypothesis."""
         rows = [self.form(text) for text in texts]
         columns = rows if others is None else [self.form(text) for text in others]
-        known = {pair: self._by_rule(*pair) or self._judged.get(pair) for pair in product(set(rows), set(columns))}
+        known = {pair: self._by_rule(*pair) or self._known_pairs.get(pair) for pair in product(set(rows), set(columns))}
         if unknown := sorted(pair for pair, relation in known.items() if relation is None):
-            verdicts = self._judge().compare(self._question, unknown)
-            self.shortened |= verdicts.shortened
+            compared = self._get_model().compare(self._question, unknown)
+            self.shortened |= compared.shortened
             # Rounded as they are stored, so that a score from the cache equals a fresh one.
-            for pair, (e, n, c) in zip(unknown, verdicts.relations.round(5).tolist(), strict=True):
-                known[pair] = self._judged[pair] = (e, n, c)
+            for pair, (e, n, c) in zip(unknown, compared.relations.round(5).tolist(), strict=True):
+                known[pair] = self._known_pairs[pair] = (e, n, c)
         return np.array([[known[row, column] for column in columns] for row in rows]).reshape(len(rows), -1, 3)
 
     def distances(self, texts: Sequence[str], others: Sequence[str] | None = None) -> Floats:
@@ -94,9 +95,11 @@ class Comparer:
         return nearest if link(distances[nearest.members]) <= self.cut else None
 
     def cache(self) -> Comparisons:
-        texts = sorted({text for pair in self._judged for text in pair})
+        texts = sorted({text for pair in self._known_pairs for text in pair})
         place = {text: index for index, text in enumerate(texts)}
-        pairs = [(place[first], place[second], *relation) for (first, second), relation in sorted(self._judged.items())]
+        pairs = [
+            (place[first], place[second], *relation) for (first, second), relation in sorted(self._known_pairs.items())
+        ]
         return Comparisons(texts=texts, pairs=pairs, shortened=self.shortened)
 
     def form(self, text: str) -> str:

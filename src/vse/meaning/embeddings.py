@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from vse.meaning.judges import DEFAULT_MODELS, Floats, Verdicts
+from vse.core.arrays import Floats
+from vse.meaning.contract import DEFAULT_MODELS, Relations
 from vse.meaning.text_model import TextModel
 
 # BERTScore's authors publish, for each model, the best layer and the F1 of unrelated sentences.
@@ -14,7 +15,7 @@ BERTSCORE_LAYER_AND_BASELINE = {DEFAULT_MODELS["bertscore"]: (10, 0.814463)}
 SPARE_TOKENS = 4
 
 
-class _EmbeddingJudge(ABC):
+class _EmbeddingModel(ABC):
     layer = -1
 
     def __init__(self, text_model: TextModel) -> None:
@@ -24,13 +25,13 @@ class _EmbeddingJudge(ABC):
     def similarity(self, first: Floats, second: Floats) -> float:
         """How alike two texts are, from a vector for each of their tokens."""
 
-    def compare(self, question: str, pairs: Sequence[tuple[str, str]]) -> Verdicts:
+    def compare(self, question: str, pairs: Sequence[tuple[str, str]]) -> Relations:
         fitted = [self._text_model.fit_pair(*pair, self._text_model.window - SPARE_TOKENS) for pair in pairs]
         texts = sorted({text for pair in fitted for text in pair})
         vectors = self._text_model.run(texts, read=self._vectors, output_hidden_states=True)
         tokens = dict(zip(texts, vectors, strict=True))
         alike = np.clip([self.similarity(tokens[first], tokens[second]) for first, second in fitted], 0, 1)
-        return Verdicts(np.column_stack([alike, np.zeros_like(alike), 1 - alike]), fitted != list(pairs))
+        return Relations(np.column_stack([alike, np.zeros_like(alike), 1 - alike]), fitted != list(pairs))
 
     def _vectors(self, masks: Any, output: Any) -> list[Floats]:
         return [
@@ -38,12 +39,12 @@ class _EmbeddingJudge(ABC):
         ]
 
 
-class CosineJudge(_EmbeddingJudge):
+class CosineModel(_EmbeddingModel):
     def similarity(self, first: Floats, second: Floats) -> float:
         return float(_unit(first.mean(axis=0)) @ _unit(second.mean(axis=0)))
 
 
-class BertScoreJudge(_EmbeddingJudge):
+class BertScoreModel(_EmbeddingModel):
     def __init__(self, text_model: TextModel) -> None:
         super().__init__(text_model)
         self.layer, self._baseline = BERTSCORE_LAYER_AND_BASELINE.get(text_model.name, (-1, 0.0))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from vse.errors import ModelError
-from vse.meaning.judges import Verdicts
+from vse.core.errors import ModelError
+from vse.meaning.contract import Relations
 from vse.meaning.text_model import TextModel
 
 LABELS = ("entailment", "neutral", "contradiction")
@@ -13,7 +13,7 @@ SPARE_TOKENS = 8
 MIN_QUESTION_TOKENS = 32
 
 
-class NliJudge:
+class NliModel:
     def __init__(self, text_model: TextModel, template: str) -> None:
         self._text_model = text_model
         self._template = template
@@ -26,7 +26,7 @@ class NliJudge:
         self._columns = [columns[label] for label in LABELS]
         self._room = text_model.window // 2 - text_model.length(self._sentence("", "")) - SPARE_TOKENS
 
-    def compare(self, question: str, pairs: Sequence[tuple[str, str]]) -> Verdicts:
+    def compare(self, question: str, pairs: Sequence[tuple[str, str]]) -> Relations:
         text_model = self._text_model
         question = " ".join(question.split()) if "{question}" in self._template else ""
         answer_room = self._room - min(text_model.length(question), MIN_QUESTION_TOKENS)
@@ -40,7 +40,7 @@ class NliJudge:
         )
         rows = text_model.run(premises, hypotheses, read=lambda _, output: output.logits.softmax(-1).tolist())
         shortened = fitted != list(pairs) or any(text != question for text in asked.values())
-        return Verdicts(np.array(rows)[:, self._columns], shortened)
+        return Relations(np.array(rows)[:, self._columns], shortened)
 
     def _sentence(self, question: str, answer: str) -> str:
         # Not str.format: templates, questions and answers may all hold braces.

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from vse.checkpoints import loading, pick_device
+from vse.config.models import MachineSettings
+from vse.core.checkpoints import loading, pick_device
 from vse.meaning.deberta import skip_unused_work
-from vse.settings import Settings
 
 # Tokens in one forward pass. A CPU gains nothing from more, and DeBERTa takes 0.3 MB for each.
 CPU_BATCH_TOKENS, BATCH_TOKENS = 512, 16_384
@@ -21,13 +21,13 @@ class TextModel:
     tokenizer: Any
 
     @classmethod
-    def load(cls, name: str, settings: Settings, *, classifier: bool) -> "TextModel":
+    def load(cls, name: str, machine: MachineSettings, *, classifier: bool) -> "TextModel":
         import torch
         from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
-        device = pick_device(settings.device)
+        device = pick_device(machine.device)
         auto_class: Any = AutoModelForSequenceClassification if classifier else AutoModel
-        trust = settings.trust_remote_code
+        trust = machine.trust_remote_code
         with loading(name):
             model = auto_class.from_pretrained(name, dtype=torch.float32, trust_remote_code=trust).to(device)
             tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=trust, split_special_tokens=True)

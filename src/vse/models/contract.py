@@ -1,13 +1,15 @@
-"""A model takes a list of requests and returns a list of replies. Batching and caching are its own affair."""
+"""A model takes a list of requests and returns a list of replies. It does its own batching and caching."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
-from vse.hashing import seed_of
-from vse.records import ModelCard, Notice, Sample, Usage
-from vse.views.images import Picture
-from vse.views.perturb import Size, View
+from vse.core.hashing import seed_of
+from vse.core.records import ModelCard, Notice, Sample, Usage
+from vse.media.images import Picture
+from vse.media.views import Size, View
+from vse.models.capabilities import Capabilities, Capability
+from vse.models.replies import failed
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,15 @@ class Request:
     """The only replies allowed."""
     schema: str | None = None
     """A JSON Schema, as text, that replies must follow."""
+    in_format: bool = False
+    """Whether the replies will be checked against the answer format."""
+    continuations: tuple[str, ...] = ()
+    """Replies to score in place of sampling, one for each sample. Each counts as the whole reply, its end included."""
+
+    @property
+    def is_free(self) -> bool:
+        """Whether the model may write whatever it likes."""
+        return not (self.choices or self.schema or self.continuations)
 
     @property
     def pictures(self) -> tuple[Picture, ...]:
@@ -59,10 +70,21 @@ class Reply:
 
 
 class Model(Protocol):
+    spec: Any
+    """The `ModelSpec` that it was loaded from."""
     card: ModelCard
-    parallel_requests: int
-    """How many requests it takes to keep the model busy."""
+    capabilities: Capabilities
+
+    @property
+    def parallel_requests(self) -> int:
+        """How many requests it takes to keep the model busy."""
+        ...
 
     def reply(self, requests: Sequence[Request]) -> list[Reply]:
         """Raises `ModelError` only when no further request could succeed."""
         ...
+
+
+def cannot_continue(request: Request) -> Reply:
+    """The reply of a model that cannot score continuations to a request that has some."""
+    return Reply([failed(f"the model {Capability.CONTINUATIONS.lack}")] * request.samples)

@@ -1,35 +1,34 @@
 """A plain function as the model."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from collections.abc import Sequence
 
 from PIL import Image
 
-from vse.errors import one_line
-from vse.models.contract import Reply, Request
+from vse.core.errors import ModelError, one_line
+from vse.core.records import ModelCard, Sample, Usage
+from vse.media.views import render, shrink_to
+from vse.models.capabilities import Capabilities
+from vse.models.contract import Reply, Request, cannot_continue
 from vse.models.replies import failed, read_reply
-from vse.records import ModelCard, Sample, Usage
-from vse.settings import FUNCTION_PREFIX
-from vse.views.perturb import render, shrink_to
+from vse.models.specs import FunctionSpec
 
-ModelFunction: TypeAlias = Callable[[Image.Image, str, float], str]
 DEFAULT_MAX_SIDE = 1024
-
-
-def name_of(function: ModelFunction) -> str:
-    return FUNCTION_PREFIX + getattr(function, "__qualname__", type(function).__qualname__)
 
 
 class FunctionModel:
     parallel_requests = 1
+    capabilities: Capabilities = frozenset()
 
-    def __init__(self, function: ModelFunction, max_side: int | None) -> None:
-        self._function = function
-        self._max_side = max_side or DEFAULT_MAX_SIDE
-        self.card = ModelCard(name=name_of(function), backend="function")
+    def __init__(self, spec: FunctionSpec) -> None:
+        if spec.function is None:
+            raise ModelError(f"The model {spec.name!r} is a Python function; give the function itself, from Python.")
+        self.spec = spec
+        self._function = spec.function
+        self._max_side = spec.max_side or DEFAULT_MAX_SIDE
+        self.card = ModelCard(name=spec.name, backend="function")
 
     def reply(self, requests: Sequence[Request]) -> list[Reply]:
-        return [self._reply(request) for request in requests]
+        return [cannot_continue(request) if request.continuations else self._reply(request) for request in requests]
 
     def _reply(self, request: Request) -> Reply:
         images = [render(each, shrink_to(each.pixels.size, self._max_side), request.view) for each in request.pictures]

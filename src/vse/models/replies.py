@@ -4,11 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vse.errors import one_line
-from vse.records import Sample
-from vse.settings import MAX_ANSWER_CHARACTERS
-from vse.structured.choices import pick_choice
-from vse.structured.schemas import breach_of
+from vse.core.limits import MAX_ANSWER_CHARACTERS
+from vse.core.records import Sample
 
 THINK_OPEN, THINK_CLOSE = "<think>", "</think>"
 DTYPE_HINT = "This often comes from float16; try --dtype bfloat16 or float32"
@@ -46,24 +43,6 @@ def read_reply(raw: str, *, cut_off: bool = False, tokens: Sequence[Token] = ())
         entropies=_all_or_none([token.entropy for token in tokens]),
         tokens=[token.text for token in tokens] if tokens and text.startswith(("{", "[", "```")) else None,
     )
-
-
-def held_to(sample: Sample, choices: Sequence[str], schema: str | None, question: str) -> Sample:
-    """The sample as the choice that it is, or marked invalid if it is none or breaks the schema."""
-    problem = None
-    if sample.valid and choices:
-        # A reply that was cut off at "shoes" may have been going on to "shoes rack".
-        choice = pick_choice(sample.text, choices, question) if sample.status == "ok" else None
-        if choice is not None:
-            raw = sample.raw or (None if choice == sample.text else sample.text)
-            return sample.model_copy(update={"text": choice, "raw": raw})
-        problem = f"the reply {one_line(sample.text, 60)!r} is not one of the choices"
-    elif sample.valid and schema:
-        problem = breach_of(schema, sample.text)
-    if problem is None:
-        return sample
-    advice = "; it was cut off, so raise --max-tokens" if sample.status == "truncated" else ""
-    return Sample(raw=sample.raw or sample.text, status="invalid", problem=problem + advice)
 
 
 def _after_reasoning(tokens: Sequence[Token]) -> Sequence[Token]:

@@ -1,0 +1,1 @@
+"""The plan for a question, and the driver that carries it out."""

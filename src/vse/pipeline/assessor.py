@@ -2,18 +2,18 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
-from vse.errors import VseError
+from vse.core.errors import VseError
+from vse.core.records import Assessment
+from vse.media.images import ImageSource
 from vse.models.pool import ModelPool
 from vse.pipeline.case import Case
-from vse.pipeline.engine import Engine
+from vse.pipeline.driver import Driver
 from vse.pipeline.given import GivenSample, given_case, methods_for_given
-from vse.records import Assessment
-from vse.views.images import ImageSource
+from vse.pipeline.plan import plan_from_options
 
-_SHORT_CUT_MODELS = ModelPool()
-_SHORT_CUT_LOCK = threading.RLock()
+_SHARED_MODELS_LOCK = threading.RLock()
 
 
 class Assessor:
@@ -25,8 +25,11 @@ class Assessor:
             `policy`, a file or the result of `Run.calibrate`, answers get `p_wrong` and `abstain`.
     """
 
+    _shared_models: ClassVar[ModelPool | None] = None
+
     def __init__(self, model: Any = None, **settings: Any) -> None:
-        self._engine = Engine.from_options(settings if model is None else {"model": model, **settings})
+        plan = plan_from_options(settings if model is None else {"model": model, **settings})
+        self._driver = Driver(plan, self._shared_models)
 
     def ask(self, image: ImageSource, question: str) -> Assessment:
         """Answer a question about an image, and say how far to doubt the answer.
@@ -44,7 +47,7 @@ class Assessor:
     def ask_many(self, questions: Iterable[tuple[ImageSource, str]]) -> Iterator[Assessment | VseError]:
         """Like `ask` for each pair of image and question, in order. A bad item yields its error, and the rest go on."""
         cases = (Case(question, [image]) for image, question in questions)
-        for case in self._engine.process(cases, self._engine.whole):
+        for case in self._driver.process(cases):
             yield case.error or _result_of(case)
 
     def score(self, question: str, samples: Sequence[GivenSample], answer: GivenSample = None) -> Assessment:
@@ -56,27 +59,26 @@ class Assessor:
                 or as data, are scored field by field.
             answer: The answer under test, in the same form.
         """
-        case = given_case(question, samples, answer, self._engine.settings)
-        self._engine.score(case, methods_for_given(self._engine.methods, self._engine.settings))
-        return _result_of(case)
+        case = given_case(question, samples, answer, self._driver.plan.settings)
+        return self._driver.score(case, methods_for_given(self._driver.plan))
+
+
+class _SharingAssessor(Assessor):
+    """All of these have one pool of models, so that `ask` and `score` keep theirs from call to call."""
+
+    _shared_models = ModelPool()
 
 
 def ask(image: ImageSource, question: str, **settings: Any) -> Assessment:
     """`Assessor(**settings).ask(image, question)`, with the last models kept loaded between calls."""
-    with _SHORT_CUT_LOCK:
-        return _short_cut(settings).ask(image, question)
+    with _SHARED_MODELS_LOCK:
+        return _SharingAssessor(**settings).ask(image, question)
 
 
 def score(question: str, samples: Sequence[GivenSample], answer: GivenSample = None, **settings: Any) -> Assessment:
     """`Assessor(**settings).score(question, samples, answer)`, with the last model kept loaded between calls."""
-    with _SHORT_CUT_LOCK:
-        return _short_cut(settings).score(question, samples, answer)
-
-
-def _short_cut(settings: dict[str, Any]) -> Assessor:
-    assessor = Assessor(**settings)
-    assessor._engine.pool = _SHORT_CUT_MODELS
-    return assessor
+    with _SHARED_MODELS_LOCK:
+        return _SharingAssessor(**settings).score(question, samples, answer)
 
 
 def _result_of(case: Case) -> Assessment:

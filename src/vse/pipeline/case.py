@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from vse.errors import VseError
-from vse.estimators.base import Method
+from vse.config.models import VISION
+from vse.config.settings import Settings
+from vse.core.errors import InputError, VseError
+from vse.core.limits import MAX_IMAGES
+from vse.core.records import ANSWER, Assessment, Comparisons, Draws, Sample
+from vse.media.images import ImageSource, Picture, open_picture
+from vse.methods.base.estimators import Method
+from vse.methods.base.subject import Subject
 from vse.models.contract import Message
-from vse.records import Assessment, Comparisons, Draws
-from vse.views.images import ImageSource, Picture
-
-MAX_IMAGES = 32
+from vse.models.roles import sees_images
 
 
 @dataclass
@@ -19,11 +22,11 @@ class Case:
     images: Sequence[ImageSource] = ()
     chat: tuple[Message, ...] = ()
     """A whole conversation, in place of `images`. It ends with the user's turn, whose text is `question`."""
-    own_settings: Mapping[str, Any] = field(default_factory=dict)
-    """What differs from the engine's settings for this item: its choices or its schema."""
+    own_format: Mapping[str, Any] = field(default_factory=dict)
+    """The format option that this item brings along, such as its choices."""
     evidence: dict[str, Draws] = field(default_factory=dict)
     comparisons: dict[str, Comparisons] = field(default_factory=dict)
-    """By the name of the judge."""
+    """By the distance model's key."""
     more_methods: Sequence[Method] = ()
     """Scored as well, from the evidence that happens to be there."""
     seconds: float = 0
@@ -31,3 +34,21 @@ class Case:
     error: VseError | None = None
     pictures: tuple[Picture, ...] = ()
     """The decoded images, held only while a model needs them."""
+
+    @property
+    def answer(self) -> Sample | None:
+        """The answer under test, once there is one. It may be invalid."""
+        return self.evidence[ANSWER].samples[0] if ANSWER in self.evidence else None
+
+    def open_images(self) -> None:
+        count = len(self.images) + sum(len(turn.pictures) for turn in self.chat)
+        if not 1 <= count <= MAX_IMAGES:
+            raise InputError(f"A question takes 1 to {MAX_IMAGES} images, not {count}.")
+        self.pictures = tuple(map(open_picture, self.images))
+
+    def subject(self, settings: Settings, role: str = VISION) -> Subject:
+        """The item as a probe of that role gets it."""
+        chat = self.chat or (Message("user", (*self.pictures, self.question)),)
+        return Subject(
+            self.question, settings.for_item(self.own_format), chat if sees_images(role) else (), self.evidence
+        )

@@ -1,60 +1,59 @@
 """From an item's evidence to its assessment. No vision model is involved."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
-from vse.errors import one_line
-from vse.estimators.base import Method, probes_of
+from vse.answers.base.format import AnswerFormat
+from vse.answers.base.units import WHOLE, NoUnits, Unit
+from vse.answers.selection import format_of
+from vse.config.models import VISION
+from vse.config.settings import Settings
+from vse.core.records import ANSWER, Assessment, Draws, FieldResult, Meaning, Usage
+from vse.meaning.clusters import Cluster
 from vse.meaning.comparer import Comparer
-from vse.meaning.judges import Judge, judge_name
+from vse.meaning.contract import DistanceModel, distance_model_key
+from vse.methods.base.estimators import Method, probes_of, probes_read_by
+from vse.methods.base.probes import probe_named
+from vse.models.capabilities import Capability
 from vse.pipeline.case import Case
-from vse.pipeline.fields import weigh_fields
-from vse.pipeline.verdict import valid_texts, weigh
-from vse.records import Assessment, Draws, Meaning, Notice, Usage
-from vse.settings import Settings
-from vse.structured.schemas import parse_json
-
-# The probes whose samples are answers to the question, and so can be shown as meanings.
-ANSWER_SETS = ("perturbed", "clean", "three-views", "reworded", "reworded-blurred")
+from vse.pipeline.parts import evidence_about, part_result, scores_of_whole
+from vse.pipeline.requirements import format_misfit, suits
+from vse.pipeline.unit_scores import UnitScores, score_unit, valid_texts
+from vse.pipeline.warnings import answer_warnings, evidence_warnings, score_warnings
 
 
-def assess(case: Case, methods: Sequence[Method], settings: Settings, judge: Callable[[], Judge]) -> Assessment:
+def assess(
+    case: Case, methods: Sequence[Method], settings: Settings, get_model: Callable[[], DistanceModel]
+) -> Assessment:
     """Score the case under each method, the reported one first, and update its cache of comparisons."""
+    answer_format, shown = format_of(settings.format_options), shown_probe(case, methods, settings)
     comparers: dict[str, Comparer] = {}
 
-    def comparer_for(field: str | None, literals: Iterable[str]) -> Comparer:
-        key = judge_name(settings) if field is None else f"{judge_name(settings)}|{field}"
-        question = case.question if field in (None, "$") else f"What is the {field}?"
-        comparers[key] = Comparer(question, settings, judge, case.comparisons.get(key), literals)
-        return comparers[key]
+    def scores_of(unit: Unit) -> UnitScores:
+        key = "|".join(filter(None, (distance_model_key(settings), unit.name)))
+        comparers[key] = Comparer(unit.question, settings, get_model, case.comparisons.get(key), unit.literals)
+        evidence = case.evidence if unit.name is WHOLE else evidence_about(unit, case.evidence)
+        return score_unit(unit.name or case.question, evidence, suitable, shown, comparers[key])
 
-    shown = shown_probe(methods)
-    fields = None
-    if settings.schema is None:
-        verdict = weigh(case.question, case.evidence, methods, shown, comparer_for(None, settings.choices or ()))
-    else:
-        verdict, fields = weigh_fields(case.evidence, methods, shown, settings.schema, comparer_for)
+    suitable = [method for method in methods if suits(method, answer_format)]
+    whole, parts = _score_units(case, answer_format, suitable, shown, scores_of)
     case.comparisons.update({key: cache for key, each in comparers.items() if (cache := each.cache()).pairs})
 
-    samples = valid_texts(case.evidence, shown)
-    answer = next(iter(valid_texts(case.evidence, "answer")), None)
-    support = None if verdict.agreeing is None else len(verdict.agreeing) / len(samples)
-    meanings = [
-        Meaning(
-            text=samples[cluster.prototype],
-            weight=len(cluster.members) / len(samples),
-            members=[samples[member] for member in cluster.members],
-        )
-        for cluster in verdict.clusters
-    ]
+    samples, answer = valid_texts(case.evidence, shown), next(iter(valid_texts(case.evidence, ANSWER)), None)
+    support = None if whole.agreeing is None else len(whole.agreeing) / len(samples)
+    meanings = [_meaning(cluster, samples) for cluster in whole.clusters]
     used = {name: case.evidence[name] for name in probes_of(*methods) if name in case.evidence}
-    warnings = [*_answer_warnings(answer, meanings, support), *_evidence_warnings(used, shown)]
-    warnings += _score_warnings(verdict.reasons, shortened=any(each.shortened for each in comparers.values()))
+    misfits = {method.name: format_misfit(method, answer_format) for method in methods if method not in suitable}
+    warnings = [
+        *answer_warnings(answer, meanings, support),
+        *evidence_warnings(used, [name for name in used if _holds_answers(case, name, settings)], shown),
+        *score_warnings(whole.reasons | misfits, shortened=any(each.shortened for each in comparers.values())),
+    ]
     return Assessment(
         answer=answer,
         method=methods[0].name,
-        uncertainty=verdict.scores[methods[0].name],
+        uncertainty=whole.scores.get(methods[0].name),
         answer_support=support,
-        scores=verdict.scores,
+        scores={method.name: whole.scores.get(method.name) for method in methods},
         meanings=meanings,
         samples=samples,
         samples_valid=len(samples),
@@ -62,59 +61,63 @@ def assess(case: Case, methods: Sequence[Method], settings: Settings, judge: Cal
         seconds=0,
         warnings=warnings,
         usage=Usage.total(draws.usage for draws in used.values()),
-        probabilities=_probabilities(case.evidence.get(shown or "answer"), settings.choices),
-        parsed=None if fields is None or answer is None else parse_json(answer),
-        fields=fields,
+        fields=parts if answer_format.has_parts else None,
+        **answer_format.more_results(answer, case.evidence.get(shown or ANSWER)),
     )
 
 
-def shown_probe(methods: Sequence[Method]) -> str | None:
-    return next((need for method in methods for need in method.needs if need in ANSWER_SETS), None)
+def shown_probe(case: Case, methods: Sequence[Method], settings: Settings) -> str | None:
+    """The probe whose samples the result lists and groups: the first that a method reads other answers from."""
+    others = (name for name in probes_read_by(*methods) if name != ANSWER)
+    return next((name for name in others if _holds_answers(case, name, settings)), None)
+
+
+def _holds_answers(case: Case, name: str, settings: Settings) -> bool:
+    """A probe that does not say holds answers if all that it did was put the question to the vision model."""
+    entry, draws = probe_named(name), case.evidence.get(name)
+    if entry.answers is not None:
+        return entry.answers
+    if draws is None or entry.asks != VISION or Capability.CONTINUATIONS in entry.requires:
+        return False
+    is_checked = draws.constrained == format_of(settings.format_options).has_rules
+    return is_checked and draws.prompts == [case.subject(settings).prompt()]
+
+
+def _score_units(
+    case: Case,
+    answer_format: AnswerFormat,
+    methods: Sequence[Method],
+    shown: str | None,
+    scores_of: Callable[[Unit], UnitScores],
+) -> tuple[UnitScores, dict[str, FieldResult]]:
+    """The scores of the whole answer, and the result of each part, if it has any."""
+    answer, samples = next(iter(valid_texts(case.evidence, ANSWER)), None), valid_texts(case.evidence, shown)
+    in_format = [ANSWER, *(name for name, draws in case.evidence.items() if draws.constrained)]
+    replies = list(dict.fromkeys(text for name in in_format for text in valid_texts(case.evidence, name)))
+    scored, results = [], {}
+    try:
+        for unit in answer_format.units(case.question, case.answer, replies):
+            scored.append(scores_of(unit))
+            if unit.name is WHOLE:
+                return scored[0], {}
+            if replies and methods:
+                results[unit.name] = part_result(unit, scored[-1], methods[0].name, answer, samples)
+        if not scored:
+            raise NoUnits("the answer has no parts to score")
+    except NoUnits as reason:
+        names = [method.name for method in methods]
+        return UnitScores(dict.fromkeys(names), dict.fromkeys(names, str(reason)), [], None), {}
+    return scores_of_whole(scored, len(samples)), results
+
+
+def _meaning(cluster: Cluster, samples: list[str]) -> Meaning:
+    members = [samples[member] for member in cluster.members]
+    return Meaning(text=samples[cluster.prototype], weight=len(members) / len(samples), members=members)
 
 
 def _views_in(used: dict[str, Draws]) -> int:
+    """Probes with the same perturbation share their views, which count once."""
     by_kind: dict[str, int] = {}
     for name, draws in used.items():
         by_kind[draws.perturbation or name] = max(draws.views, by_kind.get(draws.perturbation or name, 0))
     return sum(by_kind.values())
-
-
-def _probabilities(draws: Draws | None, choices: list[str] | None) -> dict[str, float] | None:
-    """A sample that does not know its view's probabilities counts for its own choice alone."""
-    if not choices or draws is None:
-        return None
-    parts = [each.probabilities or {each.text: 1} for each in draws.samples if each.valid]
-    if 2 * len(parts) < len(draws.samples) or not parts:
-        return None
-    return {choice: round(sum(part.get(choice, 0) for part in parts) / len(parts), 8) for choice in choices}
-
-
-def _score_warnings(reasons: dict[str, str], *, shortened: bool) -> Iterator[Notice]:
-    for why in dict.fromkeys(reasons.values()):
-        names = [name for name, its_own in reasons.items() if its_own == why]
-        yield Notice(code="no-score", message=f"No {', '.join(names)}: {why}.")
-    if shortened:
-        message = "The question or the answers were too long for the distance model, and were truncated for it."
-        yield Notice(code="comparison-truncated", message=message)
-
-
-def _answer_warnings(answer: str | None, meanings: list[Meaning], support: float | None) -> Iterator[Notice]:
-    if support is not None and support < meanings[0].weight:
-        yield Notice(
-            code="answer-not-majority",
-            message=f"The answer {one_line(answer, 60)!r} has the support of {support:.0%} of the samples, while "
-            f"{meanings[0].weight:.0%} say {one_line(meanings[0].text, 60)!r}. The vse score does not see this.",
-        )
-
-
-def _evidence_warnings(used: dict[str, Draws], shown: str | None) -> Iterator[Notice]:
-    answers = [each for name, draws in used.items() if name in ("answer", *ANSWER_SETS) for each in draws.samples]
-    if cut := sum(sample.status == "truncated" for sample in answers):
-        yield Notice(code="truncated", message=f"{cut} of {len(answers)} replies hit the limit; raise --max-tokens.")
-    for name, draws in used.items():
-        problems = [sample.problem or sample.status for sample in draws.samples if not sample.valid]
-        if problems and len(problems) * 2 <= len(draws.samples):  # With more, the missing score says it.
-            kind = "samples" if name == shown else f"samples of the probe {name}"
-            message = f"{len(problems)} of {len(draws.samples)} {kind} are left out: {problems[0].rstrip('.')}."
-            yield Notice(code="invalid-samples", message=message)
-    yield from {notice.message: notice for draws in used.values() for notice in draws.notices}.values()

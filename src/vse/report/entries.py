@@ -4,9 +4,9 @@ import json
 from collections import Counter
 from typing import Any
 
-from vse.errors import one_line
-from vse.hashing import digest_of
-from vse.runs.export import Row
+from vse.core.errors import one_line
+from vse.core.hashing import digest_of
+from vse.runs.rows import Row
 
 MAX_ASIDE_CHARACTERS = 300
 MAX_WORDINGS = 4

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from vse.errors import one_line
-from vse.evaluation.comparison import Evaluation
-from vse.evaluation.curves import Curve, risk_coverage, roc
-from vse.plotting import BLACK, BLUE, GREEN, PINK, VERMILION, house_style
+from vse.core.errors import one_line
+from vse.core.plotting import BLACK, BLUE, GREEN, PINK, VERMILION, house_style
+from vse.grading.comparison import Evaluation
 from vse.report.embedding import data_url
 from vse.report.graded import GradedScores
+from vse.stats.curves import Curve, risk_coverage, roc
 
 BINS = 20
 LINES = (

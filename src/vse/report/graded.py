@@ -6,8 +6,8 @@ from array import array
 import numpy as np
 from numpy.typing import NDArray
 
-from vse.meaning.judges import Floats
-from vse.runs.export import Row
+from vse.core.arrays import Floats
+from vse.runs.rows import Row
 
 
 class GradedScores:

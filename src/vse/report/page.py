@@ -6,14 +6,14 @@ from typing import Any
 
 import jinja2
 
-from vse.evaluation.comparison import Evaluation
-from vse.evaluation.tables import tables_of
+from vse.grading.comparison import Evaluation
+from vse.grading.tables import tables_of
 from vse.report.embedding import asset
 from vse.report.entries import entry, images_of
 from vse.report.graded import GradedScores
 from vse.report.selection import Selection
 from vse.report.thumbnails import thumbnails
-from vse.runs.reader import load_run
+from vse.runs.run import load_run
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from vse.runs.export import Row
+from vse.runs.rows import Row
 from vse.runs.sample import random_order
 
 GALLERY_SIZE = 12

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from vse.errors import InputError
+from vse.core.errors import InputError
+from vse.media.images import open_picture
 from vse.report.embedding import data_url
-from vse.views.images import open_picture
 
 # The fewer the pictures, the larger each, so that the file's size stays about the same.
 PIXEL_BUDGET = 80_000_000

@@ -1,0 +1,1 @@
+"""The run folder: writing, resuming, reading and exporting it."""

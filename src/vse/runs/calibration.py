@@ -1,90 +1,110 @@
 """Fit a policy to a graded run."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from statistics import fmean
+from typing import Any
 
-from vse.decision.fitting import choose, what_would_do
-from vse.decision.labels import Answer, randomly_labelled
-from vse.decision.policy import Calibration, Policy, Scope, path_kind
-from vse.decision.scope import binding_settings, kind_of
-from vse.errors import InputError, VseError, one_line
-from vse.estimators.base import listed_methods, most_calls, probes_of
-from vse.evaluation.grading import Grades
-from vse.records import Item
-from vse.runs.formats import Manifest, RecordSummary
-from vse.runs.policies import own_fields
+from vse.answers.base.units import kind_of_part
+from vse.answers.selection import own_format, read_settings
+from vse.config.models import HELPER, VISION
+from vse.core.errors import InputError, VseError, one_line
+from vse.grading.grades import Grades
+from vse.methods.base.estimators import ESTIMATORS, listed_methods, probes_of
+from vse.methods.base.probes import most_calls
+from vse.policy.fitting import choose, what_would_do
+from vse.policy.labels import LabelledUnit, randomly_labelled
+from vse.policy.policy import Calibration, Policy, Scope
+from vse.policy.scope import binding_settings, kind_of
+from vse.runs.contents import RunContents
+from vse.runs.grades import grades_of
 from vse.runs.sample import random_order
-from vse.settings import make_settings
 
 
-def fit_policy(
-    manifest: Manifest,
-    items: Sequence[Item],
-    records: Mapping[str, RecordSummary],
-    grades: Grades,
-    methods: Sequence[str],
-    max_error: float,
-    confidence: float,
+def calibrate_run(
+    run: RunContents, max_error: float, confidence: float, method: str | None, grading: Mapping[str, Any]
 ) -> Policy:
-    """`records` are those of the answered items, by id. The first of `methods` serves where labels are few."""
-    answers = [answer for key in random_order(records) for answer in _answers_in(records[key], grades)]
-    if all(each.wrong is None for each in answers):
+    for name, share in (("--max-error", max_error), ("--confidence", confidence)):
+        if not 0 < share < 1:
+            raise InputError(f"{name} is a share above 0 and below 1, such as 0.1 for 10%; not {share:g}.")
+    run.check_one_distance()
+    methods, grades = _candidates(run, method), grades_of(run, **grading)
+    units = [unit for key in random_order(run.results) for unit in _units_of(run, key, grades)]
+    if all(each.wrong is None for each in units):
         raise InputError("The run has no labels. Draw a sample with vse export --sample N, and give it as --labels.")
-    kinds = {path_kind(each.field) for each in answers if each.field and each.wrong is not None}
-    unlabelled = {path_kind(each.field) for each in answers if each.field} - kinds
-    covered = [each for each in answers if not each.field or path_kind(each.field) in kinds]
-    reported = [each.result.method for each in records.values() if each.result][:1]
-    covered, warnings = randomly_labelled(covered, list(dict.fromkeys([*reported, *methods])))
-    if unlabelled:
+    kinds = {kind_of_part(each.name) for each in units if each.name and each.wrong is not None}
+    covered = [each for each in units if not each.name or kind_of_part(each.name) in kinds]
+    reported = next(iter(run.results.values())).method
+    covered, warnings = randomly_labelled(covered, list(dict.fromkeys([reported, *methods])))
+    if unlabelled := {kind_of_part(each.name) for each in units if each.name} - kinds:
         names = one_line(", ".join(sorted(unlabelled)), 200)
         warnings.append(f"These fields have no labels, so the policy will always abstain on them: {names}.")
 
-    found, labels = choose(covered, methods, max_error, confidence), sum(each.wrong is not None for each in covered)
-    if found.threshold is None:
-        raise VseError(what_would_do(found.trial, labels, max_error, confidence))
-    accepted = found.trial.scores <= found.threshold
-    probes = probes_of(*listed_methods(list(found.weights)))
-    calls = most_calls(probes, make_settings({}, manifest.settings))
-    did_no_more = all(set(each.probes) == set(probes) for each in records.values())
-    questions, card = {item.question.strip() for item in items} - {""}, manifest.models["vision"][-1]
+    fit, labels = choose(covered, methods, max_error, confidence), sum(each.wrong is not None for each in covered)
+    if fit.threshold is None:
+        raise VseError(what_would_do(fit.trial, labels, max_error, confidence))
+    accepted = fit.trial.scores <= fit.threshold
+    probes = probes_of(*listed_methods(list(fit.weights)))
+    calls = most_calls(probes, read_settings({}, run.manifest.settings))
     return Policy(
         format_version=1,
         max_error=max_error,
         confidence=confidence,
-        weights=found.weights,
-        threshold=None if math.isinf(found.threshold) else found.threshold,
-        curve=found.curve(),
-        scope=Scope(
-            settings=binding_settings(manifest.settings, has_helper=calls["helper"] > 0),
-            kind=kind_of(card),
-            revision=card.revision,
-            question=questions.pop() if len(questions) == 1 else None,
-            own_choices=sorted({bool(item.choices) for item in items}),
-            fields=sorted(kinds) if grades.fields else None,
-        ),
+        weights=fit.weights,
+        threshold=None if math.isinf(fit.threshold) else fit.threshold,
+        curve=fit.curve(),
+        scope=_scope(run, roles=calls.keys(), kinds=sorted(kinds) if grades.parts else None),
         calibration=Calibration(
             grading=grades.description,
             labels=labels,
             tested=len(accepted),
             accepted=int(accepted.sum()),
-            accepted_wrong=int(found.trial.wrong[accepted].sum()),
-            answers=len(answers),
-            coverage=round(found.coverage(covered) * len(covered) / len(answers), 6),
-            model_calls=calls["vision"],
-            helper_calls=calls["helper"],
-            seconds=round(fmean(each.seconds for each in records.values()), 3) if did_no_more else None,
+            accepted_wrong=int(fit.trial.wrong[accepted].sum()),
+            answers=len(units),
+            coverage=round(fit.coverage(covered) * len(covered) / len(units), 6),
+            model_calls=calls.total() - calls[HELPER],
+            helper_calls=calls[HELPER],
+            seconds=_seconds_for(run, probes),
             warnings=[*grades.warnings, *warnings],
         ),
     )
 
 
-def _answers_in(record: RecordSummary, grades: Grades) -> Iterator[Answer]:
-    image = record.image_digest or record.id
-    if grades.fields:
-        graded = grades.fields.get(record.id, {})
-        for name, scores in own_fields(record).items():
-            yield Answer(record.id, image, scores, not graded[name].correct if name in graded else None, name)
-    elif record.result is not None:
-        correct = grades.is_correct(record.id)
-        yield Answer(record.id, image, record.result.scores, None if correct is None else not correct)
+def _candidates(run: RunContents, method: str | None) -> list[str]:
+    """The method that the user named; or else the reported one, which serves where labels are few, and the others."""
+    if not run.results:
+        raise InputError("The run has no answered item yet.")
+    ((reported, _),) = Counter(result.method for result in run.results.values()).most_common(1)
+    scored = list(dict.fromkeys([reported, *run.methods]))
+    if method is None:
+        return scored
+    if (name := method if method in scored else ESTIMATORS.resolve(method).name) not in scored:
+        raise InputError(f"The run has no score {name}. It has: {', '.join(scored)}.")
+    return [name]
+
+
+def _units_of(run: RunContents, item_id: str, grades: Grades) -> Iterator[LabelledUnit]:
+    for name, scores in run.scores_by_unit(item_id, in_parts=bool(grades.parts)).items():
+        correct = grades.is_correct(item_id, name)
+        yield LabelledUnit(item_id, run.image_of(item_id), scores, None if correct is None else not correct, name)
+
+
+def _scope(run: RunContents, roles: Collection[str], kinds: list[str] | None) -> Scope:
+    questions, card = {item.question.strip() for item in run.items} - {""}, run.manifest.models[VISION][-1]
+    return Scope(
+        settings=binding_settings(run.manifest.settings, roles),
+        kind=kind_of(card),
+        revision=card.revision,
+        question=questions.pop() if len(questions) == 1 else None,
+        own_choices=sorted({bool(own_format(item)) for item in run.items}),
+        fields=kinds,
+    )
+
+
+def _seconds_for(run: RunContents, probes: Collection[str]) -> float | None:
+    """The mean for an item, unless the run did other work than these probes."""
+    records = [run.index[key].summary for key in run.results]
+    if any(set(record.probes) != set(probes) for record in records):
+        return None
+    return round(fmean(record.seconds for record in records), 3)

@@ -10,14 +10,14 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from vse.errors import InputError, ModelError, VseError, import_extra, one_line
-from vse.estimators.base import ESTIMATORS
-from vse.models.function import ModelFunction
-from vse.pipeline.engine import Engine, Stage
-from vse.probes.base import PROBES
-from vse.registry import Registry
+from vse.core.errors import InputError, ModelError, VseError, import_extra, one_line
+from vse.methods.base.estimators import ESTIMATORS
+from vse.methods.base.probes import PROBES
+from vse.methods.base.registry import Registry
+from vse.models.roles import sees_images
+from vse.pipeline.driver import Driver
+from vse.pipeline.plan import Plan, Stage
 from vse.runs.worker import Finished, Task, work
-from vse.settings import Settings
 
 # A block is what a dead worker's successor does again, and what costs a round trip to schedule.
 MAX_BLOCKS = 20_000
@@ -28,23 +28,23 @@ _GROUP = TypeAdapter(list[Task])
 
 
 class _Actor:
-    def __init__(self, settings: Settings, function: ModelFunction | None, stage: Stage, plugins: list[Any]) -> None:
+    def __init__(self, plan: Plan, stage: Stage, plugins: list[Any]) -> None:
         for registry, entries in zip(_REGISTRIES, plugins, strict=True):
             for entry in entries:
                 registry.add(entry)
-        self._engine, self._stage = Engine(settings, function), stage
+        self._driver, self._stage = Driver(plan), stage
 
     def __call__(self, batch: dict[str, Any]) -> Iterator[dict[str, list[str]]]:
         tasks = (task for group in batch["group"] for task in _GROUP.validate_json(group))
         try:
-            for finished in work(self._engine, self._stage, tasks):
+            for finished in work(self._driver, self._stage, tasks):
                 yield {"finished": [finished.model_dump_json()], "fatal": [""]}
         except VseError as error:  # Raised, it would reach the user inside Ray's traceback.
             yield {"finished": [""], "fatal": [str(error)]}
 
 
 def on_ray(
-    engine: Engine,
+    driver: Driver,
     stage: Stage,
     groups: Iterable[list[Task]],
     *,
@@ -59,11 +59,11 @@ def on_ray(
     ]
     # Ray prints its notices on standard output, which is for results.
     with redirect_stdout(sys.stderr), _connected(address) as ray:
-        size, cpus, gpus = _pool_shape(ray.cluster_resources(), engine, workers, gpus)
+        size, cpus, gpus = _pool_shape(ray.cluster_resources(), driver.plan, workers, gpus)
         blocks = min(len(rows), MAX_BLOCKS)
         results = ray.data.from_items(rows, override_num_blocks=blocks).map_batches(
             _Actor,
-            fn_constructor_args=(engine.settings, engine.function, stage, plugins),
+            fn_constructor_args=(driver.plan, stage, plugins),
             compute=ray.data.ActorPoolStrategy(size=min(size, blocks)),
             batch_size=1,
             num_cpus=cpus,
@@ -80,13 +80,13 @@ def on_ray(
 
 
 def _pool_shape(
-    resources: dict[str, float], engine: Engine, workers: int | None, gpus: float | None
+    resources: dict[str, float], plan: Plan, workers: int | None, gpus: float | None
 ) -> tuple[int, float, float]:
     """The number of actors, and the CPUs and GPUs of each."""
     all_cpus, all_gpus = resources.get("CPU", 0), resources.get("GPU", 0)
-    is_local = engine.function is None and engine.settings.base_url is None
+    is_local = any(plan.models[wave.role].kind == "local" for wave in plan.waves if sees_images(wave.role))
     if gpus is None:
-        gpus = 1 if all_gpus and is_local and engine.settings.device != "cpu" else 0
+        gpus = 1 if all_gpus and is_local and plan.settings.device != "cpu" else 0
     if gpus < 0 or gpus * (workers or 1) > all_gpus:
         raise InputError(f"The workers ask for {gpus * (workers or 1):g} GPUs, and the cluster has {all_gpus:g}.")
     if workers is None:

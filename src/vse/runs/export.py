@@ -6,12 +6,11 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any, BinaryIO, Literal
+from typing import BinaryIO, Literal
 
-from vse.records import FieldResult
+from vse.runs.rows import Row
 
 Format = Literal["jsonl", "csv", "parquet"]
-Row = dict[str, Any]
 ROWS_PER_GROUP = 2000
 JSON_COLUMNS = ("extra", "probabilities", "parsed", "fields", "value", "rivals")
 _NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
@@ -21,17 +20,6 @@ def write_rows(rows: Iterable[Row], methods: list[str], file: BinaryIO, form: Fo
     writers: dict[Format, Callable[[Iterator[Row], list[str], BinaryIO], None]]
     writers = {"jsonl": _write_jsonl, "csv": _write_csv, "parquet": _write_parquet}
     writers[form](iter(rows), methods, file)
-
-
-def field_rows(rows: Iterable[Row]) -> Iterator[Row]:
-    """A row for each field of each item. An item that failed keeps one row, for its error."""
-    for row in rows:
-        blank = dict.fromkeys(("value", *FieldResult.model_fields, "reference", "correct")) | {
-            "abstain": row["abstain"]
-        }
-        for name, result in (row["fields"] or {None: {}}).items():
-            where = {key: row[key] for key in ("id", "image", "question")}
-            yield where | {"field": name} | blank | result | {"error": row["error"], "extra": row["extra"]}
 
 
 def _write_jsonl(rows: Iterator[Row], _: list[str], file: BinaryIO) -> None:

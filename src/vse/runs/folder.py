@@ -9,10 +9,11 @@ from typing import Generic, TypeVar
 
 from filelock import FileLock, Timeout
 
-from vse.errors import InputError
-from vse.records import Item
-from vse.runs.files import Line, drop_torn_line, parse, read_lines, replacing, writing
+from vse.core.errors import InputError
+from vse.core.files import replacing, writing
+from vse.core.records import Item
 from vse.runs.formats import FORMAT_VERSION, Manifest, RecordHead, StoredItem
+from vse.runs.lines import Line, drop_torn_line, parse, read_lines
 
 Head = TypeVar("Head", bound=RecordHead)
 OWN_FILES = ("run.json", "items.jsonl", "records*.jsonl", "verdicts.jsonl")
@@ -153,6 +154,5 @@ class RunFolder:
 
 
 def _item_line(item: Item) -> bytes:
-    """The line of a `StoredItem`, without the cost of making one for every row of a large table."""
-    fields = Item.__pydantic_serializer__.to_json(item)
-    return b'{"format_version":%d,%s\n' % (FORMAT_VERSION, fields[1:])
+    stored = StoredItem.model_validate({**dict(item), "format_version": FORMAT_VERSION})
+    return stored.model_dump_json().encode() + b"\n"

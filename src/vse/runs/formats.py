@@ -4,8 +4,9 @@ from typing import Final, Literal
 
 from pydantic import JsonValue
 
-from vse.decision.policy import Policy
-from vse.records import Assessment, Comparisons, Draws, Item, ModelCard, Record
+from vse.answers.base.units import WHOLE, UnitName
+from vse.core.records import Assessment, Comparisons, Draws, Item, ModelCard, Record
+from vse.policy.policy import Policy
 
 FORMAT_VERSION: Final = 1
 
@@ -23,7 +24,7 @@ class Manifest(Versioned):
     settings: dict[str, JsonValue]
     """The sampling settings, which never change, and the latest scoring settings."""
     models: dict[str, list[ModelCard]] = {}
-    """Every form in which the vision model and the helper have answered."""
+    """By role, every form in which its model has answered."""
     libraries: list[dict[str, str]] = []
     """Every set of library versions that has written here."""
     policy: Policy | None = None
@@ -35,7 +36,7 @@ class StoredItem(Item, Versioned):
 
 
 class RecordHead(Versioned):
-    """The start of a record's line: all that resuming needs, so that it can leave the rest unparsed."""
+    """What resuming needs of a record's line. Only this is held in memory for each item."""
 
     id: str
     revision: int
@@ -65,13 +66,6 @@ class ItemRecord(RecordHead):
     comparisons: dict[str, Comparisons] = {}
 
 
-def head_of(line: bytes) -> bytes:
-    """A record's line cut down to its head. One that looks damaged stays whole, so that parsing it fails."""
-    end = line.find(b',"calls":{')
-    is_sound = line.count(b"{") == line.count(b"}") and b"\0" not in line
-    return line[:end] + b"}" if end > 0 and is_sound else line
-
-
 class FieldSummary(Record):
     uncertainty: float | None
     scores: dict[str, float | None]
@@ -83,6 +77,12 @@ class ResultSummary(Record):
     uncertainty: float | None
     scores: dict[str, float | None]
     fields: dict[str, FieldSummary] | None = None
+
+    def scores_of(self, unit: UnitName) -> dict[str, float | None]:
+        """Empty for a part that no reply had."""
+        if unit is WHOLE:
+            return self.scores
+        return self.fields[unit].scores if self.fields and unit in self.fields else {}
 
 
 class RecordSummary(RecordHead):
@@ -99,7 +99,7 @@ class RecordWithResult(RecordHead):
     result: Assessment | None = None
 
 
-class Verdict(Versioned):
+class JudgeGrade(Versioned):
     """A line of verdicts.jsonl: a judge's grade, kept so that it is paid for once."""
 
     key: str

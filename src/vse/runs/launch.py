@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from vse.answers.selection import format_options_in, read_files_named, read_settings
+from vse.config.scoring import ScoringSettings
+from vse.config.settings import option_name
+from vse.core.errors import InputError
 from vse.datasets.load import DataSet, load_data
-from vse.errors import InputError
-from vse.pipeline.engine import Engine, Stage
-from vse.runs.bulk import without_collecting
+from vse.pipeline.plan import Stage, plan_for_stored_evidence, plan_from_options
+from vse.runs.contents import RunContents
 from vse.runs.folder import RunFolder, Shard
-from vse.runs.reader import Run
+from vse.runs.run import Run
 from vse.runs.runner import Executor, Progress, Runner, Summary, in_this_process
-from vse.settings import SAMPLING, make_settings, read_files_named
 
 NOWHERE = f"{os.devnull}/run"  # For a dry run with no folder: it cannot exist.
 DATA_OPTIONS = (
@@ -40,11 +42,10 @@ class Job:
     def run(self, progress: Progress | None = None) -> Summary:
         summary = self.runner.run(self.data, self.stages, self.executor, progress)
         if self.runner.policy is not None:
-            summary.warnings += Run(self.runner.folder.path)._policy_warnings
+            summary.warnings += RunContents(self.runner.folder.path).policy_warnings
         return summary
 
 
-@without_collecting()
 def prepare_run(
     data: str | os.PathLike[str],
     out: str | os.PathLike[str] | None,
@@ -72,13 +73,13 @@ def prepare_run(
     reading = {name: options.pop(name) for name in DATA_OPTIONS if name in options}
     part = Shard.parse(shard)
     options = read_files_named(options)
-    wanted = Engine.from_options(options).settings  # A bad setting should not wait for a large table to be read.
-    if reading.get("choices_column") and (wanted.choices or wanted.schema is not None):
-        raise InputError("Give only one of --choices, --choices-column and --schema.")
+    wanted = plan_from_options(options).settings  # A bad setting should not wait for a large table to be read.
+    if reading.get("choices_column") and wanted.format_options:
+        raise InputError(f"Give only one of --choices-column and {option_name(*wanted.format_options)}.")
     loaded = load_data(data, **reading)
-    engine = Engine.from_options(loaded.settings | options)
-    runner = Runner(RunFolder(out or NOWHERE), engine, part, retry_failed=retry_failed)
-    stages = engine.stages_by_model() if low_memory else [engine.whole]
+    plan = plan_from_options(loaded.settings | options)
+    runner = Runner(RunFolder(out or NOWHERE), plan, part, retry_failed=retry_failed)
+    stages = plan.stages_by_role() if low_memory else [plan.whole]
     return Job(replace(loaded, items=loaded.items[:limit]), runner, stages, executor)
 
 
@@ -86,13 +87,14 @@ def prepare_rescoring(path: str | os.PathLike[str], options: Mapping[str, Any]) 
     """Score a run's stored evidence again. The options are laid over the run's own settings."""
     folder = RunFolder(path)
     manifest = folder.manifest()
-    if options.get("choices") or options.get("schema"):
-        raise InputError("A run keeps the choices or schema that it was made with; leave out --choices and --schema.")
-    settings = make_settings(options, base=manifest.settings | {"methods": []})
-    fixed = {name: manifest.settings[name] for name in settings.with_role(SAMPLING) if name in manifest.settings}
-    settings = settings.model_copy(update=fixed)
+    for name in format_options_in(options):
+        raise InputError(f"A run keeps the answer format that it was made with; leave out {option_name(name)}.")
+    wanted = read_settings(options, base=manifest.settings | {"methods": []})
+    # A preset names sampling settings too, and those stay as the evidence was gathered.
+    fixed = {name: value for name, value in manifest.settings.items() if name not in ScoringSettings.model_fields}
+    settings = read_settings({}, base=wanted.flat() | fixed)
     data = DataSet(manifest.data, list(folder.items()), manifest.grading)
-    runner = Runner(folder, Engine(settings), Shard())
+    runner = Runner(folder, plan_for_stored_evidence(settings), Shard())
     return Job(data, runner, [Stage((), scores=True)], in_this_process)
 
 

@@ -1,18 +1,23 @@
 """What may differ from one command to the next on the same run, and what is still to do."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
-from vse.errors import InputError, ModelError
-from vse.hashing import digest_bytes, digest_of
-from vse.pipeline.engine import Engine, Stage
-from vse.records import Item, ModelCard
+from vse.config.changes import changes_between, for_roles
+from vse.config.models import VISION
+from vse.config.scoring import ScoringSettings
+from vse.config.settings import Settings
+from vse.core.errors import InputError, ModelError
+from vse.core.hashing import digest_bytes, digest_of
+from vse.core.records import ANSWER, Item, ModelCard
+from vse.media.images import read_image_file
+from vse.methods.base.estimators import Method
+from vse.pipeline.plan import Stage
 from vse.runs.formats import Manifest, RecordHead
-from vse.settings import SAMPLING, SCORING, Settings, change_of, differs
-from vse.views.images import read_image_file
 
 LIBRARIES = ("visual-semantic-entropy", "torch", "transformers", "pillow", "numpy", "scipy", "openai")
 
@@ -22,7 +27,7 @@ def library_versions() -> dict[str, str]:
 
 
 def scoring_digest(settings: Mapping[str, object]) -> str:
-    shaping = Settings().with_role(SCORING).keys() - {"method", "methods"}
+    shaping = ScoringSettings.model_fields.keys() - {"method", "methods"}
     # Only what is there, so that a setting added in a later release leaves an old run's digest as it was.
     return digest_of({name: settings[name] for name in shaping if name in settings})
 
@@ -44,17 +49,13 @@ def image_digest(item: Item) -> str | None:
 
 
 def check_settings(manifest: Manifest, settings: Settings) -> None:
-    stored = Settings().with_role(SAMPLING) | manifest.settings
-    # The helper is free to change until it has said something.
-    # The revision is checked as a commit, once the model is loaded.
-    free = ("revision",) if "helper" in manifest.models else ("revision", "helper_model")
-    changed = [
-        change_of(name, stored[name], value)
-        for name, value in settings.with_role(SAMPLING).items()
-        if name not in free and differs(name, stored[name], value)
-    ]
-    if changed:
-        raise InputError(f"This run cannot go on: {'; '.join(changed)}. Set that back, or choose a new --out.")
+    def fixed(values: Mapping[str, Any]) -> dict[str, Any]:
+        # The revision is checked as a commit, once the model is loaded.
+        free = {"revision", *ScoringSettings.model_fields}
+        return {name: value for name, value in for_roles(values, manifest.models).items() if name not in free}
+
+    if changes := changes_between(fixed(Settings().stored() | manifest.settings), fixed(settings.stored())):
+        raise InputError(f"This run cannot go on: {'; '.join(changes)}. Set that back, or choose a new --out.")
 
 
 def check_item(item: Item, record: RecordHead) -> None:
@@ -69,26 +70,26 @@ def check_item(item: Item, record: RecordHead) -> None:
 
 
 def add_models(manifest: Manifest, cards: Mapping[str, ModelCard]) -> None:
-    for speaker, card in cards.items():
-        known = manifest.models.setdefault(speaker, [])
+    for role, card in cards.items():
+        known = manifest.models.setdefault(role, [])
         old = next((each.revision for each in known if each.revision not in (None, card.revision)), None)
         if old and card.revision:
-            advice = f"Go on with --revision {old}, or choose" if speaker == "vision" else "Choose"
+            advice = f"Go on with --revision {old}, or choose" if role == VISION else "Choose"
             raise ModelError(f"This run used revision {old} of {card.name}, not {card.revision}. {advice} a new --out.")
         if card not in known:
             known.append(card)
 
 
-def is_done(record: RecordHead | None, stage: Stage, engine: Engine, scored_with: str) -> bool:
+def is_done(record: RecordHead | None, stage: Stage, methods: Sequence[Method], scored_with: str) -> bool:
     """Whether the stage has nothing to add. A failed item is done until the user asks to retry it."""
     if record is not None and record.error is not None:
         return True
-    if record is None or ("answer" not in record.probes and not stage.probes):
+    if record is None or (ANSWER not in record.probes and not stage.probes):
         return not stage.probes  # With no answer there is nothing to score.
     if not set(record.probes).issuperset(stage.probes):
         return False
     return not stage.scores or (
         record.scored_with == scored_with
-        and record.methods[:1] == [engine.methods[0].name]
-        and all(method.name in record.methods for method in engine.methods)
+        and record.methods[:1] == [methods[0].name]
+        and all(method.name in record.methods for method in methods)
     )

@@ -2,29 +2,30 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
+from vse.config.models import VISION
+from vse.core.errors import ModelError
+from vse.core.records import Item, ModelCard, Usage
 from vse.datasets.load import DataSet
-from vse.decision import scope
-from vse.errors import ModelError
-from vse.estimators.base import most_calls
-from vse.pipeline.engine import Engine, Stage
-from vse.records import Item, ModelCard, Usage
+from vse.methods.base.probes import most_calls
+from vse.models.pool import ModelPool
+from vse.pipeline.driver import Driver
+from vse.pipeline.plan import Plan, Stage
+from vse.policy import scope
 from vse.runs import resuming
-from vse.runs.bulk import without_collecting
-from vse.runs.files import append_line
 from vse.runs.folder import Located, RunFolder, Shard
 from vse.runs.formats import FORMAT_VERSION, ItemRecord, Manifest, RecordHead
+from vse.runs.lines import append_line
 from vse.runs.worker import Finished, Task, work
-from vse.settings import SAMPLING, SCORING
 
 MAX_FAILURES_IN_A_ROW = 20
 ITEMS_TO_JUDGE_VARIATION = 5
 
-Executor = Callable[[Engine, Stage, Iterable[list[Task]]], Iterator[Finished]]
+Executor = Callable[[Driver, Stage, Iterable[list[Task]]], Iterator[Finished]]
 """Takes tasks in groups that share an image, and yields their records in any order."""
 
 
@@ -46,32 +47,32 @@ class Summary:
     warnings: list[str] = field(default_factory=list)
 
 
-def in_this_process(engine: Engine, stage: Stage, groups: Iterable[list[Task]]) -> Iterator[Finished]:
-    return work(engine, stage, (task for group in groups for task in group))
+def in_this_process(driver: Driver, stage: Stage, groups: Iterable[list[Task]]) -> Iterator[Finished]:
+    return work(driver, stage, (task for group in groups for task in group))
 
 
 class Runner:
-    def __init__(self, folder: RunFolder, engine: Engine, shard: Shard, *, retry_failed: bool = False) -> None:
+    def __init__(
+        self, folder: RunFolder, plan: Plan, shard: Shard, *, retry_failed: bool = False, pool: ModelPool | None = None
+    ) -> None:
         self.folder, self._shard, self._retry_failed = folder, shard, retry_failed
-        self.policy = engine.policy
-        self._engine = copy(engine)
-        self._engine.policy = None  # It goes into the manifest, and is applied when the run is read.
-        self._scored_with = resuming.scoring_digest(engine.settings.model_dump())
+        self.policy, self._settings = plan.policy, plan.settings
+        # The policy goes into the manifest, and is applied when the run is read.
+        self._driver = Driver(replace(plan, policy=None), pool)
+        self._scored_with = resuming.scoring_digest(plan.settings.stored())
         self._index: dict[str, Located[RecordHead]] = {}
         self._noted_cards: dict[str, ModelCard] = {}
         self._varied: list[bool] = []
 
-    def calls_needed(self, data: DataSet) -> dict[str, int]:
-        """The items to work on, and the most calls to each model, not counting retries. Writes nothing."""
+    def work_needed(self, data: DataSet) -> tuple[int, Counter[str]]:
+        """How many items are to do, and the most calls to each role, not counting retries. Writes nothing."""
         self._check(data.items)
-        stage, calls = self._engine.whole, Counter({"items": 0, "vision": 0, "helper": 0})
-        for group in self._to_do(self._my_groups(data.items), stage, retry=self._retry_failed):
-            for item in group:
-                known = self._summary_of(item)
-                missing = [name for name in stage.probes if not known or known.error or name not in known.probes]
-                calls.update(most_calls(missing, self._engine.settings))
-                calls["items"] += 1
-        return dict(calls)
+        stage, calls = self._driver.plan.whole, Counter[str]()
+        due = list(chain.from_iterable(self._to_do(self._my_groups(data.items), stage, retry=self._retry_failed)))
+        for known in map(self._summary_of, due):
+            missing = [name for name in stage.probes if not known or known.error or name not in known.probes]
+            calls += most_calls(missing, self._settings)
+        return len(due), calls
 
     def run(
         self,
@@ -91,13 +92,13 @@ class Runner:
                 to_do = self._to_do(groups, stage, retry=self._retry_failed and number == 1)
                 if progress is not None:
                     progress.start(number, len(stages), summary.items, summary.items - sum(map(len, to_do)))
-                finished = executor(self._engine, stage, map(self._tasks, to_do)) if to_do else ()
+                finished = executor(self._driver, stage, map(self._tasks, to_do)) if to_do else ()
                 for record in self._store(finished, records_path, summary):
                     touched.add(record.id)
                     if progress is not None:
                         progress.advance()
                 if number < len(stages):
-                    self._engine.pool.unload()
+                    self._driver.pool.unload()
         summary.worked_on = len(touched)
         known = [each for group in groups for item in group if (each := self._summary_of(item))]
         summary.errors = {each.id: each.error for each in known if each.error}
@@ -109,7 +110,6 @@ class Runner:
             )
         return summary
 
-    @without_collecting()
     def _check(self, items: Sequence[Item]) -> None:
         self.folder.check_usable()
         if self.policy is not None:
@@ -119,42 +119,39 @@ class Runner:
         manifest = self.folder.manifest()
         self._index = self.folder.index(RecordHead)
         if self._index or manifest.models:  # A run that never got a record, say for a misspelt model, binds nobody.
-            resuming.check_settings(manifest, self._engine.settings)
+            resuming.check_settings(manifest, self._settings)
         for item in items:
             if (known := self._summary_of(item)) is not None and known.probes:
                 resuming.check_item(item, known)
 
-    @without_collecting()
     def _register(self, data: DataSet) -> None:
-        settings = self._engine.settings.with_role(SAMPLING, SCORING)
+        settings = self._settings.stored()
         with self.folder.locked():
             manifest = Manifest(format_version=FORMAT_VERSION, data=data.name, grading=data.grading, settings=settings)
             if self.folder.exists() and ((stored := self.folder.manifest()).models or self._index):
-                resuming.check_settings(stored, self._engine.settings)
+                resuming.check_settings(stored, self._settings)
                 manifest = stored.model_copy(update={"settings": settings})
             if self.policy is not None:
-                if "vision" in manifest.models:
-                    scope.check_model(self.policy, manifest.models["vision"][-1])
+                if VISION in manifest.models:
+                    scope.check_model(self.policy, manifest.models[VISION][-1])
                 manifest.policy = self.policy
             if (versions := resuming.library_versions()) not in manifest.libraries:
                 manifest.libraries.append(versions)
             self.folder.write_manifest(manifest)
             self.folder.write_items(data.items, self._index)
 
-    @without_collecting()
     def _my_groups(self, items: Sequence[Item]) -> list[list[Item]]:
         groups: dict[tuple[str, ...], list[Item]] = {}
         for item in items:
             groups.setdefault(tuple(item.images), []).append(item)
         return list(groups.values())[self._shard.index :: self._shard.count]
 
-    @without_collecting()
     def _to_do(self, groups: list[list[Item]], stage: Stage, *, retry: bool) -> list[list[Item]]:
         def is_due(item: Item) -> bool:
             known = self._summary_of(item)
             if retry and known is not None and known.error is not None:
                 return True
-            return not resuming.is_done(known, stage, self._engine, self._scored_with)
+            return not resuming.is_done(known, stage, self._driver.plan.methods, self._scored_with)
 
         return [due for group in groups if (due := list(filter(is_due, group)))]
 
@@ -189,13 +186,13 @@ class Runner:
                 )
 
     def _note_models(self, cards: Mapping[str, ModelCard]) -> None:
-        if any(self._noted_cards.get(speaker) != card for speaker, card in cards.items()):
+        if any(self._noted_cards.get(role) != card for role, card in cards.items()):
             with self.folder.locked():
                 manifest = self.folder.manifest()
                 # Another shard may have started the run with other settings since we checked.
-                resuming.check_settings(manifest, self._engine.settings)
-                if self.policy is not None and "vision" in cards:
-                    scope.check_model(self.policy, cards["vision"])
+                resuming.check_settings(manifest, self._settings)
+                if self.policy is not None and VISION in cards:
+                    scope.check_model(self.policy, cards[VISION])
                 resuming.add_models(manifest, cards)
                 self.folder.write_manifest(manifest)
             self._noted_cards |= cards

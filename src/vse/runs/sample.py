@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from vse.hashing import digest_bytes
+from vse.core.hashing import digest_bytes
 
 
 def random_order(ids: Iterable[str]) -> list[str]:

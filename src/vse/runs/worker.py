@@ -4,12 +4,14 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from vse.errors import InputError
-from vse.estimators.base import ESTIMATORS, Method, probes_of
+from vse.answers.selection import own_format
+from vse.core.errors import InputError
+from vse.core.records import Item, ModelCard, Record, Usage
+from vse.methods.base.estimators import ESTIMATORS, Method, probes_of
 from vse.pipeline.case import Case
-from vse.pipeline.engine import Engine, Stage
-from vse.probes.gather import without_failures
-from vse.records import Item, ModelCard, Record, Usage
+from vse.pipeline.driver import Driver
+from vse.pipeline.gathering import without_failures
+from vse.pipeline.plan import Stage
 from vse.runs.formats import FORMAT_VERSION, ItemRecord
 from vse.runs.resuming import image_digest, image_stamp, question_digest, scoring_digest
 
@@ -26,8 +28,8 @@ class Finished(Record):
     """Of the evidence that is new."""
 
 
-def work(engine: Engine, stage: Stage, tasks: Iterable[Task]) -> Iterator[Finished]:
-    scored_with = scoring_digest(engine.settings.model_dump())
+def work(driver: Driver, stage: Stage, tasks: Iterable[Task]) -> Iterator[Finished]:
+    scored_with = scoring_digest(driver.plan.settings.stored())
     started: deque[tuple[Task, ItemRecord]] = deque()
 
     def cases() -> Iterator[Case]:
@@ -35,20 +37,20 @@ def work(engine: Engine, stage: Stage, tasks: Iterable[Task]) -> Iterator[Finish
             started.append((task, _next_record(task)))
             yield _case(task)
 
-    for case in engine.process(cases(), stage):
+    for case in driver.process(cases(), stage):
         task, record = started.popleft()
         record.evidence, record.comparisons, record.seconds = case.evidence, case.comparisons, case.seconds
         record.error = str(case.error) if case.error else _failed_requests(case)
         if case.result is not None:
             record.result, record.scored_with = case.result, scored_with
-            record.calls = {method.name: _calls(method, case) for method in (*engine.methods, *case.more_methods)}
+            record.calls = {method.name: _calls(method, case) for method in (*driver.plan.methods, *case.more_methods)}
         _keep_old_scores(record, task.previous)
         record.probes = list(record.evidence)
         if case.result is not None:  # Otherwise none is listed, so that new evidence is sure to be scored.
             record.methods = list(dict.fromkeys([case.result.method, *case.result.scores]))
         old = task.previous.evidence if task.previous else {}
         usage = Usage.total(draws.usage for name, draws in case.evidence.items() if draws is not old.get(name))
-        yield Finished(record=record, cards=engine.pool.cards, usage=usage)
+        yield Finished(record=record, cards=driver.pool.cards, usage=usage)
 
 
 def _next_record(task: Task) -> ItemRecord:
@@ -66,7 +68,7 @@ def _next_record(task: Task) -> ItemRecord:
 
 def _case(task: Task) -> Case:
     item = task.item
-    case = Case(item.question, item.images, own_settings={"choices": item.choices} if item.choices else {})
+    case = Case(item.question, item.images, own_format=own_format(item))
     if (previous := task.previous) is not None:
         case.evidence = without_failures(previous.evidence) if previous.error else dict(previous.evidence)
         case.comparisons, case.seconds = previous.comparisons, previous.seconds
@@ -89,8 +91,7 @@ def _failed_requests(case: Case) -> str | None:
     for name, score in case.result.scores.items():
         if score is None:
             for probe in probes_of(ESTIMATORS.resolve(name)):
-                samples = case.evidence[probe].samples if probe in case.evidence else []
-                if problem := next((each.problem for each in samples if each.status == "failed"), None):
+                if probe in case.evidence and (problem := case.evidence[probe].failure):
                     return f"No {name} score, because requests failed: {problem}."
     return None
 

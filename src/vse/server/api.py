@@ -9,17 +9,17 @@ from fastapi.responses import JSONResponse
 from pydantic import ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
 
+from vse.core.limits import MAX_SAMPLES
+from vse.core.records import Assessment
 from vse.pipeline.case import Case
-from vse.pipeline.engine import Engine
 from vse.pipeline.given import given_case
-from vse.records import Assessment
+from vse.pipeline.plan import Plan
 from vse.server.chat_reply import chat_reply
 from vse.server.chat_request import Body, ChatRequest
 from vse.server.conversation import Conversation, Turn
 from vse.server.errors import CLIENT_GONE
 from vse.server.gallery import ShownSample, gallery
 from vse.server.worker import Job, Worker
-from vse.settings import MAX_SAMPLES
 
 
 class ScoreRequest(Body):
@@ -46,19 +46,19 @@ class AskReply(Assessment):
     gallery: list[ShownSample] | None = None
 
 
-def api_routes(engine: Engine, chat_engine: Engine, worker: Worker) -> APIRouter:
+def api_routes(plan: Plan, chat_plan: Plan, worker: Worker) -> APIRouter:
     router = APIRouter()
-    model = {"id": engine.settings.model, "object": "model", "created": int(time.time()), "owned_by": "vse"}
+    model = {"id": plan.settings.model, "object": "model", "created": int(time.time()), "owned_by": "vse"}
 
     def chat_job(body: ChatRequest) -> Job:
         notices = body.check_other_fields()
-        conversation = body.conversation(under_policy=engine.policy is not None)
+        conversation = body.conversation(under_policy=plan.policy is not None)
 
         def reply(case: Case, result: Assessment) -> Response:
             result.warnings += notices
-            return chat_reply(body, engine.settings.model, case, result)
+            return chat_reply(body, plan.settings.model, case, result)
 
-        return Job(chat_engine.varied(**body.settings(engine.settings.schema)), conversation.open, reply)
+        return Job(chat_plan.varied(**body.settings(plan.settings.schema)), conversation.open, reply)
 
     @router.post("/v1/chat/completions")
     async def chat_completions(request: Request, body: ChatRequest) -> Response:
@@ -77,16 +77,20 @@ def api_routes(engine: Engine, chat_engine: Engine, worker: Worker) -> APIRouter
         conversation = await run_in_threadpool(Conversation, [turn])
 
         def reply(case: Case, result: Assessment) -> Response:
-            shown = {"gallery": [each.model_dump() for each in gallery(engine, case, result)]} if form.gallery else {}
+            shown = (
+                {"gallery": [each.model_dump() for each in gallery(plan.settings, plan.methods, case, result)]}
+                if form.gallery
+                else {}
+            )
             return JSONResponse(result.model_dump(mode="json") | shown)
 
-        return await _reply_unless_gone(request, worker, Job(engine, conversation.open, reply))
+        return await _reply_unless_gone(request, worker, Job(plan, conversation.open, reply))
 
     @router.post("/score", response_model=Assessment)
     async def score(request: Request, body: ScoreRequest) -> Response:
         """Score answers that you already have, as vse score does."""
-        case = await run_in_threadpool(given_case, body.question, body.samples, body.answer, engine.settings)
-        job = Job(engine, lambda: case, lambda _, result: JSONResponse(result.model_dump(mode="json")), given=True)
+        case = await run_in_threadpool(given_case, body.question, body.samples, body.answer, plan.settings)
+        job = Job(plan, lambda: case, lambda _, result: JSONResponse(result.model_dump(mode="json")), given=True)
         return await _reply_unless_gone(request, worker, job)
 
     return router

@@ -5,7 +5,9 @@ from importlib import metadata
 from fastapi import FastAPI, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from vse.pipeline.engine import Engine
+from vse.models.pool import ModelPool
+from vse.pipeline.driver import Driver
+from vse.pipeline.plan import Plan
 from vse.server.access import KEY_VARIABLE, Access
 from vse.server.api import api_routes
 from vse.server.errors import ErrorReply, handle_errors
@@ -15,11 +17,12 @@ from vse.server.pages import add_pages
 from vse.server.worker import Worker
 
 
-def make_app(engine: Engine, chat_engine: Engine, access: Access, limits: Limits) -> FastAPI:
-    """`chat_engine` shares the models of `engine`, and has the settings for chat completions."""
-    engine.load(engine.whole)  # A wrong name or revision should stop the command, not fail every request.
+def make_app(plan: Plan, chat_plan: Plan, access: Access, limits: Limits) -> FastAPI:
+    """`chat_plan` has the same models as `plan`, and the settings for chat completions."""
+    pool = ModelPool()
+    Driver(plan, pool).load(plan.whole)  # A wrong name or revision should stop the command, not fail every request.
     metrics = Metrics()
-    worker = Worker(metrics.observe, hosted=not engine.settings.is_local)
+    worker = Worker(pool, metrics.observe, hosted=not plan.settings.is_local)
     metrics.waiting.set_function(worker.waiting)
     app = FastAPI(
         title="Visual semantic entropy",
@@ -30,7 +33,7 @@ def make_app(engine: Engine, chat_engine: Engine, access: Access, limits: Limits
         responses={"4XX": {"model": ErrorReply}, "5XX": {"model": ErrorReply}},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.include_router(api_routes(engine, chat_engine, worker))
+    app.include_router(api_routes(plan, chat_plan, worker))
 
     @app.get("/health")
     async def health() -> dict[str, str]:

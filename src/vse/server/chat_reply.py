@@ -8,15 +8,15 @@ from typing import Any
 from fastapi import Response
 from fastapi.responses import JSONResponse
 
+from vse.core.records import Assessment
 from vse.pipeline.case import Case
-from vse.records import Assessment
 from vse.server.chat_request import ChatRequest
 
 
 def chat_reply(asked: ChatRequest, model: str, case: Case, result: Assessment) -> Response:
     head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": model}
     message = {"role": "assistant", "content": result.answer, "refusal": None}
-    reason = "length" if case.evidence["answer"].samples[0].status == "truncated" else "stop"
+    reason = "length" if case.answer is not None and case.answer.status == "truncated" else "stop"
     usage = result.usage.model_dump(include={"prompt_tokens", "completion_tokens"})
     usage["total_tokens"] = sum(usage.values())
     ours = {"uncertainty": result.model_dump(mode="json")}

@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from vse.records import Notice
+from vse.answers.json_fields.schema_parts import Schema
+from vse.core.json_values import leaves
+from vse.core.records import Notice
 from vse.server.conversation import MAX_REQUEST_CHARACTERS, Conversation, Turn
 from vse.server.errors import FieldError
-from vse.structured.schemas import Schema, leaves
 
 MAX_MESSAGES = MAX_PARTS = 256
 # The answer is always greedy, and how the samples are drawn is part of the method. Each has its harmless value.

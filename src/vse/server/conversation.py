@@ -9,11 +9,11 @@ from typing import Literal
 
 from PIL import Image
 
-from vse.errors import InputError
+from vse.core.errors import InputError
+from vse.core.limits import MAX_IMAGES, check_question
+from vse.media.images import FORMATS, open_picture
 from vse.models.contract import Message
-from vse.pipeline.case import MAX_IMAGES, Case
-from vse.settings import check_question
-from vse.views.images import FORMATS, open_picture
+from vse.pipeline.case import Case
 
 # For all of a request's images together: a small file can hold a vast one.
 MAX_REQUEST_PIXELS = 64_000_000

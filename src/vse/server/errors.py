@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from vse.errors import InputError, NoAnswerError, VseError, one_line
+from vse.core.errors import InputError, NoAnswerError, VseError, one_line
 
 CLIENT_GONE = 499  # nginx's status for it. Only the metrics see it.
 CODES = {

@@ -3,15 +3,17 @@
 import base64
 import functools
 import io
+from collections.abc import Sequence
 
 from PIL import Image
 
+from vse.config.settings import Settings
+from vse.core.records import Assessment, Record
+from vse.media.views import render, shrink_to
+from vse.methods.base.estimators import Method
+from vse.methods.base.probes import PROBES
 from vse.pipeline.case import Case
-from vse.pipeline.engine import Engine
 from vse.pipeline.scoring import shown_probe
-from vse.probes.base import PROBES, Subject
-from vse.records import Assessment, Record
-from vse.views.perturb import render, shrink_to
 
 THUMBNAIL_SIDE = 384
 
@@ -29,12 +31,12 @@ class ShownSample(Record):
     problem: str | None
 
 
-def gallery(engine: Engine, case: Case, result: Assessment) -> list[ShownSample]:
-    probe = shown_probe(engine.methods)
+def gallery(settings: Settings, methods: Sequence[Method], case: Case, result: Assessment) -> list[ShownSample]:
+    probe = shown_probe(case, methods, settings)
     if probe is None or probe not in case.evidence or not case.evidence[probe].prompts:
         return []
     draws, pictures = case.evidence[probe], case.chat[-1].pictures
-    subject = Subject(case.question, engine.settings, case.chat, case.evidence)
+    subject = case.subject(settings)
     # A probe may use views of its own kind. One that repeats has no requests left, and used the usual kind.
     views = {each.view.number: each.view for each in PROBES.resolve(probe)(subject) if each.view}
     meanings = {member: place for place, meaning in enumerate(result.meanings) for member in meaning.members}

@@ -12,18 +12,20 @@ from functools import cached_property
 
 from fastapi import Response
 
-from vse.errors import ModelError, VseError
+from vse.core.errors import ModelError, VseError
+from vse.core.records import Assessment
+from vse.models.pool import ModelPool
 from vse.pipeline.case import Case
-from vse.pipeline.engine import Engine
+from vse.pipeline.driver import Driver
 from vse.pipeline.given import methods_for_given
-from vse.records import Assessment
+from vse.pipeline.plan import Plan
 
 LONGEST_ADVISED_WAIT = 60  # OpenAI's clients disregard a longer one.
 
 
 @dataclass(eq=False)
 class Job:
-    engine: Engine
+    plan: Plan
     open: Callable[[], Case]
     """Called when the job's turn comes, so that waiting jobs hold no decoded pixels."""
     reply: Callable[[Case, Assessment], Response]
@@ -36,15 +38,15 @@ class Job:
     @cached_property
     def kind(self) -> tuple[bool, str]:
         """Jobs of one kind can share a batch. As text, since the order of a schema's keys matters."""
-        return self.given, self.engine.settings.model_dump_json()
+        return self.given, self.plan.settings.model_dump_json()
 
 
 class Worker:
-    def __init__(self, observe: Callable[[Assessment], None], *, hosted: bool) -> None:
-        self._observe = observe
+    def __init__(self, pool: ModelPool, observe: Callable[[Assessment], None], *, hosted: bool) -> None:
+        self._pool, self._observe = pool, observe
         self._waiting: list[Job] = []
         self._lock = threading.Lock()
-        self._thread = ThreadPoolExecutor(1, "vse-worker", _give_way if hosted else None)
+        self._thread = ThreadPoolExecutor(1, "vse-worker", _lower_priority if hosted else None)
         self._last_seconds = 0.0
 
     def submit(self, job: Job) -> None:
@@ -72,11 +74,11 @@ class Worker:
             alike = deque(job for job in self._waiting if job.kind == self._waiting[0].kind)
         if not alike:
             return
-        engine, given = alike[0].engine, alike[0].given
+        driver, given = Driver(alike[0].plan, self._pool), alike[0].given
         begun: deque[Job] = deque()
         cases = self._opened(alike, begun)
         try:
-            for case in _scored(engine, cases) if given else engine.process(cases, engine.whole):
+            for case in _scored(driver, cases) if given else driver.process(cases):
                 self._finish(begun.popleft(), case)
                 self._last_seconds = case.seconds
         except Exception as error:
@@ -85,7 +87,7 @@ class Worker:
                 job.outcome.set_exception(error)
 
     def _opened(self, jobs: deque[Job], begun: deque[Job]) -> Iterator[Case]:
-        """The engine draws on this only until its batch is full, so the other jobs can still be dropped."""
+        """The driver draws on this only until its batch is full, so the other jobs can still be dropped."""
         while jobs:
             job = jobs.popleft()
             if not (self._take(job) and job.outcome.set_running_or_notify_cancel()):
@@ -115,7 +117,7 @@ class Worker:
             job.outcome.set_exception(error)
 
 
-def _give_way() -> None:
+def _lower_priority() -> None:
     """Let /health go before the threads that encode views for a hosted model, one for each call.
 
     A local model starts no such crowd, and at a low priority any other busy process would starve it.
@@ -124,16 +126,16 @@ def _give_way() -> None:
         os.nice(10)
 
 
-def _scored(engine: Engine, cases: Iterator[Case]) -> Iterator[Case]:
+def _scored(driver: Driver, cases: Iterator[Case]) -> Iterator[Case]:
     for case in cases:
-        engine.score(case, methods_for_given(engine.methods, engine.settings))
+        driver.score(case, methods_for_given(driver.plan))
         yield case
 
 
 def _result_of(case: Case) -> Assessment:
     if case.error is not None:
-        # A call that failed is the fault of this side; a refusal or an empty reply is the model's word.
-        failed = "answer" in case.evidence and case.evidence["answer"].samples[0].status == "failed"
+        # A call that failed is a server error. A refusal or an empty reply is the model's own, and is not.
+        failed = case.answer is not None and case.answer.status == "failed"
         raise ModelError(str(case.error)) if failed else case.error
     assert case.result is not None
     return case.result

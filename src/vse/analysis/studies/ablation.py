@@ -7,13 +7,14 @@ from vse.analysis.estimates import Estimate, auroc, column
 from vse.analysis.findings import Findings
 from vse.analysis.formats import Row
 from vse.analysis.workspace import Workspace, scores_of
+from vse.core.records import ANSWER
 
 AGGREGATIONS = {"se": "SE", "snne": "SNNE", "vse": "Prototypes"}
 VIEWS = {"clean": "clean image", "perturbed": "perturbed views"}
 
 
 def study(workspace: Workspace) -> Findings:
-    seen = workspace.gather(["answer", *VIEWS], workspace.graded())
+    seen = workspace.gather([ANSWER, *VIEWS], workspace.graded())
     methods = [f"{name}:views={views}" for name in AGGREGATIONS for views in VIEWS]
     items: list[Row] = []
     for each in workspace.each(seen):

@@ -17,15 +17,16 @@ from vse.analysis.findings import Findings
 from vse.analysis.formats import Row
 from vse.analysis.studies.options import check_size
 from vse.analysis.workspace import Workspace
-from vse.errors import InputError, one_line
-from vse.meaning.judges import Floats
+from vse.answers.selection import read_settings
+from vse.core.arrays import Floats
+from vse.core.errors import InputError, one_line
+from vse.core.plotting import BLUE, VERMILION
+from vse.media.views import FEATURE_NOISE, REGION_NOISES, render, shrink_to
+from vse.methods.base.subject import Subject
+from vse.methods.rewording import reworded_prompts
 from vse.models.contract import Request
-from vse.models.function import DEFAULT_MAX_SIDE, name_of
-from vse.plotting import BLUE, VERMILION
-from vse.probes.base import Subject
-from vse.probes.rewording import reworded_prompts
-from vse.settings import make_settings
-from vse.views.perturb import FEATURE_NOISE, REGION_NOISES, render, shrink_to
+from vse.models.function import DEFAULT_MAX_SIDE
+from vse.models.specs import name_of
 
 Embedder: TypeAlias = Callable[[Image.Image, str], ArrayLike]
 KINDS = {"views": (BLUE, "o"), "paraphrases": (VERMILION, "^")}
@@ -76,11 +77,11 @@ def _embedder(workspace: Workspace, given: Any) -> tuple[str, Callable[[Request]
     if callable(given):
         return name_of(given), partial(_call, given, workspace.settings.max_side or DEFAULT_MAX_SIDE)
     if given is None:
-        workspace.need_inside("locality", "; give --embedder")
+        workspace.require_hidden_states("locality", "; give --embedder")
     other = {} if given is None else {"model": os.fspath(given), "revision": None, "base_url": None}
     # The compiled encoder takes views in 8 bits, and its rounding would count as their shift.
-    settings = make_settings({**other, "plain_encoder": True}, base=workspace.settings.model_dump())
-    return settings.model, lambda request: workspace.inside(settings).embedding(request)
+    settings = read_settings({**other, "plain_encoder": True}, base=workspace.settings.flat())
+    return settings.model, lambda request: workspace.hidden_states(settings).embedding(request)
 
 
 def _call(embedder: Embedder, max_side: int, request: Request) -> ArrayLike:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from vse.errors import InputError
-from vse.probes.rewording import MAX_COUNT
-from vse.settings import option_name
+from vse.config.settings import option_name
+from vse.core.errors import InputError
+from vse.methods.rewording import MAX_COUNT
 
 
 def check_size(size: object) -> int:

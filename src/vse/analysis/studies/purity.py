@@ -15,9 +15,10 @@ from vse.analysis.findings import Findings
 from vse.analysis.formats import Row
 from vse.analysis.studies.options import check_size
 from vse.analysis.workspace import Workspace
-from vse.evaluation.tables import FEW
-from vse.plotting import VERMILION
-from vse.probes.base import PROBES
+from vse.core.plotting import VERMILION
+from vse.core.records import ANSWER
+from vse.grading.tables import FEW
+from vse.methods.base.probes import PROBES
 
 NO_ANSWER = -1
 MAPPED_ITEMS, MAPPED_MEANINGS = 3, 4
@@ -25,13 +26,13 @@ MAPPED_ITEMS, MAPPED_MEANINGS = 3, 4
 
 def study(workspace: Workspace, *, size: int = 8) -> Findings:
     probe = PROBES.resolve(f"grid:size={check_size(size)}").name
-    seen = workspace.gather(["answer", probe])
+    seen = workspace.gather([ANSWER, probe])
     items: list[Row] = []
     images = []
     for each in workspace.each(seen):
         draws = each.record.evidence[probe]
         valid = [place for place, sample in enumerate(draws.samples) if sample.valid]
-        if len(draws.samples) < 4 or 2 * len(valid) < len(draws.samples):
+        if len(draws.samples) < 4 or not draws.is_usable:
             continue
         texts = [draws.samples[place].text for place in valid]
         with workspace.comparer(each) as comparer:

@@ -10,11 +10,12 @@ from vse.analysis.estimates import auroc, column, correlation, mean
 from vse.analysis.findings import Findings
 from vse.analysis.formats import Row
 from vse.analysis.workspace import Workspace, scores_of
-from vse.plotting import BLUE, VERMILION
-from vse.probes.base import Subject
-from vse.probes.regions import NoRegion
-from vse.probes.varied import probe_for
-from vse.views.perturb import NOISE_INSIDE, NOISE_OUTSIDE
+from vse.core.plotting import BLUE, VERMILION
+from vse.core.records import ANSWER
+from vse.media.views import NOISE_INSIDE, NOISE_OUTSIDE
+from vse.methods.base.regions import NoRegion
+from vse.methods.base.subject import Subject
+from vse.methods.varied import probe_for
 
 PLACES = {"inside": NOISE_INSIDE, "outside": NOISE_OUTSIDE, "whole": "noise"}
 
@@ -22,10 +23,10 @@ PLACES = {"inside": NOISE_INSIDE, "outside": NOISE_OUTSIDE, "whole": "noise"}
 def study(workspace: Workspace) -> Findings:
     settings = workspace.settings
     probes = {name: probe_for(settings, kind, settings.sigma, settings.temperature) for name, kind in PLACES.items()}
-    tried = workspace.gather(["answer", probes["inside"]], workspace.graded())
+    tried = workspace.gather([ANSWER, probes["inside"]], workspace.graded())
     located = [each for each in tried if each.record.evidence[probes["inside"]].views]
     workspace.note_left_out(len(tried) - len(located), "have no region, or one that is the whole image,")
-    seen = workspace.gather(["answer", *probes.values()], located)
+    seen = workspace.gather([ANSWER, *probes.values()], located)
     items: list[Row] = []
     for each in workspace.each(seen):
         about = workspace.measured(each, ("region", settings.regions), _about) or {"area": None, "objects": None}

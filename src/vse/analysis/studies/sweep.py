@@ -13,8 +13,8 @@ from vse.analysis.findings import Findings
 from vse.analysis.formats import Row
 from vse.analysis.studies.sweep_points import PARTS, Point, planned, usual_point
 from vse.analysis.workspace import Workspace, scores_of
-from vse.records import Draws
-from vse.views.perturb import FEATURE_NOISE
+from vse.core.records import ANSWER, Draws
+from vse.media.views import FEATURE_NOISE
 
 METHODS = {"vse": "vse", "snne": "snne:views=perturbed"}
 Values = str | Sequence[Any]
@@ -33,15 +33,15 @@ def study(
 ) -> Findings:
     settings, usual = workspace.settings, usual_point(workspace.settings)
     parts = planned(settings, vary, temperatures, view_counts, sigmas, perturbations, distances)
-    if not workspace.has_inside and any(each.perturbation == FEATURE_NOISE for each in parts.get("perturbation", ())):
+    if not workspace.has_hidden_states and any(
+        each.perturbation == FEATURE_NOISE for each in parts.get("perturbation", ())
+    ):
         parts["perturbation"] = [each for each in parts["perturbation"] if each.perturbation != FEATURE_NOISE]
         if not parts["perturbation"]:
-            workspace.need_inside(FEATURE_NOISE)
+            workspace.require_hidden_states(FEATURE_NOISE)
         workspace.warnings.append("feature-noise is left out: it needs the inside of a local model.")
     points = list(dict.fromkeys([usual, *(each for group in parts.values() for each in group)]))
-    seen = workspace.gather(
-        ["answer", *(name for each in points for name in each.probes(settings))], workspace.graded()
-    )
+    seen = workspace.gather([ANSWER, *(name for each in points for name in each.probes(settings))], workspace.graded())
 
     items: list[Row] = [{"id": each.item.id, "wrong": each.wrong} for each in seen]
     for distance in dict.fromkeys(each.distance for each in points):  # Outermost, so that each model loads once.

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from vse.analysis.studies.options import listed
-from vse.errors import InputError
-from vse.probes.base import usual_strength
-from vse.probes.varied import probe_for
-from vse.settings import Settings, make_settings, option_name
-from vse.views.perturb import FEATURE_NOISE
+from vse.answers.selection import read_settings
+from vse.config.settings import Settings, option_name
+from vse.core.errors import InputError
+from vse.media.views import FEATURE_NOISE
+from vse.methods.base.subject import usual_strength
+from vse.methods.varied import probe_for
 
 PARTS = ("views", "sigma", "perturbation", "distance")
 # Their strengths cannot be compared with a sigma, so the paper tries a range of each.
@@ -88,6 +89,6 @@ def _checked(option: str, written: str | Sequence[Any], setting: str) -> list[An
     """Each value as the setting itself would take it."""
     values = listed(option, written)
     try:
-        return [getattr(make_settings({setting: each}), setting) for each in values]
+        return [getattr(read_settings({setting: each}), setting) for each in values]
     except InputError as error:
         raise InputError(f"{option_name(option)}: {error}") from None

@@ -13,11 +13,12 @@ from vse.analysis.drawing import WIDTH, as_label, counted, dots, finish
 from vse.analysis.estimates import Estimate, column, correlation, mean, p_of_rise
 from vse.analysis.findings import Findings
 from vse.analysis.formats import Row
-from vse.analysis.workspace import Seen, Workspace, scores_of
-from vse.errors import InputError
-from vse.probes.base import Subject
-from vse.views.images import open_picture
-from vse.views.perturb import render, shrink_to
+from vse.analysis.workspace import StudiedItem, Workspace, scores_of
+from vse.core.errors import InputError
+from vse.core.records import ANSWER
+from vse.media.images import open_picture
+from vse.media.views import render, shrink_to
+from vse.methods.base.subject import Subject
 
 PERCENTS = (10, 20, 30)
 GROUPS = ("most confident", "least confident")
@@ -26,9 +27,9 @@ MAPS_FOR_EACH_END = 3
 
 
 def study(workspace: Workspace) -> Findings:
-    workspace.need_inside("visual-entropy")
-    wrong = workspace.gather(["answer", "clean", "perturbed"], [each for each in workspace.graded() if each.wrong])
-    found: list[tuple[Seen, Row, Any]] = []
+    workspace.require_hidden_states("visual-entropy")
+    wrong = workspace.gather([ANSWER, "clean", "perturbed"], [each for each in workspace.graded() if each.wrong])
+    found: list[tuple[StudiedItem, Row, Any]] = []
     for each in workspace.each(wrong):
         with workspace.comparer(each) as comparer:
             scores = scores_of(each, comparer, list(COLUMNS.values()))
@@ -76,7 +77,7 @@ def statistics(items: Sequence[Row], images: Sequence[str]) -> tuple[list[Row], 
 
 
 def _lens(workspace: Workspace, subject: Subject) -> dict[str, Any]:
-    entropies, grid = workspace.inside(workspace.settings).lens(subject.request())
+    entropies, grid = workspace.hidden_states(workspace.settings).lens(subject.request())
     return {"mean": fmean(entropies), "grid": grid and np.round(grid, 3).tolist()}
 
 
@@ -93,7 +94,7 @@ def _draw(items: Sequence[Row], estimates: Mapping[tuple[str, str, int], Estimat
     finish(figure, f"Visual confidence and semantic entropy: {counted(len(items), 'wrong answer')}", grouped)
 
 
-def _draw_maps(mapped: Sequence[tuple[Seen, Row, Any]], figure: Figure) -> None:
+def _draw_maps(mapped: Sequence[tuple[StudiedItem, Row, Any]], figure: Figure) -> None:
     rows = -(-len(mapped) // MAPS_FOR_EACH_END)
     figure.set_size_inches(WIDTH, 0.5 + 2.5 * rows)
     levels = np.concatenate([np.ravel(grid) for _, _, grid in mapped])

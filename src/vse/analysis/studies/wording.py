@@ -11,19 +11,20 @@ from vse.analysis.estimates import column, mean, ratio
 from vse.analysis.findings import Findings
 from vse.analysis.formats import Row
 from vse.analysis.workspace import Workspace
+from vse.core.arrays import Floats
+from vse.core.plotting import BLUE, VERMILION
+from vse.core.records import ANSWER
 from vse.meaning.clusters import Cluster
-from vse.meaning.judges import Floats
-from vse.plotting import BLUE, VERMILION
 
 
 def study(workspace: Workspace) -> Findings:
-    seen = workspace.gather(["answer", "perturbed"])
+    seen = workspace.gather([ANSWER, "perturbed"])
     items: list[Row] = []
     images = []
     for each in workspace.each(seen):
-        samples = each.record.evidence["perturbed"].samples
-        texts = [sample.text for sample in samples if sample.valid]
-        if len(texts) < max(2, len(samples) / 2):
+        draws = each.record.evidence["perturbed"]
+        texts = [sample.text for sample in draws.valid_samples]
+        if len(texts) < 2 or not draws.is_usable:
             continue
         with workspace.comparer(each) as comparer:
             clusters = comparer.clusters(texts)

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from vse.errors import first_problem, one_line
+from vse.core.errors import first_problem, one_line
+from vse.core.records import Sample, Usage
 from vse.models.replies import UNKNOWN_LOGPROB, Token, failed, read_reply
-from vse.records import Sample, Usage
 
 
 class _Alternative(BaseModel):

@@ -6,15 +6,10 @@ from urllib.parse import urlsplit
 import httpx2
 import openai
 
-from vse.errors import InputError, ModelError, one_line
-from vse.settings import Server
+from vse.config.models import Server
+from vse.core.errors import InputError, ModelError, one_line
 
 PROBE_SECONDS = 5
-HOSTS: dict[str | None, Server] = {
-    "api.openai.com": "openai",
-    "generativelanguage.googleapis.com": "gemini",
-    "api.anthropic.com": "anthropic",
-}
 OWNERS: dict[str, Server] = {"vllm": "vllm", "sglang": "sglang", "llamacpp": "llama.cpp", "library": "ollama"}
 
 
@@ -35,10 +30,11 @@ def raise_if_unreachable(error: Exception, address: str) -> None:
         raise ModelError(f"Cannot reach the server at {address}: {one_line(error.__cause__)}.") from None
 
 
-def detect_server(client: Any, address: str, stated: Server | None) -> Server:
+def detect_server(client: Any, address: str, known: Server | None) -> Server:
+    """Even a server of a `known` kind is asked for its models, to find out whether it is there."""
     quick = client.with_options(max_retries=0, timeout=PROBE_SECONDS)
     listed = _get(quick, "models", address).get("data")
-    if known := stated or HOSTS.get(urlsplit(address).hostname):
+    if known:
         return known
     for model in listed if isinstance(listed, list) else []:
         if isinstance(model, dict) and str(model.get("owned_by")) in OWNERS:

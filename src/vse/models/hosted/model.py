@@ -13,18 +13,17 @@ import httpx2
 import openai
 from PIL import Image
 
-from vse.errors import InputError, ModelError, one_line
-from vse.models.contract import Reply, Request
+from vse.core.errors import InputError, ModelError, one_line
+from vse.core.records import ModelCard, Notice, Sample, Usage
+from vse.media.views import Size, render
+from vse.models.contract import Reply, Request, cannot_continue
 from vse.models.hosted.completions import read_completion
 from vse.models.hosted.detect import detect_server, public_address, raise_if_unreachable
-from vse.models.hosted.profiles import PROFILES
+from vse.models.hosted.profiles import PROFILES, known_server
 from vse.models.hosted.refusals import Refusals
 from vse.models.replies import failed
-from vse.records import ModelCard, Notice, Sample, Usage
-from vse.settings import Settings
-from vse.views.perturb import Size, render
+from vse.models.specs import HostedSpec
 
-KEY_VARIABLE, HELPER_KEY_VARIABLE = "OPENAI_API_KEY", "VSE_HELPER_API_KEY"
 NO_KEY = "no-key-was-set"  # The client insists on a key; most self-hosted servers want none.
 # Refusals that would meet every later request too, and what to do about each.
 FATAL_STATUSES = {
@@ -36,27 +35,14 @@ FATAL_STATUSES = {
 }
 
 
-def connect(name: str, settings: Settings, *, as_helper: bool) -> "HostedModel":
-    if not as_helper:
-        return HostedModel(name, settings, KEY_VARIABLE)
-    # One provider's key must never be sent to another.
-    same_server = settings.helper_base_url == settings.base_url
-    own: dict[str, Any] = (
-        {} if same_server else {"base_url": settings.helper_base_url, "server": None, "extra_body": {}}
-    )
-    shares_key = same_server and HELPER_KEY_VARIABLE not in os.environ
-    return HostedModel(name, settings.model_copy(update=own), KEY_VARIABLE if shares_key else HELPER_KEY_VARIABLE)
-
-
 class HostedModel:
-    def __init__(self, name: str, settings: Settings, key_variable: str) -> None:
-        base_url = settings.base_url or ""
-        self._name, self._settings, self._key_variable = name, settings, key_variable
-        self._address = public_address(base_url)
-        key = os.environ.get(key_variable, "").strip() or NO_KEY
+    def __init__(self, spec: HostedSpec) -> None:
+        self.spec = spec
+        self._address = public_address(spec.base_url)
+        key = os.environ.get(spec.key_variable, "").strip() or NO_KEY
         if not (key.isascii() and key.isprintable()):
-            raise InputError(f"{key_variable} holds characters that no key has.")
-        parts = urlsplit(base_url)
+            raise InputError(f"{spec.key_variable} holds characters that no key has.")
+        parts = urlsplit(spec.base_url)
         query = dict(parse_qsl(parts.query))
         self._secrets = [secret for secret in (key, parts.password, *query.values()) if secret and len(secret) > 3]
         self._sent = threading.local()
@@ -64,20 +50,25 @@ class HostedModel:
             base_url=parts._replace(query="").geturl(),
             default_query=query,
             api_key=key,
-            timeout=settings.timeout,
-            max_retries=settings.retries,
+            timeout=spec.timeout,
+            max_retries=spec.retries,
             http_client=openai.DefaultHttpxClient(event_hooks={"request": [self._count_request]}),
         )
-        server = detect_server(self._client, self._address, settings.server)
+        server = detect_server(self._client, self._address, known_server(spec))
         self._profile = PROFILES[server]
-        if settings.temperature > self._profile.max_temperature:
+        if spec.temperature > self._profile.max_temperature:
             raise InputError(f"This server takes a --temperature of at most {self._profile.max_temperature:g}.")
+        self.capabilities = self._profile.capabilities(spec.extra_body)
         self._refusals = Refusals()
-        self.parallel_requests = settings.concurrency or self._profile.concurrency
-        removed = [field for field, value in settings.extra_body.items() if value is None]
-        self.card = ModelCard(name=name, backend=server, left_out=[*self._profile.left_out, *removed])
+        self.parallel_requests = spec.concurrency or self._profile.concurrency
+        removed = [field for field, value in spec.extra_body.items() if value is None]
+        self.card = ModelCard(name=spec.name, backend=server, left_out=[*self._profile.left_out, *removed])
 
     def reply(self, requests: Sequence[Request]) -> list[Reply]:
+        sampled = iter(self._send([request for request in requests if not request.continuations]))
+        return [cannot_continue(request) if request.continuations else next(sampled) for request in requests]
+
+    def _send(self, requests: Sequence[Request]) -> list[Reply]:
         calls = [(place, seed) for place, request in enumerate(requests) for seed in request.sample_seeds]
         answered: dict[int, tuple[Sample, Usage, list[Notice]]] = {}
         # Unlike an executor's, these threads are not waited for after an error or Ctrl-C.
@@ -107,7 +98,7 @@ class HostedModel:
                 if isinstance(part, str):
                     content.append({"type": "text", "text": part})
                 else:
-                    sizes.append(self._profile.fit(part.pixels.size, self._name, self._settings.max_side))
+                    sizes.append(self._profile.fit(part.pixels.size, self.spec.name, self.spec.max_side))
                     url = _png_url(render(part, sizes[-1], request.view))
                     content.append({"type": "image_url", "image_url": {"url": url}})
             only_text = all(isinstance(part, str) for part in message.parts)
@@ -117,7 +108,7 @@ class HostedModel:
     def _sample(
         self, request: Request, messages: list[dict[str, Any]], seed: int
     ) -> tuple[Sample, Usage, list[Notice]]:
-        wanted = self._profile.fields(request, seed) | self._settings.extra_body
+        wanted = self._profile.fields(request, seed) | self.spec.extra_body
         wanted = {name: value for name, value in wanted.items() if value is not None}
         self._sent.count = 0
         outcome = None
@@ -132,13 +123,13 @@ class HostedModel:
 
     def _post(self, messages: list[dict[str, Any]], fields: dict[str, Any]) -> tuple[Sample, Usage] | None:
         """None if the server refused a field that the next try will go without."""
-        body = {**fields, "model": self._name, "messages": messages}
+        body = {**fields, "model": self.spec.name, "messages": messages}
         try:
             return read_completion(self._client.post("chat/completions", body=body, cast_to=httpx2.Response).content)
         except openai.APIStatusError as error:
             status, said = error.status_code, self._without_secrets(_message_of(error.body) or error.message)
             # OpenAI answers 403 when a model may not be asked for its token probabilities.
-            if status in (400, 403, 422) and self._refusals.learn(fields, said, self._settings.temperature):
+            if status in (400, 403, 422) and self._refusals.learn(fields, said, self.spec.temperature):
                 return None
             self._raise_if_fatal(error, said)
             advice = "; see --max-side, --max-tokens and --extra-body" if status in (400, 413, 422) else ""
@@ -146,7 +137,7 @@ class HostedModel:
         except openai.APIConnectionError as error:
             raise_if_unreachable(error, self._address)
             if isinstance(error, openai.APITimeoutError):
-                return failed(f"the server did not reply in {self._settings.timeout:g} s; see --timeout"), Usage()
+                return failed(f"the server did not reply in {self.spec.timeout:g} s; see --timeout"), Usage()
             return failed(f"the connection broke: {self._without_secrets(error.__cause__ or error)}"), Usage()
 
     def _raise_if_fatal(self, error: Any, said: str) -> None:
@@ -156,7 +147,7 @@ class HostedModel:
         elif error.code == "insufficient_quota":
             status = 402
         if status in FATAL_STATUSES:
-            what = FATAL_STATUSES[status].format(key=self._key_variable)
+            what = FATAL_STATUSES[status].format(key=self.spec.key_variable)
             raise ModelError(f"The server at {self._address} {what} (HTTP {error.status_code}: {said})") from None
 
     def _count_request(self, _: object) -> None:

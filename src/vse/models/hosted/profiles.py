@@ -2,17 +2,21 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import urlsplit
 
+from vse.answers.choices.replies import CHOICE_KEY
+from vse.config.models import Server
+from vse.media.views import Size, shrink_to
+from vse.models.capabilities import Capabilities, Capability
 from vse.models.contract import Request
-from vse.settings import Server
-from vse.structured.choices import CHOICE_KEY
-from vse.views.perturb import Size, shrink_to
+from vse.models.specs import HostedSpec
 
 TOP_LOGPROBS = 20
-# For a self-hosted model the size is the model's affair. No family in the paper shrinks an image of this size.
+# A self-hosted model resizes images in its own way. No family in the paper shrinks an image of this size.
 SELF_HOSTED_MAX_SIDE = 672
 SMOLVLM_TILE = 512
 
@@ -35,6 +39,11 @@ class Profile:
         usual = self.max_side or (SMOLVLM_TILE if "smolvlm" in model.lower() else SELF_HOSTED_MAX_SIDE)
         longest = min(max_side or usual, self.max_short_side * max(size) / min(size))
         return shrink_to(size, longest, self.max_pixels)
+
+    def capabilities(self, extra_body: Mapping[str, Any]) -> Capabilities:
+        """Each rests on a field of the request, which the user may add or leave out."""
+        rests_on = {Capability.TOKEN_PROBABILITIES: "logprobs", Capability.CONSTRAINTS: "response_format"}
+        return frozenset(each for each, name in rests_on.items() if extra_body.get(name, name not in self.left_out))
 
     def fields(self, request: Request, seed: int) -> dict[str, Any]:
         """The body of a request, without its model and messages."""
@@ -102,3 +111,21 @@ PROFILES: dict[Server, Profile] = {
     ),
     "generic": Profile(),
 }
+
+
+HOSTS: dict[str | None, Server] = {
+    "api.openai.com": "openai",
+    "generativelanguage.googleapis.com": "gemini",
+    "api.anthropic.com": "anthropic",
+}
+
+
+def known_server(spec: HostedSpec) -> Server | None:
+    """The kind of server, where the user or the address says it."""
+    with suppress(ValueError):  # A bad address gets its message when the model is loaded.
+        return spec.server or HOSTS.get(urlsplit(spec.base_url).hostname)
+    return None
+
+
+def expected_capabilities(spec: HostedSpec) -> Capabilities:
+    return PROFILES[known_server(spec) or "generic"].capabilities(spec.extra_body)

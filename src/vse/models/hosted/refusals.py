@@ -4,9 +4,9 @@ import re
 import threading
 from typing import Any
 
-from vse.errors import ModelError
-from vse.hashing import digest_of
-from vse.records import Notice
+from vse.core.errors import ModelError
+from vse.core.hashing import digest_of
+from vse.core.records import Notice
 
 # Fields that the method can do without. Longer names first, since messages name `top_logprobs` and not `logprobs`.
 OPTIONAL = (

@@ -14,12 +14,13 @@ from typing import Any
 import torch
 from transformers.modeling_outputs import BaseModelOutput
 
-from vse.errors import one_line
-from vse.hashing import digest_of
+from vse.core.cache import cache_path
+from vse.core.errors import VseError, one_line
+from vse.core.files import replacing
+from vse.core.hashing import digest_of
 from vse.models.local.memory import narrow_linear_layers
 from vse.models.local.packed import has_instructions_for
-from vse.settings import Settings
-from vse.storage import cache_path, keep
+from vse.models.specs import LocalSpec
 
 LOG = logging.getLogger(__name__)
 GRAPH_VERSION = 3  # Raise it with any change to the graph or its weights, so that stored compilations are not used.
@@ -27,10 +28,10 @@ MIN_PARAMETERS = 10_000_000  # A smaller encoder would never earn back the time 
 PRECISIONS = {torch.float32: "f32", torch.bfloat16: "bf16"}
 
 
-def compiled_encoder(model: Any, settings: Settings) -> "CompiledEncoder | None":
+def compiled_encoder(model: Any, spec: LocalSpec) -> "CompiledEncoder | None":
     """None where the machine, the architecture or the settings call for plain torch."""
     if (
-        settings.plain_encoder
+        spec.plain_encoder
         or (model.config.model_type, model.device.type, platform.machine()) != ("idefics3", "cpu", "x86_64")
         or model.config.vision_config.hidden_act != "gelu_pytorch_tanh"
         or not has_instructions_for(model.dtype)
@@ -41,9 +42,7 @@ def compiled_encoder(model: Any, settings: Settings) -> "CompiledEncoder | None"
     if sum(each.numel() for each in layers.parameters()) < MIN_PARAMETERS:
         return None
     # In float32 a compiled copy would save a sixth of the time and cost 0.7 GB, so clean images stay in torch.
-    encoder = CompiledEncoder(
-        layers, model.dtype, clean=model.dtype != torch.float32, int8_views=settings.dtype is None
-    )
+    encoder = CompiledEncoder(layers, model.dtype, clean=model.dtype != torch.float32, int8_views=spec.dtype is None)
     return encoder if encoder.description else None
 
 
@@ -110,8 +109,9 @@ class CompiledEncoder:
             return core.import_model(io.BytesIO(path.read_bytes()), "CPU", options)
         LOG.info("Compiling the image encoder for this machine (%s), once.", "int8" if int8 else self._precision)
         graph = core.compile_model(build_graph(self._layers.layers, tokens, int8=int8), "CPU", options)
-        with suppress(OSError):  # A cache that cannot be written costs only time.
-            keep(path, graph.export_model().getvalue())
+        # A cache that cannot be written costs only time.
+        with suppress(VseError, OSError), replacing(path, durable=False) as file:
+            file.write(graph.export_model().getvalue())
         return graph
 
     @cached_property

@@ -11,13 +11,13 @@ from typing import Any
 import torch
 from cachetools import LRUCache
 
-from vse.errors import InputError, one_line
-from vse.records import Sample
-from vse.structured.narrowing import narrowed
+from vse.core.errors import InputError, one_line
+from vse.core.records import Sample
+from vse.models.local.narrowing import narrowed
 
 # A branch this unlikely is not followed; its choices share its probability.
 NEGLIGIBLE = 1e-3
-# SmolVLM is trained to give an option's letter so. Denied it, it favours A.
+# SmolVLM is trained to write this before an option's letter. If it may not, it favours A.
 LETTER_LEAD_INS = ("Answer: ", " Answer: ")
 Spelling = tuple[str, tuple[int, ...]]
 

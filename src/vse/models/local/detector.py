@@ -6,8 +6,8 @@ import torch
 import transformers
 from PIL import Image
 
-from vse.checkpoints import loading, pick_device
-from vse.errors import ModelError
+from vse.core.checkpoints import loading, pick_device
+from vse.core.errors import ModelError
 
 Box = tuple[float, float, float, float]
 # The threshold in the model's own examples. Its scores are low even for plain objects.

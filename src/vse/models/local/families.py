@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from vse.views.perturb import Size, shrink_to
+from vse.media.views import Size, shrink_to
 
 SHORT_NAMES = {
     "smolvlm": "HuggingFaceTB/SmolVLM-500M-Instruct",

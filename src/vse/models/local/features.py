@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from cachetools import LRUCache
 
-from vse.hashing import seed_of
+from vse.core.hashing import seed_of
 from vse.models.local.compiled import CompiledEncoder
 from vse.models.local.memory import cache_bytes
 from vse.models.local.prompts import ImageKey, Prompt

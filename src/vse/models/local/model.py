@@ -10,48 +10,50 @@ from typing import Any
 import torch
 import transformers
 
-from vse.checkpoints import loading, pick_device, pick_dtype
-from vse.errors import InputError, ModelError, one_line
+from vse.core.checkpoints import loading, pick_device, pick_dtype
+from vse.core.errors import InputError, ModelError, one_line
+from vse.core.records import ModelCard, Sample, Usage
+from vse.models.capabilities import Capabilities, Capability
 from vse.models.contract import Reply, Request
 from vse.models.local.compiled import compiled_encoder
 from vse.models.local.constraints import Branch, Constraints, draw_choice
 from vse.models.local.decoding import BATCHED_MODEL_TYPES, BatchedDecoder, PlainDecoder
 from vse.models.local.families import SHORT_NAMES, sizing_for
 from vse.models.local.features import ImageEncoder
-from vse.models.local.inside import Inside
+from vse.models.local.hidden_states import HiddenStates
 from vse.models.local.memory import narrow_embeddings, return_freed_memory
 from vse.models.local.packed import pack_language_model
 from vse.models.local.prompts import Prompt, PromptBuilder
 from vse.models.local.sampling import Row
 from vse.models.replies import DTYPE_HINT, THINK_OPEN, Token, failed, read_reply
-from vse.records import ModelCard, Sample, Usage
-from vse.settings import Settings
+from vse.models.specs import LocalSpec
 
 # Each sample holds a copy of its prompt's keys and values, so samples count towards a batch's size too.
 SAMPLES_PER_PROMPT = 4
 
 
-def load_local(name: str, settings: Settings, *, sees_images: bool) -> "LocalModel":
-    source = str(Path(name).expanduser()) if Path(name).expanduser().is_dir() else SHORT_NAMES.get(name.lower(), name)
-    device = pick_device(settings.device)
-    options = {"revision": settings.revision if sees_images else None, "trust_remote_code": settings.trust_remote_code}
+def load_local(spec: LocalSpec) -> "LocalModel":
+    folder = Path(spec.name).expanduser()
+    source = str(folder) if folder.is_dir() else SHORT_NAMES.get(spec.name.lower(), spec.name)
+    device = pick_device(spec.device)
+    options = {"revision": spec.revision, "trust_remote_code": spec.trust_remote_code}
     with loading(source):
         config = transformers.AutoConfig.from_pretrained(source, **options)
         is_visual = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING or hasattr(
             config, "vision_config"
         )
-        if sees_images and not is_visual:
+        if spec.sees_images and not is_visual:
             raise ModelError(f"{source!r} is a {config.model_type} model, which cannot look at images.")
         processor_class = transformers.AutoProcessor if is_visual else transformers.AutoTokenizer
         processor = processor_class.from_pretrained(source, **options)
         if not processor.chat_template:
             raise ModelError(f"{source!r} has no chat template; choose an instruction-tuned checkpoint.")
         model_class = transformers.AutoModelForImageTextToText if is_visual else transformers.AutoModelForCausalLM
-        model = model_class.from_pretrained(source, dtype=pick_dtype(settings.dtype, device), **options).to(device)
+        model = model_class.from_pretrained(source, dtype=pick_dtype(spec.dtype, device), **options).to(device)
         if config.model_type in BATCHED_MODEL_TYPES:
             pack_language_model(model)
             narrow_embeddings(model)
-        return LocalModel(source, model, processor, settings, revision=_commit_of(source, options["revision"]))
+        return LocalModel(source, model, processor, spec, revision=_commit_of(source, spec.revision))
 
 
 def _commit_of(source: str, revision: object) -> str | None:
@@ -65,29 +67,33 @@ class _Task:
 
     def __init__(self, request: Request, reply: Reply, number: int, seed: int) -> None:
         self.request, self.reply, self._number, self.seed = request, reply, number, seed
+        self.continuation = request.continuations[number] if request.continuations else None
 
     def finish(self, sample: Sample) -> None:
         self.reply.samples[self._number] = sample
 
 
 class LocalModel:
-    def __init__(self, name: str, model: Any, processor: Any, settings: Settings, revision: str | None = None) -> None:
+    capabilities: Capabilities = frozenset(Capability)
+
+    def __init__(self, name: str, model: Any, processor: Any, spec: LocalSpec, revision: str | None = None) -> None:
+        self.spec = spec
         model_type = model.config.model_type
         images = getattr(processor, "image_processor", None)
-        self._prompts = PromptBuilder(processor, images and sizing_for(model_type, images, settings.max_side))
+        self._prompts = PromptBuilder(processor, images and sizing_for(model_type, images, spec.max_side))
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         ends = model.generation_config.eos_token_id
         end_tokens = {*(ends if isinstance(ends, list) else [ends]), self._prompts.tokenizer.eos_token_id} - {None}
         self._constraints = Constraints(self._prompts.tokenizer, end_tokens)
-        if (compiled := compiled_encoder(model, settings)) is not None:
+        if (compiled := compiled_encoder(model, spec)) is not None:
             compiled.prepare(model.base_model.vision_model.embeddings.num_patches)
         self.encoder = ImageEncoder(model, compiled)
         is_known = model_type in BATCHED_MODEL_TYPES
         self._decoder = BatchedDecoder(model, end_tokens, self.encoder) if is_known else PlainDecoder(model, end_tokens)
-        self.inside = Inside(model, self._prompts, self.encoder if is_known else None)
-        self._batch_size = settings.batch_size
+        self.hidden_states = HiddenStates(model, self._prompts, self.encoder if is_known else None)
         # On a CPU the image encoder gains nothing from a batch, and a larger one only delays each item's record.
-        self.parallel_requests = 1 if images and model.device.type == "cpu" else SAMPLES_PER_PROMPT * self._batch_size
+        self._gains_from_batches = not (images and model.device.type == "cpu")
+        self._has_end_token = bool(end_tokens)
         self.card = ModelCard(
             name=name,
             backend="transformers",
@@ -96,6 +102,10 @@ class LocalModel:
             dtype=str(model.dtype).removeprefix("torch."),
             encoder=compiled.description if compiled else None,
         )
+
+    @property
+    def parallel_requests(self) -> int:
+        return SAMPLES_PER_PROMPT * self.spec.batch_size if self._gains_from_batches else 1
 
     def reply(self, requests: Sequence[Request]) -> list[Reply]:
         if isinstance(self._decoder, PlainDecoder) and any(
@@ -107,12 +117,13 @@ class LocalModel:
         for request, reply in zip(requests, replies, strict=True):
             reply.samples = [failed("not sampled")] * request.samples
             tasks = [_Task(request, reply, number, seed) for number, seed in enumerate(request.sample_seeds)]
-            by_prompt.setdefault((request.messages, request.view, request.choices, request.schema), []).extend(tasks)
+            key = (request.messages, request.view, request.choices, request.schema, request.is_free)
+            by_prompt.setdefault(key, []).extend(tasks)
         batch: list[tuple[Prompt, list[_Task]]] = []
         for tasks in by_prompt.values():
             if (prompt := self._build(tasks)) is not None:
                 batch.append((prompt, tasks))
-            if len(batch) >= self._batch_size:
+            if len(batch) >= self.spec.batch_size:
                 self._run(batch)
                 batch = []
         if batch:
@@ -129,9 +140,11 @@ class LocalModel:
             for task in tasks:
                 task.reply.image_sizes = prompt.image_sizes
                 task.reply.usage.prompt_tokens = prompt.length
-            if self._context is None or prompt.length < self._context:
+            given = [len(self._prompts.reply_tokens(task.continuation)) for task in tasks if task.continuation]
+            length = prompt.length + max(given, default=0)
+            if self._context is None or length < self._context:
                 return prompt
-            problem = f"the prompt takes {prompt.length:,} tokens and the model reads {self._context:,}; "
+            problem = f"the prompt takes {length:,} tokens and the model reads {self._context:,}; "
             problem += "shorten the question or lower --max-side"
         for task in tasks:
             task.finish(failed(problem))
@@ -140,7 +153,7 @@ class LocalModel:
     def _run(self, batch: list[tuple[Prompt, list[_Task]]]) -> None:
         """Decode a batch, halving it while it is too large for the setting or for memory."""
         tasks = [task for _, group in batch for task in group]
-        if len(tasks) <= SAMPLES_PER_PROMPT * self._batch_size and self._decode(batch):
+        if len(tasks) <= SAMPLES_PER_PROMPT * self.spec.batch_size and self._decode(batch):
             return
         if len(tasks) == 1:
             tasks[0].finish(failed("the model ran out of memory; lower --max-side or --max-tokens"))
@@ -169,18 +182,17 @@ class LocalModel:
 
     def _rows_for(self, tasks: list[_Task]) -> list[Row | Branch]:
         """A row for each sample; with choices, one tree that all the samples are drawn from."""
-        choices, schema = tasks[0].request.choices, tasks[0].request.schema
-        if choices:
+        if choices := tasks[0].request.choices:
             return [self._constraints.root(choices)]
-        return [
-            Row(
-                task.request.temperature,
-                task.request.max_tokens,
-                random.Random(task.seed),
-                self._constraints.guide(schema) if schema else None,
-            )
-            for task in tasks
-        ]
+        return [self._row_for(task) for task in tasks]
+
+    def _row_for(self, task: _Task) -> Row:
+        request, randomness = task.request, random.Random(task.seed)
+        if task.continuation is not None:
+            given = self._prompts.reply_tokens(task.continuation)
+            return Row(0, len(given) + self._has_end_token, randomness, given=given)
+        guide = self._constraints.guide(request.schema) if request.schema else None
+        return Row(request.temperature, request.max_tokens, randomness, guide)
 
     def _read(self, row: Row | Branch, task: _Task, prompt: Prompt) -> Sample:
         if row.broken if isinstance(row, Row) else math.isnan(sum(row.tally.values())):
@@ -190,5 +202,7 @@ class LocalModel:
         tokenizer = self._prompts.tokenizer
         pieces = [tokenizer.decode([token]) for token in row.tokens]
         tokens = [Token(*values) for values in zip(pieces, row.logprobs, row.entropies, strict=True)]
+        if task.continuation is not None:
+            return read_reply(task.continuation, tokens=tokens)
         text = tokenizer.decode(row.tokens[:-1] if row.ended else row.tokens, skip_special_tokens=True)
         return read_reply(THINK_OPEN * prompt.opens_reasoning + text, cut_off=not row.ended, tokens=tokens)

@@ -2,14 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import torch
 
+from vse.media.views import Size, View, render
 from vse.models.contract import Request
 from vse.models.local.families import Sizing
 from vse.models.replies import THINK_CLOSE, THINK_OPEN
-from vse.views.perturb import Size, View, render
 
 ZERO_WIDTH_SPACE = "\u200b"
 PER_TOKEN_INPUTS = ("input_ids", "attention_mask", "token_type_ids", "mm_token_type_ids")
@@ -77,9 +78,30 @@ class PromptBuilder:
         )
         image_key = ImageKey(tuple(picture.digest for picture in request.pictures), request.view)
         opens_reasoning = self.tokenizer.decode(inputs["input_ids"][0, -10:]).rstrip().endswith(THINK_OPEN)
-        if opens_reasoning and (request.choices or request.schema):  # The constraint leaves no room to reason.
+        if opens_reasoning and not request.is_free:  # A constraint or a continuation leaves no room to reason.
             inputs, opens_reasoning = self._followed_by(inputs, f"\n{THINK_CLOSE}\n\n"), False
         return Prompt(dict(inputs), image_key, [image.size for image in images], opens_reasoning)
+
+    def reply_tokens(self, reply: str) -> list[int]:
+        """The tokens with which the model would write a reply, without the end token."""
+        opening, gap = self._start_of_reply
+        text = gap + self._as_text(reply)
+        # After the opening, since some tokenizers spell a word differently at the start of a text.
+        before, whole, alone = self.tokenizer([opening, opening + text, text], add_special_tokens=False)["input_ids"]
+        return list(whole[len(before) :] if whole[: len(before)] == before else alone)
+
+    @cached_property
+    def _start_of_reply(self) -> tuple[str, str]:
+        """A prompt as text, and the space that the chat template puts between it and the reply, if any."""
+
+        def turn(role: str, text: str) -> dict[str, Any]:
+            return {"role": role, "content": text if self._sizing is None else [{"type": "text", "text": text}]}
+
+        question, reply = turn("user", "Question"), turn("assistant", "Reply")
+        opening = self._processor.apply_chat_template([question], add_generation_prompt=True, tokenize=False)
+        answered = self._processor.apply_chat_template([question, reply], tokenize=False)
+        gap = answered.removeprefix(opening).partition("Reply")[0]
+        return opening, gap if gap.isspace() else ""
 
     def _followed_by(self, inputs: Any, text: str) -> dict[str, Any]:
         tokens = self.tokenizer(text, add_special_tokens=False, return_tensors="pt")["input_ids"]

@@ -1,0 +1,58 @@
+"""A unit is what gets a score and a grade: a whole answer, or one part of it such as a field."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Final, TypeAlias
+
+from pydantic import JsonValue
+
+UnitName: TypeAlias = str | None
+WHOLE: Final = None
+"""The name of the unit that is the whole answer."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one reply says about one part."""
+
+    value: JsonValue
+    text: str
+    """The same for equal values."""
+    is_prose: bool = False
+    """Whether other words may mean the same, which only a distance can tell."""
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: UnitName
+    question: str
+    """What the distance model is told was asked."""
+    literals: Collection[str] = ()
+    """Texts that mean the same only as themselves."""
+    readings: Mapping[str, Reading] = field(default_factory=dict)
+    """For a part: what each reply says about it, by the reply's text."""
+    tokens: slice | None = None
+    """For a part: the tokens of the answer under test that spell it, if they are known."""
+
+    @classmethod
+    def part(cls, name: str, question: str, readings: Mapping[str, Reading], tokens: slice | None = None) -> "Unit":
+        return cls(name, question, [each.text for each in readings.values() if not each.is_prose], readings, tokens)
+
+
+class NoUnits(Exception):
+    """An answer cannot be split. Its scores become null, and the message a warning."""
+
+
+@dataclass(frozen=True, slots=True)
+class UnitGrade:
+    correct: bool | None
+    """None leaves the unit out."""
+    reference: JsonValue = None
+    is_unclear: bool = False
+    """Whether the reference does not fit the format, of which the user is warned."""
+
+
+def kind_of_part(name: str) -> str:
+    """A part's name with `[]` for any place in a list. Policies and tables treat parts of one kind alike."""
+    return re.sub(r"\[\d+\]", "[]", name)

@@ -1,0 +1,1 @@
+"""JSON answers that follow a schema, scored field by field."""

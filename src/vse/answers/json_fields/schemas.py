@@ -1,0 +1,85 @@
+"""JSON Schemas: take one from the user, and check replies against it."""
+
+import json
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
+
+from pydantic import BaseModel, PydanticUserError
+
+from vse.answers.json_fields.schema_parts import Schema, check_alternatives, parts_of, referred_to
+from vse.core.errors import InputError, one_line
+from vse.core.json_values import parse_json
+
+MAX_SCHEMA_CHARACTERS = 200_000
+
+
+def check_schema(given: object) -> Schema:
+    """From a JSON Schema as a mapping or as text, or from a pydantic model."""
+    from jsonschema import SchemaError, validators
+
+    try:
+        if isinstance(given, type) and issubclass(given, BaseModel):
+            given = given.model_json_schema()
+        written = given if isinstance(given, str) else json.dumps(given)
+        if len(written) > MAX_SCHEMA_CHARACTERS:
+            raise ValueError(f"it is over the limit of {MAX_SCHEMA_CHARACTERS:,} characters")
+        schema = parse_json(written)
+        if not isinstance(schema, dict):
+            raise ValueError("it must be a JSON object")
+        validator = validators.validator_for(schema, default=validators.Draft202012Validator)
+        validator.check_schema(schema)
+        if schema and not schema.keys() & validator.VALIDATORS.keys():
+            raise ValueError("it has no keyword such as 'type' or 'properties'; is it an example of an answer?")
+        checked = {id(schema)}
+        for part in parts_of(schema):
+            for target in referred_to(schema, part):  # It may lie under a key that the check above passed over.
+                if id(target) not in checked:
+                    checked.add(id(target))
+                    validator.check_schema(target)
+        check_alternatives(schema)
+    except SchemaError as error:
+        raise InputError(f"Cannot use the schema: at {error.json_path}, {one_line(error.message, 200)}.") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"Cannot use the schema: line {error.lineno} is not valid JSON ({error.msg}).") from None
+    except RecursionError:
+        raise InputError("Cannot use the schema: it is nested too deeply.") from None
+    except (ValueError, TypeError, AttributeError, PydanticUserError) as error:
+        raise InputError(f"Cannot use the schema: {one_line(error, 200).rstrip('.')}.") from None
+    return schema
+
+
+def breach_of(schema: str, text: str) -> str | None:
+    """Why a reply does not follow the schema, which is given as JSON text. None if it does."""
+    from jsonschema.exceptions import best_match
+    from referencing.exceptions import Unresolvable
+
+    try:
+        error = best_match(_validator(schema).iter_errors(parse_json(text)))
+    except (ValueError, RecursionError) as problem:
+        return f"the reply is not usable JSON ({one_line(problem, 100)})"
+    except Unresolvable as problem:
+        return f"the schema's $ref {one_line(problem.ref, 100)!r} names no part of it"
+    return error and f"the reply breaks the schema at {error.json_path} ({one_line(error.message, 100)})"
+
+
+@lru_cache(maxsize=16)
+def _validator(written: str) -> Any:
+    from jsonschema import validators
+    from referencing import Registry
+
+    schema = json.loads(written)
+    draft = validators.validator_for(schema, default=validators.Draft202012Validator)
+    schema.pop("$schema", None)  # Met again through a $ref, it would bring back the draft's own multipleOf.
+    extended = validators.extend(draft, {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
+    # Given no registry, the validator would fetch an address that it does not know.
+    return extended(schema, registry=Registry())
+
+
+def _multiple_of(validator: Any, step: float, value: object, _: Schema) -> Iterator[Exception]:
+    """In decimal: as floats, 19.99 is no multiple of 0.01."""
+    from jsonschema import ValidationError
+
+    if validator.is_type(value, "number") and Fraction(repr(value)) % Fraction(repr(step)):
+        yield ValidationError(f"{value!r} is not a multiple of {step}")

@@ -1,0 +1,69 @@
+"""Which format applies: the one that the user's options choose, an item's own, or the one that samples are in."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from vse.answers.base.format import AnswerFormat, formats_by_option
+from vse.answers.json_fields.format import ANY_OBJECT, are_mostly_objects
+from vse.answers.short_text import ShortText
+from vse.config.options import defaults_under, is_set, make_settings
+from vse.config.settings import Settings, option_name
+from vse.core.errors import InputError
+from vse.core.records import Item
+from vse.core.text_files import read_text
+
+MAX_OPTION_FILE_BYTES = 4 * 2**20
+
+
+def read_settings(options: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> Settings:
+    """Lay the options over their `preset`, and that over `base`. Each format checks the value of its own option."""
+    defaults, checked = defaults_under(options, base or {}), check_format_options(options)
+    for name in checked:
+        option = formats_by_option()[name].option
+        if option is not None and option.least_max_tokens and not is_set(defaults.get(name)):
+            defaults["max_tokens"] = max(option.least_max_tokens, defaults.get("max_tokens", 0))
+    settings = make_settings({**options, **checked}, defaults, formats_by_option())
+    _refuse_two_formats(set(settings.format_options))
+    return settings
+
+
+def read_files_named(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options, with a file that a format's option names replaced by its text. Not for a server's requests."""
+    read = dict(options)
+    for name, value in format_options_in(options).items():
+        if isinstance(value, os.PathLike) or (isinstance(value, str) and formats_by_option()[name].names_a_file(value)):
+            read[name] = read_text(Path(value).expanduser(), MAX_OPTION_FILE_BYTES)
+    return read
+
+
+def format_options_in(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in formats_by_option() if is_set(options.get(name))}
+
+
+def check_format_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: formats_by_option()[name].read_option(value) for name, value in format_options_in(options).items()}
+
+
+def format_of(options: Mapping[str, Any]) -> AnswerFormat:
+    """The format that checked or stored options choose."""
+    chosen = (formats_by_option()[name](value) for name, value in format_options_in(options).items())
+    return next(chosen, ShortText())
+
+
+def own_format(item: Item) -> dict[str, Any]:
+    """The format option that an item brings along. One that the user chose for all items comes first."""
+    return {"choices": item.choices} if item.choices else {}
+
+
+def format_shown_by(texts: Sequence[str]) -> dict[str, Any]:
+    """The format option for given samples. JSON objects are better scored by field."""
+    return {"schema": ANY_OBJECT} if are_mostly_objects(texts) else {}
+
+
+def _refuse_two_formats(names: set[str]) -> None:
+    if names == {"choices", "schema"}:
+        raise InputError("Give choices or a schema, not both; a schema can hold choices as an enum.")
+    if len(names) > 1:
+        raise InputError(f"Give one answer format, not {' and '.join(map(option_name, sorted(names)))}.")

@@ -1,0 +1,33 @@
+"""Compare stored settings with those in force, for a run that resumes or a policy that is applied."""
+
+import json
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from vse.config.models import HELPER
+from vse.config.settings import option_name
+from vse.core.errors import one_line
+
+
+def changes_between(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
+    """A phrase for each setting that differs."""
+    phrases = []
+    for name in {**old, **new}:
+        before, now = old.get(name), new.get(name)
+        if name == "schema" and before is not None and now is not None:
+            # Compared as text, because the order of a schema's keys is the order in which the model writes the fields.
+            if json.dumps(before) != json.dumps(now):
+                phrases.append("--schema is another one")
+        elif before != now:
+            was, is_now = (one_line(repr(value), 100) for value in (before, now))
+            phrases.append(f"{option_name(name)} was {was} and is now {is_now}")
+    return phrases
+
+
+def for_roles(settings: Mapping[str, Any], roles: Collection[str]) -> dict[str, Any]:
+    """The settings without the models of other roles. A model that was never asked is free to change."""
+    kept = {name: value for name, value in settings.items() if name != "roles"}
+    if HELPER not in roles:
+        kept.pop("helper_model", None)
+    named = {role: model for role, model in settings.get("roles", {}).items() if role in roles}
+    return kept | ({"roles": named} if named else {})

@@ -1,0 +1,65 @@
+"""Which model fills each role, and how it is run or reached."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from vse.config.group import SettingsGroup
+
+VISION, HELPER = "vision", "helper"
+"""The built-in roles: the model under test, and a language model that reads only text."""
+
+FUNCTION_PREFIX = "function:"
+
+Server = Literal["openai", "gemini", "anthropic", "vllm", "sglang", "llama.cpp", "ollama", "transformers", "generic"]
+
+
+class MachineSettings(SettingsGroup):
+    """Where and how fast models run. These may hold secrets and are never stored, so a run may resume with others."""
+
+    base_url: str | None = Field(default=None, repr=False)
+    """The address of an OpenAI-compatible server. Its key is read from OPENAI_API_KEY."""
+    server: Server | None = None
+    """The kind of server at that address. By default, detected."""
+    helper_base_url: str | None = Field(default=None, repr=False)
+    """The address of a server for the helper model. Its key is read from VSE_HELPER_API_KEY."""
+    concurrency: Annotated[int | None, Field(ge=1, le=1024)] = None
+    """The most requests in flight to a server. By default, chosen for its kind."""
+    timeout: Annotated[float, Field(gt=0, le=86_400)] = 120
+    """Seconds to wait for a server's reply."""
+    retries: Annotated[int, Field(ge=0, le=20)] = 4
+    """How often to repeat a request that failed for a passing reason."""
+    device: str | None = None
+    """cpu, mps, cuda or cuda:N. By default, the fastest that is present."""
+    dtype: Literal["float32", "bfloat16", "float16"] | None = None
+    """The precision of local models. By default bfloat16 where the hardware has it, otherwise float32."""
+    plain_encoder: bool = False
+    """Run the image encoder in torch, where it would be compiled for the CPU."""
+    batch_size: Annotated[int, Field(ge=1, le=1024)] = 16
+    """The most prompts that a local model takes at once."""
+    trust_remote_code: bool = False
+    """Run the Python code that comes with a checkpoint."""
+    role_base_urls: dict[str, str] = Field(default={}, repr=False)
+    """The addresses that were given in `roles`, as MODEL@URL."""
+
+
+class ModelSettings(MachineSettings):
+    """Adds which models they are, and what they are sent. That shapes the evidence, and is stored."""
+
+    model: Annotated[str, Field(min_length=1)] = "HuggingFaceTB/SmolVLM-500M-Instruct"
+    """A hub id, a folder, a short name such as qwen2.5-vl, or the server's name for its model."""
+    revision: str | None = None
+    """The branch, tag or commit of a hub model."""
+    max_side: Annotated[int | None, Field(ge=32, le=8192)] = None
+    """The longer side of the image as the model gets it. Raise it for more detail. By default, chosen for the model."""
+    helper_model: Annotated[str, Field(min_length=1)] = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    """The language model that rewords and judges, for the methods that need one."""
+    extra_body: dict[str, JsonValue] = {}
+    """A JSON object of fields to add to each request to a server. A null leaves a field out."""
+    roles: dict[str, Annotated[str, Field(min_length=1)]] = {}
+    """NAME=MODEL or NAME=MODEL@URL: the model for a role that a plug-in asks. Its key is read from VSE_NAME_API_KEY."""
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the vision model is a checkpoint on this machine, and not a server or a function."""
+        return self.base_url is None and not self.model.startswith(FUNCTION_PREFIX)

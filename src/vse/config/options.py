@@ -1,0 +1,94 @@
+"""From a user's flat options to settings: presets, defaults and the spelling of roles."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from vse.config.models import HELPER, VISION
+from vse.config.sampling import SHORT_ANSWER_INSTRUCTION
+from vse.config.settings import INTERNAL_SETTINGS, Settings
+from vse.core.errors import InputError, first_problem, one_line
+
+# Spelled out in full, so that a later change of a default cannot move results made with the preset.
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper": {
+        "views": 10,
+        "adaptive": False,
+        "perturbation": "noise",
+        "sigma": 20,
+        "temperature": 1,
+        "max_tokens": 32,
+        "instruction": SHORT_ANSWER_INSTRUCTION,
+        "seed": 0,
+        "helper_model": "Qwen/Qwen2.5-3B-Instruct",
+        "method": "vse",
+        "distance": "nli",
+        "distance_model": "microsoft/deberta-v2-xlarge-mnli",
+        "nli_template": 'The answer to "{question}" is {answer}.',
+        "nli_rule": "mean",
+        "linkage": "average",
+        "cut": 0.5,
+    }
+}
+_HOSTED_MODEL = re.compile(r"(?P<name>.*?)@(?P<address>\w+://.*)")
+_ROLE_NAME = re.compile(r"[a-z][a-z0-9-]*")
+
+
+def defaults_under(options: Mapping[str, Any], base: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that the options are laid over: their `preset`, and under that `base`."""
+    preset = options.get("preset")
+    if preset is not None and preset not in PRESETS:
+        raise InputError(f"Unknown preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
+    defaults = {**base, **PRESETS.get(preset or "", {})}
+    if options.get("distance", defaults.get("distance")) != defaults.get("distance"):
+        # A model and a cut belong to the distance that they were chosen for.
+        defaults.update(distance_model=None, cut=None)
+    return defaults
+
+
+def make_settings(options: Mapping[str, Any], defaults: Mapping[str, Any], format_names: Collection[str]) -> Settings:
+    """`format_names` are the options that choose an answer format, whose values have been checked already."""
+    if internal := options.keys() & set(INTERNAL_SETTINGS):
+        raise InputError(f"There is no setting {min(internal)}.")
+    given = {name: _as_text_if_path(value) for name, value in options.items() if name != "preset"}
+    if "instruction" in given and given["instruction"] is None:
+        given["instruction"] = ""
+    values = {**defaults, **given, **_roles(given.get("roles") or {}, defaults)}
+    format_options = {name: value for name in format_names if is_set(value := values.pop(name, None))}
+    try:
+        return Settings(**values, format_options=format_options)
+    except ValidationError as error:
+        raise InputError(f"Bad setting {first_problem(error)}.") from None
+
+
+def is_set(value: object) -> bool:
+    """Whether the value of a format's option chooses that format. An empty schema does."""
+    return value is not None and value is not False
+
+
+def check_role_name(role: object) -> None:
+    if not (isinstance(role, str) and _ROLE_NAME.fullmatch(role)):
+        raise InputError(f"Name a role with lower-case letters, digits and hyphens, not {one_line(repr(role), 60)}.")
+
+
+def _roles(given: object, defaults: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Addresses are split off only from what the user gave, so that no stored file can name a server."""
+    stored = defaults.get("roles", {})
+    if not (isinstance(given, Mapping) and isinstance(stored, Mapping)):
+        raise InputError("The roles must map names to models, such as {'verifier': 'smolvlm'}.")
+    names = {**stored, **{role: _as_text_if_path(model) for role, model in given.items()}}
+    addresses = {role: each for role, each in defaults.get("role_base_urls", {}).items() if role not in given}
+    for role, model in names.items():
+        check_role_name(role)
+        if role in (VISION, HELPER):
+            raise InputError(f"The {role} role is filled by {'--model' if role == VISION else '--helper-model'}.")
+        if role in given and isinstance(model, str) and (hosted := _HOSTED_MODEL.fullmatch(model)):
+            names[role], addresses[role] = hosted["name"], hosted["address"]
+    return {"roles": names, "role_base_urls": addresses}
+
+
+def _as_text_if_path(value: object) -> object:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

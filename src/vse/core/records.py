@@ -1,0 +1,212 @@
+"""What flows through the pipeline: samples in, an assessment out."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+Status = Literal["ok", "truncated", "empty", "unfinished", "refused", "invalid", "failed"]
+
+ANSWER = "answer"
+"""The key, in an item's evidence, of the answer under test."""
+
+
+def is_enough(valid: int, total: int) -> bool:
+    """Whether so many valid samples can carry a score: at least one, and at least half."""
+    return valid > 0 and 2 * valid >= total
+
+
+class Record(BaseModel):
+    """Base of everything that is printed or stored. JSON has no NaN, so no record may."""
+
+    model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
+
+
+class Sample(Record):
+    """One reply of a model."""
+
+    text: str = ""
+    """The answer, without any reasoning that came before it."""
+    raw: str | None = None
+    """The whole reply, where it held more than the answer."""
+    status: Status = "ok"
+    """Only `ok` and `truncated` replies are answers."""
+    problem: str | None = None
+    """Why this is no answer, and what to try."""
+    logprobs: list[Annotated[float, Field(le=0)]] | None = None
+    """The log-probability of each token of the answer, at temperature 1."""
+    entropies: list[Annotated[float, Field(ge=0)]] | None = None
+    """The entropy in nats of the distribution that each token came from."""
+    tokens: list[str] | None = None
+    """The text of each token of a JSON reply, so that a field can be scored by its own."""
+    probabilities: dict[str, float] | None = None
+    """With choices and a local model: the probability of each, at temperature 1, under this sample's view."""
+
+    @property
+    def valid(self) -> bool:
+        return self.status in ("ok", "truncated")
+
+
+class Usage(Record):
+    """What was spent. Requests include retries; tokens are 0 where the model does not count them."""
+
+    requests: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+    @classmethod
+    def total(cls, parts: Iterable["Usage"]) -> "Usage":
+        listed = list(parts)
+        return cls(**{name: sum(getattr(part, name) for part in listed) for name in cls.model_fields})
+
+
+class Notice(Record):
+    """A warning. Programs match on the code; the message is for people and may be reworded."""
+
+    code: str
+    message: str
+
+
+class Draws(Record):
+    """All that one probe gathered about one item."""
+
+    samples: list[Sample]
+    prompts: list[str] = []
+    """The distinct last messages that were sent."""
+    constrained: bool = False
+    """Whether the replies had to follow the answer format, and were checked against it."""
+    views: int = 0
+    """How many perturbed images the model looked at."""
+    perturbation: str | None = None
+    """The kind and strength of the first of them. Probes with the same one share their views."""
+    view_numbers: list[int | None] = []
+    """The view behind each sample; None for the clean image. Empty if all are from the clean image."""
+    image_sizes: list[tuple[int, int]] = []
+    """Width and height of each image when it was perturbed and sent."""
+    built_on: list[str] = []
+    """The probes whose evidence went into the prompts."""
+    usage: Usage = Usage()
+    notices: list[Notice] = []
+
+    @property
+    def valid_samples(self) -> list[Sample]:
+        return [sample for sample in self.samples if sample.valid]
+
+    @property
+    def is_usable(self) -> bool:
+        return is_enough(len(self.valid_samples), len(self.samples))
+
+    @property
+    def failure(self) -> str | None:
+        """The problem of the first request that failed, if any did. Another try may mend it."""
+        return next((sample.problem for sample in self.samples if sample.status == "failed"), None)
+
+    def by_view(self) -> dict[int | None, list[Sample]]:
+        """The samples by the number of their view. The clean image's is None."""
+        groups: dict[int | None, list[Sample]] = {}
+        for number, sample in zip(self.view_numbers or [None] * len(self.samples), self.samples, strict=True):
+            groups.setdefault(number, []).append(sample)
+        return groups
+
+
+class Comparisons(Record):
+    """Cached outputs of a distance model for one item, kept apart from the evidence."""
+
+    texts: list[str] = []
+    pairs: list[tuple[int, int, float, float, float]] = []
+    """Two indices into `texts`, then the probabilities of entailment, neutral and contradiction."""
+    shortened: bool = False
+    """Whether any text had to be cut to fit the model."""
+
+
+class Item(Record):
+    """One question of a data set."""
+
+    id: str
+    question: str
+    images: list[str]
+    """Absolute paths. Nearly always one."""
+    references: list[str] = []
+    """The true answers, where they are known."""
+    choices: list[str] = []
+    """The only answers allowed, where each item has its own."""
+    extra: dict[str, JsonValue] = {}
+    """The user's other columns."""
+
+
+class ModelCard(Record):
+    """Which model really answered."""
+
+    name: str
+    backend: str
+    revision: str | None = None
+    device: str | None = None
+    dtype: str | None = None
+    encoder: str | None = None
+    """How the image encoder ran, where it was not in torch."""
+    left_out: list[str] = []
+    """Request fields that this kind of server is never sent."""
+
+
+class Meaning(Record):
+    """A group of samples that say the same thing."""
+
+    text: str
+    """The prototype: the member that is closest to all the others."""
+    weight: float
+    """The share of the valid samples that are members."""
+    members: list[str]
+
+
+class Rival(Record):
+    value: JsonValue
+    weight: float
+    """The share of the valid samples that give this value."""
+
+
+class FieldResult(Record):
+    """One part of an answer, such as a leaf of JSON, and how far to doubt it."""
+
+    value: JsonValue
+    """Null too where only samples have this field."""
+    uncertainty: float | None
+    support: float | None
+    """The share of the valid samples that agree with the value."""
+    rivals: list[Rival]
+    """The other values that samples give, heaviest first."""
+    scores: dict[str, float | None]
+    p_wrong: float | None = None
+    abstain: bool | None = None
+
+
+class Assessment(Record):
+    """An answer, and how far to doubt it."""
+
+    answer: str | None
+    """The answer under test. None only when samples were scored without one."""
+    method: str
+    uncertainty: float | None
+    """The score of `method`. Higher is less trustworthy. None means no score; a warning says why."""
+    answer_support: float | None
+    """The share of the valid samples that mean the same as the answer."""
+    scores: dict[str, float | None]
+    meanings: list[Meaning]
+    """Heaviest first."""
+    samples: list[str]
+    """The valid samples, in the order of their views."""
+    samples_valid: int
+    views_used: int
+    seconds: float
+    """This item's share of the elapsed time, without the loading of models."""
+    warnings: list[Notice]
+    usage: Usage = Usage()
+    probabilities: dict[str, float] | None = None
+    """With choices: the probability of each, averaged over the views."""
+    parsed: JsonValue = None
+    """With a schema: the answer as data."""
+    fields: dict[str, FieldResult] | None = None
+    """With a schema: a result for each leaf, by path. Each score of the item is that of its worst field."""
+    p_wrong: float | None = None
+    """With a policy: the calibrated probability that the answer, or its worst field, is wrong."""
+    abstain: bool | None = None
+    """With a policy: whether to send the answer, or any of its fields, to a person."""

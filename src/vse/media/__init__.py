@@ -1,0 +1,1 @@
+"""Opening images, and making perturbed views of them."""

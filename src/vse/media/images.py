@@ -1,0 +1,154 @@
+"""Open an image as people have it, and return upright 8-bit RGB."""
+
+import io
+import os
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from vse.core.errors import InputError, one_line
+from vse.core.hashing import digest_bytes, digest_of
+from vse.media.deep_colour import read_deep_colour
+
+MAX_PIXELS = 175_000_000
+MAX_FILE_BYTES = 512 * 2**20
+# A closed list: some of Pillow's other formats start outside programs.
+FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "PPM")
+SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".ppm", ".pgm")
+
+ImageSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Decoded pixels. Two pictures are equal when their pixels are, wherever they came from."""
+
+    digest: str
+    pixels: Image.Image = field(compare=False, repr=False)
+    name: str = field(default="", compare=False)
+    """The name of its file, if it came from one."""
+    _resized: dict[tuple[int, int], Image.Image] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    def resized(self, size: tuple[int, int]) -> Image.Image:
+        """A copy at this size. All views start from it, so it is computed once."""
+        if size not in self._resized:
+            self._resized[size] = self.pixels.resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
+        return self._resized[size].copy()
+
+
+def open_picture(source: ImageSource) -> Picture:
+    label = f"the image {os.fspath(source)}" if isinstance(source, str | os.PathLike) else "the image"
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Pillow warns of large images and odd tags; our own limit decides.
+            pixels = _flatten(_decode(source))
+    except UnidentifiedImageError:
+        raise InputError(f"Cannot read {label}: it is damaged or not one of {', '.join(FORMATS)}.") from None
+    except Image.DecompressionBombError:
+        raise InputError(f"Cannot read {label}: it is over the limit of {MAX_PIXELS:,} pixels.") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise InputError(f"Cannot read {label}: {one_line(getattr(error, 'strerror', None) or error)}.") from None
+    name = Path(source).name if isinstance(source, str | os.PathLike) else ""
+    return Picture(digest_of(pixels.size, digest_bytes(pixels.tobytes())), pixels, name)
+
+
+def read_image_file(path: Path) -> bytes:
+    with path.open("rb") as file:
+        _check_file_size(os.fstat(file.fileno()).st_size)
+        return file.read() if path.is_file() else file.read(MAX_FILE_BYTES + 1)
+
+
+def _decode(source: ImageSource) -> Image.Image:
+    if isinstance(source, np.ndarray):
+        return _from_array(source)
+    if isinstance(source, Image.Image):
+        _check_pixels(*source.size)
+        return ImageOps.exif_transpose(source)
+    if isinstance(source, str | os.PathLike):
+        if os.fspath(source).startswith(("http://", "https://")):
+            raise ValueError("addresses are not fetched; download the file first")
+        source = read_image_file(Path(source).expanduser())
+    if not isinstance(source, bytes | bytearray):
+        raise ValueError(f"give a path, bytes, a PIL image or an array, not {type(source).__name__}")
+    _check_file_size(len(source))
+    image: Image.Image = Image.open(io.BytesIO(source), formats=FORMATS)
+    _check_pixels(*image.size)
+    if _has_deep_colour(image):
+        image = _decode_deep_colour(source, image)
+    ImageOps.exif_transpose(image, in_place=True)
+    return image
+
+
+def _check_file_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise ValueError(f"it is over the limit of {MAX_FILE_BYTES // 2**20} MiB")
+
+
+def _check_pixels(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    if width * height == 0:
+        raise ValueError("it has no pixels")
+
+
+def _has_deep_colour(image: Any) -> bool:
+    if image.mode not in ("RGB", "RGBA"):
+        return False
+    if image.format == "TIFF":
+        return 16 in image.tag_v2.get(ExifTags.Base.BitsPerSample, ())
+    return image.format == "PNG" and any(";16" in str(tile.args) for tile in image.tile)
+
+
+def _decode_deep_colour(content: bytes, header: Image.Image) -> Image.Image:
+    image = _from_array(read_deep_colour(content, header))
+    image.getexif()[ExifTags.Base.Orientation] = header.getexif().get(ExifTags.Base.Orientation, 1)
+    return image
+
+
+def _from_array(array: NDArray[Any]) -> Image.Image:
+    if array.ndim == 3 and array.shape[2] > 4 >= array.shape[0]:
+        array = np.moveaxis(array, 0, 2)
+    if array.ndim == 2:
+        array = array[..., None]
+    if array.ndim != 3 or not 1 <= array.shape[2] <= 4 or array.dtype.kind not in "buif":
+        raise ValueError(f"expected numbers of shape (height, width[, 1 to 4]), not {array.dtype} {array.shape}")
+    _check_pixels(array.shape[1], array.shape[0])
+    colours = 3 if array.shape[2] >= 3 else 1
+    planes = [_to_bytes(array[..., :colours])]
+    if array.shape[2] > colours:
+        alpha = array[..., colours:]
+        planes.append((alpha >> 8).astype(np.uint8) if alpha.dtype == np.uint16 else _to_bytes(alpha))
+    joined = np.concatenate(planes, axis=2)
+    return Image.fromarray(joined[..., 0] if joined.shape[2] == 1 else joined)
+
+
+def _to_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
+    """Keep a scale that the values evidently have (0 to 1, 0 to 255); stretch any other to the range it uses."""
+    if values.dtype == np.uint8:
+        return values
+    low, high = float(values.min()), float(values.max())
+    if not np.isfinite([low, high]).all():
+        raise ValueError("it holds values that are not finite")
+    if values.dtype.kind in "bf" and low >= 0 and high <= 1:
+        low, high = 0, 1
+    elif not (values.dtype.kind == "u" and values.dtype.itemsize == 2) and low >= 0 and high <= 255:
+        low, high = 0, 255
+    elif low == high:
+        low, high = min(low, 0), max(high, 65_535)
+    return np.rint((values.astype(np.float32) - low) * (255 / (high - low))).astype(np.uint8)
+
+
+def _flatten(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        image = _from_array(np.asarray(image))
+    if image.has_transparency_data:
+        # Dropping alpha would show whatever colour hides under the clear pixels.
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    flat = image.convert("RGB")
+    flat.info.clear()  # Tags and profiles must not reach a server on the clean view only.
+    return flat

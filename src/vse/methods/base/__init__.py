@@ -1,0 +1,1 @@
+"""What methods are made of: probes, estimators, and what each is given."""

@@ -1,0 +1,93 @@
+"""An estimator is a pure function from evidence to a score. With values for its parameters, it is a method."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+
+from pydantic import Field
+
+from vse.core.records import ANSWER
+from vse.methods.base.probes import PROBES, with_prerequisites
+from vse.methods.base.registry import Entry, Registry, Variant
+from vse.models.capabilities import Capability
+
+EstimatorFunction = TypeVar("EstimatorFunction", bound=Callable[..., Any])
+Views: TypeAlias = Literal["clean", "perturbed"]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+# Needs that are not probes.
+DISTANCE = "distance"
+TOKEN_PROBABILITIES = Capability.TOKEN_PROBABILITIES.value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimator(Entry):
+    range: str
+    variants: tuple[str, ...]
+    formats: tuple[str, ...]
+
+
+Method: TypeAlias = Variant[Estimator]
+ESTIMATORS: Registry[Estimator] = Registry("method")
+
+
+def estimator(
+    name: str,
+    *,
+    needs: Sequence[str],
+    range: str = "not stated",
+    variants: Sequence[str] = (),
+    formats: Sequence[str] = (),
+) -> Callable[[EstimatorFunction], EstimatorFunction]:
+    """Register a function that takes `Evidence` and returns a score, higher for less trustworthy, or None.
+
+    Its keyword parameters can be set in the method's name, as in `name:parameter=value`.
+
+    Args:
+        name: What `--method` and `--methods` call it.
+        needs: The probes that it reads, and "distance" or "token-probabilities" if it uses those.
+        range: The values that it can take, in words, for `vse methods`.
+        variants: Parameter settings such as "views=clean" that `--methods all` computes besides the default.
+        formats: The answer formats that it can score, such as "text", "choices" or "json". By default, all.
+    """
+
+    def register(function: EstimatorFunction) -> EstimatorFunction:
+        entry = Estimator(
+            name=name,
+            function=function,
+            needs=tuple(needs),
+            range=range,
+            variants=tuple(variants),
+            formats=tuple(formats),
+        )
+        ESTIMATORS.add(entry)
+        return function
+
+    return register
+
+
+def every_method() -> list[Method]:
+    entries = sorted(ESTIMATORS, key=lambda entry: (entry.name != "vse", entry.name))
+    names = [name for each in entries for name in (each.name, *(f"{each.name}:{more}" for more in each.variants))]
+    return [ESTIMATORS.resolve(name) for name in names]
+
+
+def listed_methods(written: str | Sequence[str], everything: Iterable[Method] = ()) -> list[Method]:
+    """Methods from a list or from names between commas, with `everything` in the place of the name "all"."""
+    text = written if isinstance(written, str) else ",".join(written)
+    # A comma before `parameter=` continues a name.
+    names = filter(None, (name.strip() for name in re.split(r",(?!\s*\w+=)", text)))
+    found = [each for name in names for each in (everything if name == "all" else [ESTIMATORS.resolve(name)])]
+    return list({method.name: method for method in found}.values())
+
+
+def probes_read_by(*methods: Method) -> list[str]:
+    """The probes that the methods name in their needs."""
+    needs = (need for method in methods for need in method.needs if need not in (DISTANCE, TOKEN_PROBABILITIES))
+    return [PROBES.resolve(need).name for need in needs]
+
+
+def probes_of(*methods: Method) -> list[str]:
+    """Every probe that the methods rest on. The answer under test is always one."""
+    return with_prerequisites([ANSWER, *probes_read_by(*methods)])

@@ -1,0 +1,78 @@
+"""What an estimator is given."""
+
+from collections.abc import Mapping, Sequence
+
+from vse.core.arrays import Floats
+from vse.core.records import ANSWER, Draws, Sample
+from vse.meaning.clusters import Cluster
+from vse.meaning.comparer import Comparer
+from vse.methods.base.probes import PROBES
+
+
+class NoScore(Exception):
+    """The evidence does not allow a score. The score becomes null, and the message a warning."""
+
+
+class Evidence:
+    """All that the models said about one item, and ways to compare what they said.
+
+    Reading something that is missing, or of which fewer than half the samples are valid, ends the estimator
+    with a null score and a warning; it need not check.
+    """
+
+    def __init__(self, question: str, draws: Mapping[str, Draws], comparer: Comparer) -> None:
+        self.question = question
+        self._draws = draws
+        self._comparer = comparer
+
+    @property
+    def answer(self) -> Sample:
+        """The answer under test."""
+        return self.samples(ANSWER)[0]
+
+    def all_samples(self, probe: str) -> list[Sample]:
+        """A probe's samples in the order of its requests, the invalid ones included."""
+        return self._draws_of(probe).samples
+
+    def samples(self, probe: str) -> list[Sample]:
+        """A probe's valid samples."""
+        return self._usable_draws_of(probe).valid_samples
+
+    def by_view(self, probe: str) -> dict[int | None, list[Sample]]:
+        """A probe's valid samples by the number of their view. The clean image's is None."""
+        groups = self._usable_draws_of(probe).by_view().items()
+        return {number: valid for number, samples in groups if (valid := [each for each in samples if each.valid])}
+
+    def texts(self, probe: str) -> list[str]:
+        """The texts of a probe's valid samples."""
+        return [sample.text for sample in self.samples(probe)]
+
+    def distances(self, texts: Sequence[str], others: Sequence[str] | None = None) -> Floats:
+        """A matrix of distances, from 0 to 1, from each text to each of `others`, or to each other."""
+        return self._comparer.distances(texts, others)
+
+    def relations(self, texts: Sequence[str], others: Sequence[str] | None = None) -> Floats:
+        """Like `distances`, with a last axis of the probabilities of entailment, neutral and contradiction."""
+        return self._comparer.relations(texts, others)
+
+    def clusters(self, texts: Sequence[str]) -> list[Cluster]:
+        """The texts grouped by meaning, heaviest first. `members` and `prototype` are indices into `texts`."""
+        return self._comparer.clusters(texts)
+
+    def same_meaning(self, texts: Sequence[str], others: Sequence[str] | None = None) -> Floats:
+        """A matrix of 1 where two texts mean the same as semantic entropy defines it, otherwise 0."""
+        return self._comparer.same_meaning(texts, others)
+
+    def _draws_of(self, probe: str) -> Draws:
+        draws = self._draws.get(PROBES.resolve(probe).name)
+        if draws is None:
+            raise NoScore(f"there is no evidence from the probe {probe}")
+        return draws
+
+    def _usable_draws_of(self, probe: str) -> Draws:
+        draws = self._draws_of(probe)
+        if not draws.is_usable:
+            cause = next((f": {sample.problem}" for sample in draws.samples if sample.problem), "")
+            counts = f"{len(draws.valid_samples)} of {len(draws.samples)}"
+            raise NoScore(f"only {counts} samples of the probe {probe} are valid{cause}")
+        return draws

@@ -1,0 +1,120 @@
+"""A probe is a way of gathering evidence: a function from an item to the requests to send about it.
+
+It declares all that the pipeline must know of it, so the pipeline treats built-in probes and plug-ins alike.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from vse.config.models import VISION
+from vse.config.options import check_role_name
+from vse.config.settings import Settings
+from vse.core.errors import InputError
+from vse.methods.base.registry import Entry, Registry
+from vse.models.capabilities import Capabilities, Capability
+
+Calls: TypeAlias = int | Literal["views"] | Callable[[Settings], int]
+ProbeFunction = TypeVar("ProbeFunction", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Probe(Entry):
+    """The fields are the arguments of `probe`."""
+
+    calls: Calls
+    asks: str
+    requires: Capabilities
+    answers: bool | None
+    repeats: Callable[[Settings], bool] | None
+    takes_given_samples: bool
+    judges_whole_answers: bool
+    groups_around_answer: bool
+
+    def most_calls(self, settings: Settings) -> int:
+        if isinstance(self.calls, str):
+            return settings.views
+        return self.calls(settings) if callable(self.calls) else self.calls
+
+
+PROBES: Registry[Probe] = Registry("probe")
+
+
+def probe(
+    name: str,
+    *,
+    calls: Calls,
+    needs: Sequence[str] = (),
+    asks: str = VISION,
+    requires: Sequence[str] = (),
+    answers: bool | None = None,
+    repeats: Callable[[Settings], bool] | None = None,
+    takes_given_samples: bool = False,
+    judges_whole_answers: bool = False,
+    groups_around_answer: bool = False,
+) -> Callable[[ProbeFunction], ProbeFunction]:
+    """Register a function that takes a `Subject` and returns a list of `subject.request(...)`.
+
+    Args:
+        name: What estimators call it in their `needs`.
+        calls: The most samples that it takes for an item, for cost estimates: a number, "views" for the number of
+            views, or a function of the settings.
+        needs: Probes that must have run first.
+        asks: The role whose model gets the requests: "vision" for the model under test, "helper" for the language
+            model, or a name of your own, which the user fills with `--role`.
+        requires: What that model must be able to do: "token-probabilities", "continuations", "hidden-states" or
+            "constraints".
+        answers: Whether its samples are answers to the question. Those must follow the answer format, and can be
+            shown as a result's meanings. By default they are if it puts the question itself to the vision model.
+        repeats: Whether, under these settings, it is called again after each round until it returns no request.
+        takes_given_samples: Whether the samples that a user gives to `score` may stand in for its own.
+        judges_whole_answers: Whether its samples are judgements of whole answers, which say nothing about one field.
+        groups_around_answer: Whether its samples are shown as those that imply the answer and the rest by wording,
+            which saves comparing every pair.
+    """
+    check_role_name(asks)
+    if isinstance(requires, str) or not set(requires) <= set(Capability):
+        raise InputError(f"A probe requires a list of some of {', '.join(Capability)}; not {requires!r}.")
+
+    def register(function: ProbeFunction) -> ProbeFunction:
+        entry = Probe(
+            name=name,
+            function=function,
+            needs=tuple(needs),
+            calls=calls,
+            asks=asks,
+            requires=frozenset(map(Capability, requires)),
+            answers=answers,
+            repeats=repeats,
+            takes_given_samples=takes_given_samples,
+            judges_whole_answers=judges_whole_answers,
+            groups_around_answer=groups_around_answer,
+        )
+        PROBES.add(entry)
+        return function
+
+    return register
+
+
+def probe_named(name: str) -> Probe:
+    return PROBES.resolve(name).entry
+
+
+def with_prerequisites(names: Iterable[str], _trail: tuple[str, ...] = ()) -> list[str]:
+    """The canonical names of the probes and of all that they need, each after its needs."""
+    ordered: list[str] = []
+    for name in names:
+        variant = PROBES.resolve(name)
+        if variant.name in _trail:
+            raise InputError(f"The probe {variant.name} needs itself.")
+        ordered += [*with_prerequisites(variant.needs, (*_trail, variant.name)), variant.name]
+    return list(dict.fromkeys(ordered))
+
+
+def most_calls(probes: Iterable[str], settings: Settings) -> Counter[str]:
+    """The calls that these probes take for one item at most, by role."""
+    calls: Counter[str] = Counter()
+    for entry in map(probe_named, probes):
+        calls[entry.asks] += entry.most_calls(settings)
+    return calls

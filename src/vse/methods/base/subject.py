@@ -1,0 +1,123 @@
+"""What a probe is given, and how it makes its requests."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from vse.answers.base.format import AnswerFormat
+from vse.answers.selection import format_of
+from vse.config.sampling import SamplingSettings
+from vse.config.settings import Settings
+from vse.core.errors import InputError
+from vse.core.limits import MAX_SAMPLES
+from vse.core.records import ANSWER, Draws, Sample
+from vse.media.views import FEATURE_NOISE, PERTURBATIONS, REGION_NOISES, Region, View
+from vse.methods.base.probes import PROBES
+from vse.methods.base.regions import NoRegion, find_region
+from vse.models.contract import Message, Request
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a probe is given: the question, the settings, and what the probes that it needs have gathered."""
+
+    question: str
+    settings: Settings
+    _chat: tuple[Message, ...] = field(repr=False)
+    """The conversation that ends with the question. Empty when the helper model is asked: it reads only text."""
+    _evidence: Mapping[str, Draws] = field(repr=False)
+    _asks_for_answers: bool | None = field(default=None, repr=False)
+    """What the probe declared as `answers`."""
+
+    def samples(self, probe: str) -> list[Sample]:
+        """The samples of a probe named in `needs`, the invalid ones included."""
+        return self._evidence[PROBES.resolve(probe).name].samples
+
+    def by_view(self, probe: str) -> dict[int | None, list[Sample]]:
+        """The same by the number of their view. A probe that repeats reads its own earlier rounds here."""
+        draws = self._evidence.get(PROBES.resolve(probe).name)
+        return draws.by_view() if draws else {}
+
+    def view(self, number: int, perturbation: str | None = None, strength: float | None = None) -> View:
+        """The numbered view, by default of the kind and strength in the settings."""
+        kind = perturbation or self.settings.perturbation
+        if kind not in PERTURBATIONS:
+            raise InputError(f"Unknown perturbation {kind!r}. Choose from: {', '.join(PERTURBATIONS)}.")
+        settings = self.settings
+        strength = usual_strength(kind, settings) if strength is None else strength
+        return View(kind, number, settings.seed, strength, self._region() if kind in REGION_NOISES else None)
+
+    def _region(self) -> Region:
+        pictures = [picture for turn in self._chat for picture in turn.pictures]
+        if len(pictures) != 1:
+            raise NoRegion(f"region noise takes one image, not {len(pictures)}")
+        answer = self._evidence[ANSWER].samples[0].text if ANSWER in self._evidence else ""
+        return find_region(pictures[0], self.question, answer, self.settings.regions, self.settings.device)
+
+    def request(
+        self,
+        *turns: str,
+        system: str | None = None,
+        view: View | None = None,
+        samples: int = 1,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        continuations: Sequence[str] = (),
+    ) -> Request:
+        """A chat whose turns alternate between user and assistant. With no turns, the question is asked as usual.
+
+        With `continuations` the model writes nothing: each is a reply to score, and comes back as a sample with
+        its token probabilities.
+        """
+        if isinstance(continuations, str) or not all(isinstance(each, str) for each in continuations):
+            raise InputError("The continuations must be a list of texts.")
+        samples = len(continuations) or samples
+        if not 1 <= samples <= MAX_SAMPLES:
+            raise InputError(f"A request takes 1 to {MAX_SAMPLES} samples, not {samples}.")
+        first, *later = turns or (self.prompt(),)
+        messages = [Message("system", (system,))] if system else []
+        messages += [*self._chat[:-1], self._asking(first)]
+        messages += [Message("user" if place % 2 else "assistant", (text,)) for place, text in enumerate(later)]
+        temperature = self.settings.temperature if temperature is None else temperature
+        request = Request(tuple(messages), view, samples, temperature, max_tokens or self.settings.max_tokens)
+        if continuations:
+            return replace(request, continuations=tuple(continuations))
+        if not (self._format.has_rules and self._wants_answer(first, later)):
+            return request
+        constraint = self._format.constraint
+        return replace(request, in_format=True, choices=constraint.choices, schema=constraint.schema)
+
+    def prompt(self, question: str | None = None) -> str:
+        """A question, by default the item's, followed by what the answer format asks for and the instruction."""
+        return "\n".join(filter(None, (question or self.question, self._closing)))
+
+    @cached_property
+    def _format(self) -> AnswerFormat:
+        return format_of(self.settings.format_options)
+
+    @cached_property
+    def _closing(self) -> str:
+        return self._format.closing(self.question, self.settings.instruction)
+
+    def _wants_answer(self, first_turn: str, later_turns: Sequence[str]) -> bool:
+        """A probe that does not say is taken to want one wherever it asks in a single turn made by `prompt`."""
+        if self._asks_for_answers is not None:
+            return self._asks_for_answers
+        return bool(self._chat) and not later_turns and first_turn.endswith(self._closing)
+
+    def _asking(self, text: str) -> Message:
+        """The question's turn with this text. Where the text only adds to it, its images keep their places."""
+        asked = self._chat[-1] if self._chat else Message("user", ())
+        if asked.parts and text.startswith(asked.text):
+            *before, last = asked.parts
+            added = text[len(asked.text) :]
+            if isinstance(last, str):
+                return Message("user", (*before, last + added))
+            return Message("user", (*asked.parts, added.lstrip())) if added else asked
+        return Message("user", (*asked.pictures, text))
+
+
+def usual_strength(kind: str, settings: SamplingSettings) -> float:
+    if kind in ("noise", *REGION_NOISES):
+        return settings.sigma
+    return {"mask": settings.mask_ratio, FEATURE_NOISE: settings.feature_noise}.get(kind, 0)

@@ -1,0 +1,35 @@
+"""Probes that put the question as it is, which most methods share."""
+
+from vse.core.records import ANSWER
+from vse.methods.adaptive import ADAPTIVE_SAMPLES_PER_VIEW, next_views
+from vse.methods.base.probes import probe
+from vse.methods.base.subject import Subject
+from vse.models.contract import Request
+
+
+@probe(ANSWER, calls=1, answers=True)
+def answer(subject: Subject) -> list[Request]:
+    """The answer under test: greedy, on the clean image."""
+    return [subject.request(temperature=0)]
+
+
+@probe("clean", calls="views", answers=True, takes_given_samples=True)
+def clean(subject: Subject) -> list[Request]:
+    """Samples on the clean image."""
+    return [subject.request(samples=subject.settings.views)]
+
+
+@probe(
+    "perturbed",
+    calls=lambda settings: settings.views * (ADAPTIVE_SAMPLES_PER_VIEW if settings.adaptive else 1),
+    answers=True,
+    repeats=lambda settings: settings.adaptive,
+    takes_given_samples=True,
+)
+def perturbed(subject: Subject) -> list[Request]:
+    """One sample from each perturbed view or, if adaptive, two from each of the next few."""
+    if not subject.settings.adaptive:
+        return [subject.request(view=subject.view(number)) for number in range(subject.settings.views)]
+    by_view = [[each.text for each in samples if each.valid] for samples in subject.by_view("perturbed").values()]
+    numbers = next_views(by_view, subject.settings.views)
+    return [subject.request(view=subject.view(number), samples=ADAPTIVE_SAMPLES_PER_VIEW) for number in numbers]

@@ -1,0 +1,111 @@
+"""Run probes: send what they ask for, for many items at once, and keep what comes back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from vse.answers.base.format import AnswerFormat
+from vse.answers.selection import format_of
+from vse.core.errors import InputError, VseError, one_line
+from vse.core.hashing import seed_of
+from vse.core.records import ANSWER, Draws, Sample, Usage
+from vse.methods.base.probes import PROBES, probe_named, with_prerequisites
+from vse.methods.base.regions import NoRegion
+from vse.methods.base.subject import Subject
+from vse.models.capabilities import Capability
+from vse.models.contract import Model, Reply, Request
+
+
+@dataclass
+class _Job:
+    """One probe on one item, with what it has sent and received so far."""
+
+    subject: Subject
+    name: str
+    requests: list[Request] = field(default_factory=list)
+    replies: list[Reply] = field(default_factory=list)
+    obstacle: Sample | None = None
+    """Why the probe could not be run. It is kept in place of replies."""
+
+    def next_requests(self, model: Model) -> list[Request]:
+        entry = probe_named(self.name)
+        if lacking := entry.requires - model.capabilities:
+            self.obstacle = Sample(status="invalid", problem=f"the {entry.asks} model {min(lacking).lack}")
+            return []
+        if self.requests and not (entry.repeats and entry.repeats(self.subject.settings)):
+            return []
+        so_far = {self.name: self.draws()} if self.requests else {}
+        subject = replace(self.subject, _evidence={**self.subject._evidence, **so_far}, _asks_for_answers=entry.answers)
+        try:
+            return _seeded_requests(subject, self.name, first=len(self.requests))
+        except NoRegion as reason:
+            self.obstacle = reason.sample
+            return []
+
+    def draws(self) -> Draws:
+        if self.obstacle is not None:
+            return Draws(samples=[self.obstacle])
+        return _as_draws(self.name, self.requests, self.replies, format_of(self.subject.settings.format_options))
+
+
+def gather(model: Model, probes: Sequence[tuple[Subject, str]]) -> list[Draws]:
+    """Run each named probe on its subject, in one call to the model. A probe that repeats takes one a round."""
+    jobs = going = [_Job(subject, name) for subject, name in probes]
+    while this_round := [(job, requests) for job in going if (requests := job.next_requests(model))]:
+        replies = iter(model.reply([request for _, requests in this_round for request in requests]))
+        for job, requests in this_round:
+            job.requests += requests
+            job.replies += [next(replies) for _ in requests]
+        going = [job for job, _ in this_round]
+    return [job.draws() for job in jobs]
+
+
+def without_failures(evidence: Mapping[str, Draws]) -> dict[str, Draws]:
+    """What is worth keeping for another try: not a probe with a failed request, nor anything built on it."""
+    bad = {name for name, draws in evidence.items() if draws.failure}
+    if ANSWER in evidence and not evidence[ANSWER].samples[0].valid:
+        bad.add(ANSWER)
+    return {name: draws for name, draws in evidence.items() if bad.isdisjoint([name, *draws.built_on])}
+
+
+def _seeded_requests(subject: Subject, name: str, first: int) -> list[Request]:
+    try:
+        requests = list(PROBES.resolve(name)(subject))
+    except VseError:
+        raise
+    except Exception as error:
+        raise InputError(f"The probe {name} raised {type(error).__name__}: {one_line(error)}") from error
+    if not all(isinstance(request, Request) for request in requests):
+        raise InputError(f"The probe {name} must return a list of subject.request(...).")
+    if (
+        any(request.continuations for request in requests)
+        and Capability.CONTINUATIONS not in probe_named(name).requires
+    ):
+        raise InputError(f"The probe {name} scores continuations, so it must say requires=['continuations'].")
+    return [
+        replace(request, seed=seed_of(subject.settings.seed, name, number, _content(request)))
+        for number, request in enumerate(requests, first)
+    ]
+
+
+def _content(request: Request) -> list[str]:
+    return [part if isinstance(part, str) else part.digest for turn in request.messages for part in turn.parts]
+
+
+def _as_draws(name: str, requests: list[Request], replies: list[Reply], answer_format: AnswerFormat) -> Draws:
+    numbers = [each.view.number if each.view else None for each in requests for _ in range(each.samples)]
+    return Draws(
+        perturbation=next((f"{each.view.perturbation} {each.view.strength:g}" for each in requests if each.view), None),
+        view_numbers=numbers if any(request.view for request in requests) else [],
+        samples=[
+            answer_format.checked(sample, request.messages[-1].text) if request.in_format else sample
+            for request, reply in zip(requests, replies, strict=True)
+            for sample in reply.samples
+        ],
+        constrained=bool(requests) and all(request.in_format for request in requests),
+        prompts=list(dict.fromkeys(request.messages[-1].text for request in requests)),
+        views=len({request.view for request in requests} - {None}),
+        image_sizes=next((reply.image_sizes for reply in replies if reply.image_sizes), []),
+        built_on=with_prerequisites([name])[:-1],
+        usage=Usage.total(reply.usage for reply in replies),
+        notices=list({notice.message: notice for reply in replies for notice in reply.notices}.values()),
+    )

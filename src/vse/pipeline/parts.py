@@ -1,0 +1,66 @@
+"""For answers in parts: each method runs as it is on evidence cut down to one part, and the worst part counts."""
+
+from collections.abc import Mapping, Sequence
+
+from vse.answers.base.units import Reading, Unit
+from vse.core.records import ANSWER, Draws, FieldResult, Rival, Sample
+from vse.meaning.clusters import Cluster
+from vse.methods.base.probes import PROBES, probe_named
+from vse.pipeline.unit_scores import UnitScores
+
+
+def evidence_about(part: Unit, evidence: Mapping[str, Draws]) -> dict[str, Draws]:
+    """The evidence as if every reply had said only this part."""
+    return {
+        # Only the answer keeps token statistics: two spellings of one value would be taken for two replies.
+        name: _narrowed(draws, part.readings, part.tokens if name == ANSWER else None) if draws.constrained else draws
+        for name, draws in evidence.items()
+        if not (PROBES.knows(name) and probe_named(name).judges_whole_answers)
+    }
+
+
+def part_result(part: Unit, scored: UnitScores, method: str, answer: str | None, samples: list[str]) -> FieldResult:
+    """With no answer under test, the value is the one that most samples give."""
+    values = [part.readings[text].value for text in samples]
+    value, agreeing = None if answer is None else part.readings[answer].value, scored.agreeing
+    if answer is None and scored.clusters:
+        value, agreeing = values[scored.clusters[0].prototype], scored.clusters[0].members
+    return FieldResult(
+        value=value,
+        uncertainty=scored.scores[method],
+        support=None if agreeing is None else len(agreeing) / len(values),
+        rivals=[
+            Rival(value=values[cluster.prototype], weight=len(cluster.members) / len(values))
+            for cluster in scored.clusters
+            if cluster.members != agreeing
+        ],
+        scores=scored.scores,
+    )
+
+
+def scores_of_whole(parts: Sequence[UnitScores], samples: int) -> UnitScores:
+    """Each score is the worst part's. Two samples mean the same when all of their parts do."""
+    reasons = {name: why for part in parts for name, why in part.reasons.items()}
+    scores = {
+        name: None if name in reasons else max(part.scores[name] or 0.0 for part in parts) for name in parts[0].scores
+    }
+    labels = [{member: each.prototype for each in part.clusters for member in each.members} for part in parts]
+    groups: dict[tuple[int, ...], list[int]] = {}
+    for place in range(samples):
+        groups.setdefault(tuple(label[place] for label in labels), []).append(place)
+    clusters = [Cluster(members, members[0]) for members in sorted(groups.values(), key=len, reverse=True)]
+    if parts[0].agreeing is None:
+        return UnitScores(scores, reasons, clusters, None)
+    agreeing = set.intersection(*(set(part.agreeing or ()) for part in parts))
+    return UnitScores(scores, reasons, clusters, sorted(agreeing))
+
+
+def _narrowed(draws: Draws, readings: Mapping[str, Reading], tokens: slice | None) -> Draws:
+    def cut(sample: Sample) -> Sample:
+        logprobs, entropies = (
+            each[tokens] if each and tokens else None for each in (sample.logprobs, sample.entropies)
+        )
+        update = {"text": readings[sample.text].text, "logprobs": logprobs, "entropies": entropies, "tokens": None}
+        return sample.model_copy(update=update)
+
+    return draws.model_copy(update={"samples": [cut(each) if each.valid else each for each in draws.samples]})

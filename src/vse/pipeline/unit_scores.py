@@ -1,0 +1,79 @@
+"""Score one unit, a whole answer or a part of one, and group its samples by meaning."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from vse.core.errors import VseError, one_line
+from vse.core.records import ANSWER, Draws
+from vse.meaning.clusters import Cluster
+from vse.meaning.comparer import ENTAILMENT, Comparer
+from vse.methods.base.estimators import Method
+from vse.methods.base.evidence import Evidence, NoScore
+from vse.methods.base.probes import probe_named
+
+
+@dataclass(frozen=True)
+class UnitScores:
+    scores: dict[str, float | None]
+    reasons: dict[str, str]
+    """Why a method has no score, by its name."""
+    clusters: list[Cluster]
+    """Of the valid samples that are shown."""
+    agreeing: list[int] | None
+    """The places of those that mean the same as the answer. None if there is no answer, or no sample."""
+
+
+def score_unit(
+    question: str, draws: Mapping[str, Draws], methods: Sequence[Method], shown: str | None, comparer: Comparer
+) -> UnitScores:
+    """`shown` is the probe whose samples are grouped."""
+    evidence = Evidence(question, draws, comparer)
+    scores: dict[str, float | None] = {}
+    reasons = {}
+    for method in methods:
+        try:
+            scores[method.name] = _score(method, evidence)
+        except NoScore as reason:
+            scores[method.name], reasons[method.name] = None, str(reason).rstrip(".")
+    samples = valid_texts(draws, shown)
+    if shown is None or not samples:
+        return UnitScores(scores, reasons, [], None)
+    if ANSWER not in draws:
+        return UnitScores(scores, reasons, comparer.clusters(samples), None)
+    answer = draws[ANSWER].samples[0].text
+    if probe_named(shown).groups_around_answer:
+        return UnitScores(scores, reasons, *_around_the_answer(answer, samples, comparer))
+    clusters = comparer.clusters(samples)
+    home = comparer.cluster_of(answer, samples, clusters)
+    return UnitScores(scores, reasons, clusters, home.members if home else [])
+
+
+def valid_texts(draws: Mapping[str, Draws], probe: str | None) -> list[str]:
+    return [each.text for each in draws[probe].valid_samples] if probe is not None and probe in draws else []
+
+
+def _around_the_answer(answer: str, samples: list[str], comparer: Comparer) -> tuple[list[Cluster], list[int]]:
+    """Those that imply the answer, and the rest by wording. Comparing every pair would cost more than the sampling."""
+    implies = 1 - comparer.relations(samples, [answer])[:, 0, ENTAILMENT] <= comparer.cut
+    groups: dict[str | None, list[int]] = {}
+    for place, text in enumerate(samples):
+        groups.setdefault(None if implies[place] else comparer.form(text), []).append(place)
+    clusters = [
+        Cluster(members, max(members, key=lambda place: (samples[place] == answer, samples.count(samples[place]))))
+        for members in sorted(groups.values(), key=len, reverse=True)
+    ]
+    return clusters, groups.get(None, [])
+
+
+def _score(method: Method, evidence: Evidence) -> float:
+    try:
+        score = method(evidence)
+        if score is None or not math.isfinite(score):
+            raise NoScore(f"the estimator returned {score}")
+    except (NoScore, VseError):
+        raise
+    except Exception as error:  # A fault in a user's estimator must not cost the evidence that was just paid for.
+        raise NoScore(f"the estimator raised {type(error).__name__}: {one_line(error)}") from error
+    # Rounding keeps equal scores equal, which ranking depends on; adding 0.0 turns -0.0 into 0.0.
+    return round(float(score), 10) + 0.0

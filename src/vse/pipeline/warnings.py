@@ -1,0 +1,37 @@
+"""The warnings of an assessment."""
+
+from collections.abc import Collection, Iterator
+
+from vse.core.errors import one_line
+from vse.core.records import Draws, Meaning, Notice
+
+
+def answer_warnings(answer: str | None, meanings: list[Meaning], support: float | None) -> Iterator[Notice]:
+    if support is not None and support < meanings[0].weight:
+        yield Notice(
+            code="answer-not-majority",
+            message=f"The answer {one_line(answer, 60)!r} has the support of {support:.0%} of the samples, while "
+            f"{meanings[0].weight:.0%} say {one_line(meanings[0].text, 60)!r}. The vse score does not see this.",
+        )
+
+
+def evidence_warnings(used: dict[str, Draws], answer_probes: Collection[str], shown: str | None) -> Iterator[Notice]:
+    answers = [each for name, draws in used.items() if name in answer_probes for each in draws.samples]
+    if cut := sum(sample.status == "truncated" for sample in answers):
+        yield Notice(code="truncated", message=f"{cut} of {len(answers)} replies hit the limit; raise --max-tokens.")
+    for name, draws in used.items():
+        problems = [sample.problem or sample.status for sample in draws.samples if not sample.valid]
+        if problems and draws.is_usable:  # Otherwise the warning about the missing score says it.
+            kind = "samples" if name == shown else f"samples of the probe {name}"
+            message = f"{len(problems)} of {len(draws.samples)} {kind} are left out: {problems[0].rstrip('.')}."
+            yield Notice(code="invalid-samples", message=message)
+    yield from {notice.message: notice for draws in used.values() for notice in draws.notices}.values()
+
+
+def score_warnings(reasons: dict[str, str], *, shortened: bool) -> Iterator[Notice]:
+    for why in dict.fromkeys(reasons.values()):
+        names = [name for name, its_own in reasons.items() if its_own == why]
+        yield Notice(code="no-score", message=f"No {', '.join(names)}: {why}.")
+    if shortened:
+        message = "The question or the answers were too long for the distance model, and were truncated for it."
+        yield Notice(code="comparison-truncated", message=message)

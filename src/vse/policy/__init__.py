@@ -1,0 +1,1 @@
+"""Fitting, checking and applying a policy that abstains."""

@@ -1,0 +1,107 @@
+"""Share the labels out between choosing a score and testing thresholds, by image, and do both."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vse.answers.base.units import WHOLE
+from vse.core.arrays import Floats
+from vse.policy.labels import LabelledUnit
+from vse.policy.policy import combined
+from vse.stats.regression import FOLDS, fit_curve, fit_weights
+from vse.stats.threshold import Trial
+
+IMAGES_TO_COMBINE = 600
+SHARE_TO_COMBINE = 0.3
+MOST_MISSING = 0.02
+# Images whose scores place the thresholds. Labelled ones are given up only where there are too few others.
+IMAGES_TO_PLACE, SHARE_TO_PLACE = 10, 0.05
+# Up to this share of the labels is given up to have one answer an image, which allows the stronger, exact test.
+SHARE_TO_THIN = 0.2
+
+
+@dataclass(frozen=True)
+class Fit:
+    weights: dict[str, float]
+    threshold: float | None
+    """Infinity if every answer may be accepted; None if no threshold is valid."""
+    trial: Trial
+    unseen: list[LabelledUnit]
+    """The labelled answers that played no part in choosing the weights."""
+
+    def coverage(self, answers: Sequence[LabelledUnit]) -> float:
+        return 0 if self.threshold is None else float((_scores(answers, self.weights) <= self.threshold).mean())
+
+    def curve(self) -> list[tuple[float, float]]:
+        """The threshold is on the score itself, so this may use the labels under test and leave the guarantee whole."""
+        scores = _scores(self.unseen, self.weights)
+        return fit_curve(scores[~np.isnan(scores)], _wrong(self.unseen)[~np.isnan(scores)])
+
+
+def choose(answers: Sequence[LabelledUnit], methods: Sequence[str], max_error: float, confidence: float) -> Fit:
+    """The answers come in random order. With too few labels to combine the methods, the first is used."""
+    labelled = [each for each in answers if each.wrong is not None]
+    images = list(dict.fromkeys(each.image for each in labelled))
+    weights, spent = {methods[0]: 1.0}, set[str]()
+    if len(methods) > 1 and len(images) >= IMAGES_TO_COMBINE:
+        first = set(images[: int(SHARE_TO_COMBINE * len(images))])
+        # These labels may not be tested on even if they yield no combination, since that outcome depended on them.
+        weights, spent = _combination([each for each in labelled if each.image in first], methods) or weights, first
+    others = len({each.image for each in answers}) - len(images) + len(spent)
+    wanted = min(max(IMAGES_TO_PLACE, int(SHARE_TO_PLACE * len(images))), len(images) // 4)
+    under_test = set(images[len(spent) + max(0, wanted - others) :])
+
+    tested = _thinned([each for each in labelled if each.image in under_test])
+    untested = [each for each in answers if each.image not in under_test]
+    trial = Trial(_scores(tested, weights), _wrong(tested), _numbered(tested), _scores(untested, weights))
+    unseen = [each for each in labelled if each.image not in spent]
+    return Fit(weights, trial.threshold(max_error, confidence), trial, unseen)
+
+
+def _combination(answers: Sequence[LabelledUnit], methods: Sequence[str]) -> dict[str, float] | None:
+    columns = {name: _scores(answers, {name: 1}) for name in methods}
+    columns = {name: column for name, column in columns.items() if np.isnan(column).mean() <= MOST_MISSING}
+    whole = ~np.isnan(np.sum([np.zeros(len(answers)), *columns.values()], axis=0))
+    columns = {name: column[whole] for name, column in columns.items() if len(set(column[whole])) > 1}
+    wrong, images = _wrong(answers)[whole], _numbered(answers)[whole]
+    if len(columns) < 2 or min(len(set(images[side])) for side in (wrong, ~wrong)) < 3 * FOLDS:
+        return None
+    return fit_weights(columns, wrong, images)
+
+
+def _thinned(answers: list[LabelledUnit]) -> list[LabelledUnit]:
+    one_each = list({each.image: each for each in answers}.values())
+    is_cheap = len(one_each) >= (1 - SHARE_TO_THIN) * len(answers)
+    return one_each if is_cheap and answers[0].name is WHOLE else answers
+
+
+def what_would_do(trial: Trial, labels: int, max_error: float, confidence: float) -> str:
+    if np.isnan(trial.scores).all():
+        return "No labelled answer has the policy's score; see the warnings in vse export."
+    lowest, growth = trial.lowest_error(confidence), trial.growth_needed(max_error, confidence)
+    options = ["These labels support no error rate." if lowest is None else f"They support --max-error {lowest:g}."]
+    if growth is None:
+        options.append("More labels like them would not help: even their least doubtful answers are wrong too often.")
+    else:
+        more = labels * (growth - 1)
+        step = 10 ** max(0, int(math.log10(more)) - 1)
+        options.append(f"About {math.ceil(more / step) * step:,} more labels like them would support {max_error:g}.")
+    return (
+        f"No threshold is valid for an error rate of {100 * max_error:g}% with {100 * confidence:g}% confidence "
+        f"on {labels:,} labels. {' '.join(options)}"
+    )
+
+
+def _scores(answers: Sequence[LabelledUnit], weights: Mapping[str, float]) -> Floats:
+    return np.array([combined(weights, each.scores) for each in answers], dtype=float)
+
+
+def _wrong(answers: Sequence[LabelledUnit]) -> NDArray[np.bool_]:
+    return np.array([each.wrong for each in answers], dtype=bool)
+
+
+def _numbered(answers: Sequence[LabelledUnit]) -> NDArray[np.int_]:
+    return np.unique([each.image for each in answers], return_inverse=True)[1]

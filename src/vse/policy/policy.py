@@ -1,0 +1,142 @@
+"""A policy: which answers to accept. A released format never changes; a change needs a version and a migration."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal, Self, TypeAlias
+
+import numpy as np
+from pydantic import Field, JsonValue, ValidationError, field_validator, model_validator
+
+from vse.answers.base.format import formats_by_option
+from vse.answers.base.units import WHOLE, UnitName, kind_of_part
+from vse.answers.selection import read_settings
+from vse.config.settings import Settings
+from vse.core.errors import InputError, check_format_version, first_problem
+from vse.core.records import Assessment, Record
+from vse.core.text_files import read_text
+from vse.models.specs import Kind
+
+MAX_POLICY_BYTES = 16 * 2**20
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Scope(Record):
+    """What a policy was fitted for."""
+
+    settings: dict[str, JsonValue]
+    """Those that shape the answers and their scores: the model, the instruction, choices or schema, and the rest."""
+    kind: Kind
+    revision: str | None
+    """The commit of a hub model."""
+    question: str | None
+    """Where the run put the same question to every image."""
+    own_choices: list[bool]
+    """Whether items came with choices of their own: true, false, or both."""
+    fields: list[str] | None
+    """The labelled fields, with `[]` for any place in a list. None if whole answers were labelled."""
+
+    @field_validator("settings")
+    @classmethod
+    def _check_settings(cls, settings: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        # A file from elsewhere must not be able to name a server, or to allow remote code.
+        if foreign := settings.keys() - {*Settings().stored(), "roles", *formats_by_option()}:
+            raise ValueError(f"{min(foreign)!r} is not a setting that a policy of this release holds")
+        return settings
+
+
+class Calibration(Record):
+    """What the labelled run showed."""
+
+    grading: str
+    labels: int
+    """Labelled answers, or fields."""
+    tested: int
+    """Those of them on which thresholds were tested."""
+    accepted: int
+    accepted_wrong: int
+    answers: int
+    """All of the run's answers, or fields, labelled or not."""
+    coverage: Share
+    """The share of those that the policy accepts."""
+    model_calls: int
+    """The most for one question."""
+    helper_calls: int
+    seconds: float | None
+    """The mean for one question. None if the run did more work than the policy needs."""
+    warnings: list[str]
+
+
+class Policy(Record):
+    """With probability `confidence`, at most `max_error` of the answers that this accepts are wrong."""
+
+    format_version: Literal[1]
+    max_error: Share
+    confidence: Share
+    weights: Annotated[dict[str, float], Field(min_length=1)]
+    """The policy's score is the sum of these methods' scores, each times its weight."""
+    threshold: float | None
+    """The highest score that is accepted. None accepts every answer that has a score."""
+    curve: Annotated[list[tuple[float, Share]], Field(min_length=1)]
+    """Points of score and probability of being wrong, to be joined by straight lines."""
+    scope: Scope
+    calibration: Calibration
+
+    @model_validator(mode="after")
+    def _check_curve(self) -> Self:
+        if self.curve != sorted(self.curve):
+            raise ValueError("the curve's scores must rise")
+        return self
+
+
+PolicySource: TypeAlias = Policy | str | os.PathLike[str]
+
+
+def combined(weights: Mapping[str, float], scores: Mapping[str, float | None]) -> float | None:
+    terms = [weight * score for name, weight in weights.items() if (score := scores.get(name)) is not None]
+    return sum(terms) if len(terms) == len(weights) else None
+
+
+def score_under(policy: Policy, scores: Mapping[str, float | None], unit: UnitName = WHOLE) -> float | None:
+    """None where a method has no score, or the unit is a part of a kind that had no labels."""
+    is_covered = unit is WHOLE or kind_of_part(unit) in (policy.scope.fields or ())
+    return combined(policy.weights, scores) if is_covered else None
+
+
+def abstains(policy: Policy, score: float | None) -> bool:
+    return score is None or (policy.threshold is not None and score > policy.threshold)
+
+
+def decide(policy: Policy, result: Assessment, *, failed: bool = False) -> None:
+    """Fill in `p_wrong` and `abstain`."""
+    points, chances = np.array(policy.curve).T
+
+    def chance_and_decision(score: float | None) -> tuple[float | None, bool]:
+        chance = None if score is None else round(float(np.interp(score, points, chances)), 4)
+        return chance, abstains(policy, score)
+
+    fields = result.fields or {}
+    if failed or policy.scope.fields is None:
+        result.p_wrong, result.abstain = chance_and_decision(None if failed else score_under(policy, result.scores))
+        for each in fields.values():
+            each.abstain = result.abstain
+        return
+    for name, each in fields.items():
+        each.p_wrong, each.abstain = chance_and_decision(score_under(policy, each.scores, name))
+    known = [each.p_wrong for each in fields.values() if each.p_wrong is not None]
+    result.p_wrong = max(known) if 0 < len(known) == len(fields) else None
+    result.abstain = not fields or any(each.abstain for each in fields.values())
+
+
+def as_policy(source: PolicySource) -> Policy:
+    if isinstance(source, Policy):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"A policy is a file from vse calibrate, not {type(source).__name__}.")
+    try:
+        policy = Policy.model_validate_json(read_text(Path(source).expanduser(), MAX_POLICY_BYTES))
+    except ValidationError as error:
+        check_format_version(error, source, newest=1)
+        raise InputError(f"{source} is not a policy from vse calibrate: {first_problem(error)}.") from None
+    read_settings(policy.scope.settings)  # Its settings get the checks that a user's own would.
+    return policy

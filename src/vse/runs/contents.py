@@ -1,0 +1,112 @@
+"""An index of a run folder as it was when it was opened, under the policy that applies to it."""
+
+import os
+
+import numpy as np
+
+from vse.answers.base.units import WHOLE, UnitName
+from vse.answers.selection import format_of
+from vse.config.models import VISION
+from vse.core.errors import InputError, VseError
+from vse.core.records import Assessment
+from vse.policy import scope
+from vse.policy.policy import Policy, PolicySource, abstains, as_policy, decide, score_under
+from vse.runs.folder import RunFolder
+from vse.runs.formats import RecordSummary
+from vse.runs.resuming import scoring_digest
+from vse.stats.metrics import percentiles
+
+
+class RunContents:
+    """Holds a summary of each item. Whole records stay on the disk until they are asked for."""
+
+    def __init__(self, path: str | os.PathLike[str], policy: PolicySource | None = None) -> None:
+        self.folder = RunFolder(path)
+        self.manifest = self.folder.manifest()
+        self.answer_format = format_of(self.manifest.settings)
+        self.index = self.folder.index(RecordSummary)
+        listed = self.folder.items()
+        records = {item.id: self.index[item.id].summary for item in listed if item.id in self.index}
+        self.items = [item for item in listed if (record := records.get(item.id)) and (record.result or record.error)]
+        """Those that are finished or have failed, in order."""
+        self.results = {key: record.result for key, record in records.items() if record.result and not record.error}
+        """By id, of the items that have an answer."""
+        self.pending = len(listed) - len(self.items)
+        scored_with = scoring_digest(self.manifest.settings)
+        self._outdated = sum(records[key].scored_with != scored_with for key in self.results)
+        self.policy: Policy | None = None
+        self.policy_warnings: list[str] = []
+        if source := policy or self.manifest.policy:
+            try:
+                self._apply(as_policy(source))
+            except VseError as misfit:
+                if policy:
+                    raise
+                self.policy_warnings = [f"The run's own policy is not applied. {misfit}"]
+
+    @property
+    def warnings(self) -> list[str]:
+        counts = {
+            "items have not been run yet, and are left out": self.pending,
+            "lines of the run's files are damaged, and are left out": self.folder.damaged_lines,
+            f"items were scored with an earlier distance; vse score {self.folder.path} mends that": self._outdated,
+        }
+        return [f"{count} {what}." for what, count in counts.items() if count] + self.policy_warnings
+
+    @property
+    def methods(self) -> list[str]:
+        return list(dict.fromkeys(name for result in self.results.values() for name in result.scores))
+
+    def image_of(self, item_id: str) -> str:
+        """The same for items about one image, whose errors are not independent."""
+        return self.index[item_id].summary.image_digest or item_id
+
+    def scores_by_unit(self, item_id: str, *, in_parts: bool) -> dict[UnitName, dict[str, float | None]]:
+        """Of the whole answer, or of each part that the answer itself has."""
+        result = self.results[item_id]
+        if not in_parts:
+            return {WHOLE: result.scores}
+        names = [] if result.answer is None else self.answer_format.units_in(result.answer)
+        return {name: scores for name in names if (scores := result.scores_of(name))}
+
+    def decided(self, result: Assessment | None, error: str | None) -> Assessment | None:
+        """The result with the policy's decision, if there is a policy."""
+        if self.policy is not None and result is not None:
+            decide(self.policy, result, failed=error is not None)
+        return result
+
+    def percentiles(self) -> dict[str, float]:
+        """By id, the rank of each uncertainty among those of the same method."""
+        by_method: dict[str, dict[str, float]] = {}
+        for key, result in self.results.items():
+            if result.uncertainty is not None:
+                by_method.setdefault(result.method, {})[key] = result.uncertainty
+        return {
+            key: round(rank, 6)
+            for scores in by_method.values()
+            for key, rank in zip(scores, percentiles(np.array(list(scores.values()))).tolist(), strict=True)
+        }
+
+    def check_one_distance(self) -> None:
+        if self._outdated:
+            raise InputError(
+                f"{self._outdated} items were scored with an earlier distance, so the scores cannot be compared; "
+                f"vse score {self.folder.path} mends that."
+            )
+
+    def _apply(self, policy: Policy) -> None:
+        self.check_one_distance()
+        scope.check_settings(policy, self.manifest.settings)
+        scope.check_items(policy, self.items)
+        for card in self.manifest.models.get(VISION, ()):
+            scope.check_model(policy, card)
+        for name in policy.weights:
+            if self.results and name not in self.methods:
+                raise InputError(f"The policy needs the score {name}, which this run lacks; vse run --policy adds it.")
+        abstentions = [
+            abstains(policy, score_under(policy, scores, unit))
+            for key in self.results
+            for unit, scores in self.scores_by_unit(key, in_parts=policy.scope.fields is not None).items()
+        ]
+        drift = scope.drift(policy, sum(abstentions), len(abstentions))
+        self.policy, self.policy_warnings = policy, [drift] if drift else []

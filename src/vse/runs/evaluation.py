@@ -1,0 +1,73 @@
+"""Compare a run's methods on its graded units."""
+
+import json
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+from vse.answers.base.units import kind_of_part
+from vse.core.errors import InputError
+from vse.core.records import Item
+from vse.grading.comparison import Evaluation, Grading, Outcome, compare
+from vse.grading.grades import Grades
+from vse.methods.base.estimators import ESTIMATORS
+from vse.runs.contents import RunContents
+from vse.runs.grades import grades_of
+
+MAX_GROUPS = 200
+FIELD = "field"
+
+
+def evaluate_run(run: RunContents, by: str | None, baseline: str, seed: int, grading: Mapping[str, Any]) -> Evaluation:
+    run.check_one_distance()
+    grades = grades_of(run, **grading)
+    graded = [item for item in run.items if item.id in grades.scores]
+    if not graded:
+        raise InputError(f"No item of {run.folder.path} could be graded: it needs references, or --labels.")
+    if baseline not in run.methods:
+        baseline = ESTIMATORS.resolve(baseline).name
+    outcomes = {item.id: _outcomes(run, item.id, grades) for item in graded}
+    groups: dict[str, list[Outcome]] = {}
+    if grades.parts and by in (None, FIELD):
+        for outcome in chain.from_iterable(outcomes.values()):
+            groups.setdefault(kind_of_part(outcome.unit or ""), []).append(outcome)
+        by, groups = (FIELD, groups) if len(groups) <= MAX_GROUPS else (None, {})
+    elif by:
+        for value, members in _grouped(graded, by).items():
+            groups[value] = [outcome for item in members for outcome in outcomes[item.id]]
+    return Evaluation(
+        **dict(compare(list(chain.from_iterable(outcomes.values())), baseline, seed)),
+        run=str(run.folder.path),
+        model=str(run.manifest.settings["model"]),
+        data=run.manifest.data,
+        grading=Grading(rule=grades.rule, description=grades.description, cutoff=grades.cutoff),
+        ungraded=len(run.results) - len(graded),
+        failed=len(run.items) - len(run.results),
+        pending=run.pending,
+        by=by,
+        groups={value: compare(members, baseline, seed) for value, members in groups.items()},
+        unit="fields" if grades.parts else "answers",
+        warnings=[*run.warnings, *grades.warnings],
+    )
+
+
+def _outcomes(run: RunContents, item_id: str, grades: Grades) -> list[Outcome]:
+    image, result, calls = run.image_of(item_id), run.results[item_id], run.index[item_id].summary.calls
+    return [
+        Outcome(image, bool(grades.is_correct(item_id, unit)), grade, result.scores_of(unit), calls, unit)
+        for unit, grade in grades.by_unit(item_id).items()
+    ]
+
+
+def _grouped(items: Sequence[Item], column: str) -> dict[str, list[Item]]:
+    columns = list(dict.fromkeys(name for item in items for name in item.extra))
+    name = next((name for name in columns if name.casefold() == column.casefold()), None)
+    if name is None:
+        raise InputError(f"The run has no column {column!r}. It has: {', '.join(columns) or 'none'}.")
+    groups: dict[str, list[Item]] = {}
+    for item in items:
+        value = item.extra.get(name)
+        groups.setdefault(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), []).append(item)
+    if len(groups) > MAX_GROUPS:
+        raise InputError(f"The column {column!r} has {len(groups):,} values; the limit for --by is {MAX_GROUPS}.")
+    return dict(sorted(groups.items()))

@@ -1,0 +1,37 @@
+"""Grade a run's answers in the way that the user's options ask."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from vse.answers.selection import format_options_in, read_settings
+from vse.core.errors import InputError
+from vse.grading.by_format import grade_by_format
+from vse.grading.grades import JUDGE, Grades
+from vse.grading.labels import grade_by_labels
+from vse.grading.rules import grade_by_rule
+from vse.runs.contents import RunContents
+from vse.runs.judge_grades import grade_by_judge
+
+
+def grades_of(
+    run: RunContents,
+    /,
+    grading: str | None = None,
+    cutoff: float | None = None,
+    labels: str | os.PathLike[str] | None = None,
+    **judge: Any,
+) -> Grades:
+    if cutoff is not None and not 0 < cutoff <= 1:
+        raise InputError("--cutoff must be above 0 and at most 1.")
+    if labels is not None and grading is not None:
+        raise InputError("Give --labels or --grading, not both.")
+    judge_settings = read_settings(judge, base={"helper_model": run.manifest.settings["helper_model"]})
+    answered = [(item, run.results[item.id].answer or "") for item in run.items if item.id in run.results]
+    if labels is not None:
+        return grade_by_labels(Path(labels), answered, cutoff, has_parts=run.answer_format.has_parts)
+    if grading == JUDGE:
+        return grade_by_judge(run.folder, answered, judge_settings)
+    if grading is not None:
+        return grade_by_rule(grading, answered, cutoff)
+    return grade_by_format(run.manifest.grading, answered, cutoff, format_options_in(run.manifest.settings))

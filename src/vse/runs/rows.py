@@ -1,0 +1,62 @@
+"""A run as rows: one for each item, or one for each part of each answer."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from vse.core.errors import InputError
+from vse.core.records import Assessment, FieldResult, Item
+from vse.grading.grades import Grades
+from vse.runs.contents import RunContents
+from vse.runs.formats import RecordWithResult
+from vse.runs.grades import grades_of
+from vse.runs.sample import random_order
+
+Row = dict[str, Any]
+
+
+def item_rows(run: RunContents, sample: int | None, grading: Mapping[str, Any]) -> Iterator[Row]:
+    """Bad options are refused at once. Each row is read from the disk only when its turn comes."""
+    items = run.items
+    if sample is not None:
+        if sample < 1:
+            raise InputError("--sample must be at least 1.")
+        by_id = {item.id: item for item in items}
+        items = [by_id[key] for key in random_order(run.results)[:sample]]
+    grades, ranks = grades_of(run, **grading), run.percentiles()
+    return (_row(run, item, grades, ranks.get(item.id)) for item in items)
+
+
+def field_rows(rows: Iterable[Row]) -> Iterator[Row]:
+    """A row for each field of each item. An item that failed keeps one row, for its error."""
+    for row in rows:
+        blank = dict.fromkeys(("value", *FieldResult.model_fields, "reference", "correct")) | {
+            "abstain": row["abstain"]
+        }
+        for name, result in (row["fields"] or {None: {}}).items():
+            where = {key: row[key] for key in ("id", "image", "question")}
+            yield where | {"field": name} | blank | result | {"error": row["error"], "extra": row["extra"]}
+
+
+def _row(run: RunContents, item: Item, grades: Grades, percentile: float | None) -> Row:
+    record = run.index[item.id].read(RecordWithResult)
+    result = run.decided(record.result, record.error)
+    unanswered = dict.fromkeys(Assessment.model_fields) | {"abstain": True if run.policy else None}
+    row: Row = {
+        "id": item.id,
+        "image": _one_or_many(item.images),
+        "question": item.question,
+        **(result.model_dump() if result else unanswered),
+        "percentile": percentile,
+        "reference": _one_or_many(item.references),
+        "correct": grades.is_correct(item.id),
+        "error": record.error,
+        "extra": item.extra,
+    }
+    for name, part in (row["fields"] or {}).items():
+        grade = grades.parts.get(item.id, {}).get(name)
+        part.update(reference=grade and grade.reference, correct=grade and grade.correct)
+    return row
+
+
+def _one_or_many(values: list[str]) -> str | list[str] | None:
+    return values[0] if len(values) == 1 else values or None

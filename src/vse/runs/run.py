@@ -1,0 +1,117 @@
+"""A run as Python programs see it."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from vse.core.files import replacing
+from vse.core.records import Assessment, Draws, Item
+from vse.grading.comparison import Evaluation
+from vse.policy.policy import Policy, PolicySource
+from vse.runs.contents import RunContents
+from vse.runs.evaluation import evaluate_run
+from vse.runs.formats import ItemRecord
+from vse.runs.rows import item_rows
+
+
+class RunItem(Item):
+    """An item of a run, with all that was gathered about it."""
+
+    result: Assessment | None
+    error: str | None
+    percentile: float | None
+    """From 0 to 1: the share of the run's items with a lower uncertainty, equal ones counted as half."""
+    evidence: dict[str, Draws]
+    """By the probe's name."""
+
+
+class Run:
+    """A run folder as it was when it was opened. Iterate over it for its finished and failed items, in order."""
+
+    def __init__(self, path: str | os.PathLike[str], policy: PolicySource | None = None) -> None:
+        self._contents = RunContents(path, policy)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self._contents.manifest.settings)
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._contents.warnings
+
+    def __len__(self) -> int:
+        return len(self._contents.items)
+
+    def __iter__(self) -> Iterator[RunItem]:
+        ranks = self._contents.percentiles()
+        for item in self._contents.items:
+            record = self._contents.index[item.id].read(ItemRecord)
+            yield RunItem(
+                **item.model_dump(exclude={"format_version"}),
+                result=self._contents.decided(record.result, record.error),
+                error=record.error,
+                percentile=ranks.get(item.id),
+                evidence=record.evidence,
+            )
+
+    def rows(self, *, sample: int | None = None, **grading: Any) -> Iterator[dict[str, Any]]:
+        """The rows of `vse export`, ready for `pandas.DataFrame`.
+
+        Args:
+            sample: Only so many answered items, drawn at random to be labelled. A larger sample holds the smaller.
+            **grading: The grading options of `evaluate`.
+        """
+        return item_rows(self._contents, sample, grading)
+
+    def calibrate(
+        self,
+        max_error: float,
+        *,
+        out: str | os.PathLike[str] | None = None,
+        confidence: float = 0.9,
+        method: str | None = None,
+        **grading: Any,
+    ) -> Policy:
+        """Fit a policy, as `vse calibrate` does.
+
+        Args:
+            max_error: The most that may be wrong, as a share of the accepted answers.
+            out: A file to write the policy to.
+            confidence: The probability with which the guarantee holds.
+            method: The score to use. By default the run's own, or a combination where labels are many.
+            **grading: The grading options of `evaluate`.
+
+        Raises:
+            InputError: There are no labels, or they are not a random sample.
+            VseError: No threshold is valid. The message says what would do.
+        """
+        from vse.runs.calibration import calibrate_run  # SciPy and scikit-learn take a second to import.
+
+        if out is not None:
+            self._contents.folder.check_not_own(Path(out))
+        policy = calibrate_run(self._contents, max_error, confidence, method, grading)
+        if out is not None:
+            with replacing(Path(out).expanduser()) as file:
+                file.write(policy.model_dump_json(indent=1).encode() + b"\n")
+        return policy
+
+    def evaluate(self, *, by: str | None = None, baseline: str = "vse", seed: int = 0, **grading: Any) -> Evaluation:
+        """Compare the methods, as `vse eval` does.
+
+        Args:
+            by: One of the user's columns, to break the comparison down by.
+            baseline: The method that the others' differences are taken from.
+            seed: Fixes the bootstrap.
+            **grading: `grading`, `cutoff`, `labels`, and for a judge `helper_model` and `helper_base_url`.
+        """
+        return evaluate_run(self._contents, by, baseline, seed, grading)
+
+    @property
+    def methods(self) -> list[str]:
+        return self._contents.methods
+
+
+def load_run(path: str | os.PathLike[str], *, policy: PolicySource | None = None) -> Run:
+    """Open a run folder, finished or not. A policy, by default the one it was run under, decides on its answers."""
+    return Run(path, policy)

@@ -1,0 +1,1 @@
+"""Metrics, intervals and risk control on plain arrays."""
