@@ -25,10 +25,10 @@ class Reader(ExitStack):
     becomes that of a mock model.
     """
 
-    def __init__(self, page, mock, new_process):
+    def __init__(self, page, mock_url, new_process):
         super().__init__()
-        self._page, self._mock, self._new_process = page, mock, new_process
-        self._served_address = None
+        self._page, self._new_process = page, new_process
+        self._mock_address, self._served_address = mock_url.removesuffix("/v1"), None
         self._variables = {"__name__": "__main__"}
         self._patch = self.enter_context(pytest.MonkeyPatch.context())
         self._patch.setenv("no_proxy", "127.0.0.1")
@@ -46,7 +46,7 @@ class Reader(ExitStack):
     def _redirected(self, text):
         def real_address(written):
             if written[0] != ADDRESS_OF_VSE_SERVE:
-                return self._mock.url.removesuffix("/v1")
+                return self._mock_address
             assert self._served_address, f"The page uses {written[0]} before it runs `vse serve`."
             return self._served_address
 
@@ -61,8 +61,8 @@ class Reader(ExitStack):
             case ["vse", "serve", *flags]:
                 self._served_address = self.enter_context(in_thread(self._patch, *flags)).url
             case ["vse", *arguments] if "--ray" in arguments:
-                # Ray changes the process that starts it. Its workers have no stand-ins, so they ask the mock.
-                self._spawn(sys.executable, "-m", "vse", *arguments, *self._mock.flags)
+                # Ray's workers would have no stand-ins, so the page must resume a finished run. tests/runs starts Ray.
+                self._spawn(sys.executable, "-m", "vse", *arguments)
             case ["vse", *arguments]:
                 with self._new_process():
                     assert execute(arguments) == 0, command

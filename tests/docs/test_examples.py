@@ -29,7 +29,7 @@ def source_of(module):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples_of(page, runnable=True)], ids=name_of)
 def test_the_examples_on_a_page_run_in_order(page, examples, server, new_process):
-    with Reader(page, server, new_process) as reader:
+    with Reader(page, server.url, new_process) as reader:
         for block in examples_of(page, runnable=True):
             reader.follow(block)
 
