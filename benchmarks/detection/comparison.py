@@ -1,4 +1,4 @@
-"""Rebuild the tables and the plot of docs/results.md from the stored evidence. No vision model is loaded."""
+"""Rebuild the tables and the plot of docs/results/detection.md from the stored evidence. No vision model is loaded."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -130,7 +130,7 @@ def plot(comparisons: Mapping[str, Comparison], encodings: Mapping[str, float]) 
 
 def write_tables(sections: Mapping[str, Sequence[Table]]) -> None:
     """Each section goes between the page's `<!-- name -->` and the next `<!-- end -->`."""
-    page = DOCS / "results.md"
+    page = DOCS / "results" / "detection.md"
 
     def filled(place: re.Match[str]) -> str:
         return "\n\n".join([f"<!-- {place[1]} -->", *map(as_markdown, sections[place[1]]), "<!-- end -->"])

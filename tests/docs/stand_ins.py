@@ -1,13 +1,36 @@
 """Quick models that can answer the manual's questions about the drawings in examples/."""
 
 import json
+import math
 import zlib
 
 import numpy as np
 
 from tests.support.server import prompt_in
+from vse.core.records import ModelCard, Sample
+from vse.models.capabilities import Capability
+from vse.models.function import FunctionModel
+from vse.models.specs import FunctionSpec
 
 MOST_THAT_IT_CAN_COUNT = 5
+
+
+class LocalStandIn(FunctionModel):
+    """`vision_model`, passing for a local model. It finds every continuation as likely as a coin's side."""
+
+    capabilities = frozenset(Capability)
+
+    def __init__(self, spec):
+        super().__init__(FunctionSpec(name=spec.name, function=vision_model, max_side=spec.max_side or 128))
+        # A policy is refused for another kind of model than the one that the settings name.
+        self.card = ModelCard(name=spec.name, backend="transformers", device="cpu")
+
+    def reply(self, requests):
+        replies = super().reply(requests)
+        for request, reply in zip(requests, replies, strict=True):
+            if request.continuations:
+                reply.samples = [Sample(text=text, logprobs=[math.log(0.5)]) for text in request.continuations]
+        return replies
 
 
 def vision_model(image, prompt, temperature):

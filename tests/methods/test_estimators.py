@@ -1,4 +1,4 @@
-"""Every expected value is worked by hand from the formula in docs/methods.md, or comes from SciPy."""
+"""Every expected value is worked by hand from the formula in docs/reference/methods.md, or comes from SciPy."""
 
 from math import e, exp, log
 

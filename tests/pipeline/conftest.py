@@ -1,13 +1,9 @@
-import copy
-
 import pytest
 
-from vse.methods.base.estimators import ESTIMATORS
-from vse.methods.base.probes import PROBES
+from tests.support.plugins import only_built_in_methods
 
 
 @pytest.fixture(autouse=True)
-def forget_plugins(monkeypatch):
-    for registry in (PROBES, ESTIMATORS):
-        for name, value in vars(registry).items():
-            monkeypatch.setattr(registry, name, copy.copy(value))
+def forget_plugins():
+    with only_built_in_methods():
+        yield

@@ -33,7 +33,7 @@ class ModelPool:
 
     def distance_model(self, settings: Settings) -> DistanceModel:
         identity = (distance_model_key(settings), settings.device)
-        return self._get("distance", identity, lambda: load_distance_model(scoring=settings, machine=settings))
+        return self._get("distance", identity, lambda: load_distance_model(settings, settings))
 
     def unload(self) -> None:
         self._held.clear()
