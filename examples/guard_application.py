@@ -8,7 +8,7 @@ import vse
 MOST_DOUBT = 0.3
 
 policy = sys.argv[1] if len(sys.argv) > 1 else None
-assessor = vse.Assessor(policy=policy) if policy else vse.Assessor(method="vse-plus")
+assessor = vse.Assessor(policy=policy) if policy else vse.Assessor(method="auto")
 
 
 def reply(image: str, question: str) -> str:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from vse.methods.base.evidence import Evidence
     from vse.methods.base.probes import probe
     from vse.methods.base.subject import Subject
-    from vse.pipeline.assessor import Assessor, ask, score
+    from vse.pipeline.assessor import Assessor, ask, check, score
     from vse.policy.policy import Policy
     from vse.runs.launch import run
     from vse.runs.run import Run, load_run
@@ -29,6 +29,7 @@ __all__ = [
     "VseError",
     "analyze",
     "ask",
+    "check",
     "estimator",
     "load_run",
     "probe",
@@ -50,6 +51,7 @@ _HOMES = {
     "VseError": "vse.core.errors",
     "analyze": "vse.analysis.launch",
     "ask": "vse.pipeline.assessor",
+    "check": "vse.pipeline.assessor",
     "estimator": "vse.methods.base.estimators",
     "load_run": "vse.runs.run",
     "probe": "vse.methods.base.probes",

@@ -81,7 +81,8 @@ def test_hand_worked_value(method):
 
 def test_no_built_in_method_goes_unchecked():
     built_in = {each.name for each in every_method() if each.entry.function.__module__.startswith("vse.")}
-    assert built_in <= {*EXPECTED, "vse-plus"}  # That one has test_support.py.
+    tested_elsewhere = ("vse-plus", "cross-check", "umpire", "eigenscore", "vauq")
+    assert built_in <= {*EXPECTED, *tested_elsewhere}
 
 
 def test_semantic_entropy_wants_entailment_both_ways():

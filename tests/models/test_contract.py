@@ -148,4 +148,5 @@ def test_it_scores_continuations_or_fails_them_without_a_call(model):
 
 
 def test_it_shows_hidden_states_exactly_if_it_says_so(model):
-    assert hasattr(model, "hidden_states") == (Capability.HIDDEN_STATES in model.capabilities)
+    (sample,) = model.reply([request(hidden_states=True)])[0].samples
+    assert (sample.hidden_states is not None) == (Capability.HIDDEN_STATES in model.capabilities)

@@ -88,7 +88,7 @@ def test_a_run_and_its_policy_are_bound_to_the_model_but_never_store_its_address
     assert run.settings["roles"] == policy.scope.settings["roles"] == {"verifier": "big"}
     assert policy.calibration.model_calls == 2
     assert not any(verifier.url in path.read_text() for path in [*out.glob("*.json*"), tmp_path / "policy.json"])
-    with pytest.raises(vse.InputError, match=r"--role was .*big.* and is now .*small"):
+    with pytest.raises(vse.InputError, match=r"--role verifier was .*big.* and is now .*small"):
         vse.run(table, out, roles={"verifier": f"small@{verifier.url}"}, **options)
     with pytest.raises(vse.InputError, match="fitted for other settings: --role"):
         vse.Assessor(policy=policy, base_url=server.url, roles={"verifier": f"small@{verifier.url}"})
@@ -104,7 +104,7 @@ def test_a_stored_file_cannot_name_a_server_for_a_role(server, verifier, tmp_pat
     forged["scope"]["settings"]["roles"] = {"verifier": f"big@{verifier.url}"}
     (tmp_path / "policy.json").write_text(json.dumps(forged))
     verifier.bodies.clear()
-    with pytest.raises(vse.ModelError, match="Cannot load the model"):
+    with pytest.raises(vse.InputError, match="not as a local model"):
         vse.ask(photo, "What?", policy=tmp_path / "policy.json", base_url=server.url)
     assert verifier.bodies == []
 

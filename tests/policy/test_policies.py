@@ -146,7 +146,9 @@ def test_a_policy_is_refused_for_another_run_and_another_revision(cli, policy, t
     assert cli("export", tmp_path / "other" / "run", "--policy", policy).is_one_error("--sigma was 20")
     fitted = as_policy(SAMPLE)
     with pytest.raises(vse.ModelError, match=f"--revision {fitted.scope.revision}"):
-        scope.check_model(fitted, ModelCard(name="model", backend="transformers", device="cpu", revision="other"))
+        scope.check_model(
+            fitted, "vision", ModelCard(name="model", backend="transformers", device="cpu", revision="other")
+        )
 
 
 def test_a_run_keeps_its_policy_and_warns_when_the_data_differ(cli, policy, tmp_path):
@@ -205,7 +207,7 @@ def test_format_1_opens_whole():
     [
         (lambda text: "", "not a policy"),
         (lambda text: "[" * 100_000, "not a policy"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "upgrade"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 3'), "upgrade"),
         (lambda text: text.replace('"threshold"', '"limit"'), "threshold"),
         (lambda text: text.replace('"views"', '"trust_remote_code"'), "trust_remote_code"),
     ],

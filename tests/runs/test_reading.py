@@ -182,9 +182,9 @@ def test_a_run_of_format_1_opens_whole():
 def test_a_newer_format_is_refused(cli, run, out, name):
     text = (out / name).read_text()
     (out / name).write_text(
-        text.replace('"format_version":1', '"format_version":2').replace('version": 1', 'version": 2')
+        text.replace('"format_version":1', '"format_version":3').replace('version": 1', 'version": 3')
     )
-    assert cli("export", out).is_one_error("format version 2", "upgrade")
+    assert cli("export", out).is_one_error("format version 3", "upgrade")
 
 
 @pytest.mark.parametrize("damage", [lambda line: line[:-400] + b"\n", lambda line: line.replace(b"prompts", b"\0" * 7)])

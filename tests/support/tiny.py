@@ -136,12 +136,12 @@ def llava():
     return _llava(hf.LlavaConfig, hf.LlavaProcessor, hf.CLIPImageProcessor)
 
 
-def idefics3():
+def _smolvlm(config_class, processor_class, images_class, **video):
     marks = {"fake_image_token": "<fake_token_around_image>", "global_image_token": "<global-img>"}
     tokenizer = _tokenizer(image_token="<image>", end_of_utterance_token="<end_of_utterance>", **marks)
-    images = hf.Idefics3ImageProcessor(size={"longest_edge": 128}, max_image_size={"longest_edge": 32})
-    processor = hf.Idefics3Processor(images, tokenizer, image_seq_len=4, chat_template=_template("<image>"))
-    config = hf.Idefics3Config(
+    images = images_class(size={"longest_edge": 128}, max_image_size={"longest_edge": 32})
+    processor = processor_class(images, tokenizer, **video, image_seq_len=4, chat_template=_template("<image>"))
+    config = config_class(
         text_config={**TEXT, "model_type": "llama", "vocab_size": len(processor.tokenizer)},
         vision_config={**VISION, "image_size": 32, "patch_size": 8},
         image_token_id=tokenizer.image_token_id,
@@ -150,13 +150,22 @@ def idefics3():
     return config, processor
 
 
+def idefics3():
+    return _smolvlm(hf.Idefics3Config, hf.Idefics3Processor, hf.Idefics3ImageProcessor)
+
+
+def smolvlm():
+    video = hf.SmolVLMVideoProcessor()
+    return _smolvlm(hf.SmolVLMConfig, hf.SmolVLMProcessor, hf.SmolVLMImageProcessor, video_processor=video)
+
+
 def llama():
     tokenizer = _tokenizer()
     tokenizer.chat_template = _template()
     return hf.LlamaConfig(**TEXT, vocab_size=len(tokenizer)), tokenizer
 
 
-FAMILIES = (qwen2_5_vl, qwen3_vl, gemma3, internvl, llava_next, idefics3, llava)
+FAMILIES = (qwen2_5_vl, qwen3_vl, gemma3, internvl, llava_next, idefics3, smolvlm, llava)
 
 
 def build(family):

@@ -18,7 +18,7 @@ class Measures:
     def get(self, key: tuple[Any, ...]) -> Any:
         """None if it is not there, or damaged."""
         path = self._path(key)
-        stored = parse(path.read_bytes(), Measure, path) if path.is_file() else None
+        stored = parse(path.read_bytes(), Measure, path, newest=FORMAT_VERSION) if path.is_file() else None
         return stored and stored.value
 
     def put(self, key: tuple[Any, ...], value: Any) -> None:

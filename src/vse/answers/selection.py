@@ -7,10 +7,12 @@ from typing import Any
 
 from vse.answers.base.format import AnswerFormat, formats_by_option
 from vse.answers.json_fields.format import ANY_OBJECT, are_mostly_objects
+from vse.answers.json_fields.schemas import schema_like
 from vse.answers.short_text import ShortText
 from vse.config.options import defaults_under, is_set, make_settings
 from vse.config.settings import Settings, option_name
 from vse.core.errors import InputError
+from vse.core.json_values import parse_json
 from vse.core.records import Item
 from vse.core.text_files import read_text
 
@@ -60,6 +62,11 @@ def own_format(item: Item) -> dict[str, Any]:
 def format_shown_by(texts: Sequence[str]) -> dict[str, Any]:
     """The format option for given samples. JSON objects are better scored by field."""
     return {"schema": ANY_OBJECT} if are_mostly_objects(texts) else {}
+
+
+def format_like(answer: str) -> dict[str, Any]:
+    """The format option under which a checker writes answers like a given one."""
+    return {"schema": schema_like(parse_json(answer))} if are_mostly_objects([answer]) else {}
 
 
 def _refuse_two_formats(names: set[str]) -> None:

@@ -1,6 +1,7 @@
 """A word or a phrase: the format that applies when the user chooses none."""
 
 from vse.answers.base.format import AnswerFormat, answer_format
+from vse.meaning.short_forms import short_forms, spellings_of
 
 
 @answer_format
@@ -8,3 +9,7 @@ class ShortText(AnswerFormat):
     """One unit, compared by meaning and graded by the data set's rule, as `AnswerFormat` does by default."""
 
     name = "text"
+
+    def spellings(self, question: str, answer: str) -> list[str]:
+        """Its own, and those of the short replies that it stands for, so that a wordy answer loses nothing."""
+        return list(dict.fromkeys(each for form in short_forms(question, answer) for each in spellings_of(form)))

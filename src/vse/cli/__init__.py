@@ -17,6 +17,7 @@ from vse.core.errors import InputError, VseError, one_line
 COMMANDS = {
     "demo": ("demo", "Ask an easy and a hard question about a built-in photograph."),
     "ask": ("ask", "Ask one question about an image, and see how far to doubt the answer."),
+    "check": ("check", "Check an answer from anywhere against its image."),
     "score": ("score", "Score answers that you already have, or a run's stored evidence, with no vision model."),
     "run": ("run", "Assess many questions into a folder. The same command resumes."),
     "export": ("export", "Write a row for each item of a run."),

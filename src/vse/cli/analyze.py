@@ -17,6 +17,7 @@ _NOT_FOR_STUDIES = (
     "methods",
     "adaptive",
     "roles",
+    "witness",
     *(name for name, each in formats_by_option().items() if each.has_parts),
 )
 SETTINGS = [name for name in ALL_SETTINGS if name not in _NOT_FOR_STUDIES]

@@ -4,9 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from vse.cli.messages import warn
 from vse.cli.options import ALL_SETTINGS, Json, Plugins, PolicyFile, Preset, load_plugins, with_settings
-from vse.cli.terminal import show_assessment
+from vse.cli.terminal import print_result
 from vse.pipeline.assessor import Assessor
 
 
@@ -22,9 +21,4 @@ def ask(
 ) -> None:
     load_plugins(plugins)
     result = Assessor(policy=policy, preset=preset, **settings).ask(image, question)
-    if as_json:
-        print(result.model_dump_json())
-        for notice in result.warnings:
-            warn(notice.message)
-    else:
-        show_assessment(result)
+    print_result(result, as_json=as_json)

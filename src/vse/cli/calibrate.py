@@ -6,7 +6,17 @@ from typing import Annotated, Any
 import typer
 
 from vse.cli.messages import printable, warn
-from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Json, Labels, Plugins, load_plugins, with_settings
+from vse.cli.options import (
+    JUDGE_SETTINGS,
+    Cutoff,
+    Grading,
+    Json,
+    Labels,
+    Plugins,
+    ScoreColumns,
+    load_plugins,
+    with_settings,
+)
 from vse.core.errors import InputError
 from vse.policy.policy import Policy
 from vse.runs.run import load_run
@@ -21,6 +31,7 @@ def calibrate(
     method: Annotated[
         str | None, typer.Option(help="The score to use. By default the run's own or, with many labels, a combination.")
     ] = None,
+    score_column: ScoreColumns = None,
     grading: Grading = None,
     cutoff: Cutoff = None,
     labels: Labels = None,
@@ -33,7 +44,15 @@ def calibrate(
     load_plugins(plugins)
     opened = load_run(run)
     policy = opened.calibrate(
-        max_error, out=out, confidence=confidence, method=method, grading=grading, cutoff=cutoff, labels=labels, **judge
+        max_error,
+        out=out,
+        confidence=confidence,
+        method=method,
+        score_column=score_column,
+        grading=grading,
+        cutoff=cutoff,
+        labels=labels,
+        **judge,
     )
     for message in (*opened.warnings, *policy.calibration.warnings):
         warn(message)
@@ -42,7 +61,9 @@ def calibrate(
 
 def _summary(policy: Policy) -> str:
     seen, unit = policy.calibration, "answers" if policy.scope.fields is None else "fields"
-    terms = [name if len(policy.weights) == 1 else f"{weight:+.3g} {name}" for name, weight in policy.weights.items()]
+    terms = [
+        name if policy.weights == {name: 1} else f"{weight:+.3g} {name}" for name, weight in policy.weights.items()
+    ]
     bound = "has a value" if policy.threshold is None else f"is at most {policy.threshold:.4g}"
     cost = f"up to {seen.model_calls} model calls"
     cost += f" and {seen.helper_calls} helper calls" * bool(seen.helper_calls) + " a question"

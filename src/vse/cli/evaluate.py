@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from vse.cli.messages import printable, warn
-from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Json, Labels, with_settings
+from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Json, Labels, ScoreColumns, with_settings
 from vse.cli.terminal import show_table
 from vse.grading.tables import as_latex, as_markdown, tables_of
 from vse.runs.run import load_run
@@ -25,12 +25,20 @@ def evaluate(
     grading: Grading = None,
     cutoff: Cutoff = None,
     labels: Labels = None,
+    score_column: ScoreColumns = None,
     seed: Annotated[int, typer.Option(min=0, help="Fixes the bootstrap.")] = 0,
     **judge: Any,
 ) -> None:
     evaluations = [
         load_run(run).evaluate(
-            by=by, baseline=baseline, seed=seed, grading=grading, cutoff=cutoff, labels=labels, **judge
+            by=by,
+            baseline=baseline,
+            seed=seed,
+            score_column=score_column,
+            grading=grading,
+            cutoff=cutoff,
+            labels=labels,
+            **judge,
         )
         for run in runs
     ]

@@ -9,7 +9,7 @@ from vse.cli.terminal import show_table
 from vse.config.models import HELPER
 from vse.config.settings import Settings
 from vse.grading.tables import Table
-from vse.methods.base.estimators import Method, every_method, probes_of
+from vse.methods.base.estimators import Method, bind, every_method, probes_of
 from vse.methods.base.probes import most_calls
 
 NOTES = [
@@ -39,12 +39,13 @@ def methods(as_json: Json = False, plugins: Plugins = None, **settings: Any) -> 
 
 
 def _describe(method: Method, settings: Settings) -> dict[str, Any]:
+    method = bind(method, settings)
     calls = most_calls(probes_of(method), settings)
     return {
         "name": method.name,
         "summary": method.entry.summary,
         "needs": method.needs,
-        "parameters": method.arguments,
+        "parameters": {name: value for name, value in method.arguments.items() if name in method.entry.parameters},
         "model_calls": calls.total() - calls[HELPER],
         "helper_calls": calls[HELPER],
         "range": method.entry.range,

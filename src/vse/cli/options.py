@@ -32,7 +32,11 @@ _HEADINGS: dict[type[SettingsGroup], str] = {
 # Settings that are typed in another form than they are kept in.
 _TYPED_AS: dict[str, Any] = {"methods": str, "extra_body": str, "roles": list[str]}
 
-ALL_SETTINGS = (*formats_by_option(), *(name for name in Settings.model_fields if name not in INTERNAL_SETTINGS))
+ALL_SETTINGS = (
+    *formats_by_option(),
+    "witness",
+    *(name for name in Settings.model_fields if name not in INTERNAL_SETTINGS),
+)
 SCORING_SETTINGS = (*ScoringSettings.model_fields, "device", "trust_remote_code")
 JUDGE_SETTINGS = ("helper_model", "helper_base_url")
 
@@ -45,11 +49,24 @@ Plugins = Annotated[
 PolicyFile = Annotated[
     Path | None, typer.Option("--policy", help="A file from vse calibrate. Adds p_wrong and abstain.")
 ]
+Witnesses = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--witness",
+        help="Another model that looks at the same image, such as smolvlm2; repeat it for more. One on a server is "
+        "MODEL@URL, with its key in VSE_WITNESS_API_KEY.",
+        rich_help_panel="Models",
+    ),
+]
 Grading = Annotated[
     str | None,
     typer.Option(help="match, vqa, vqa-verbatim, aokvqa, vilp, braces, mmvet or judge. By default, the data's own."),
 ]
 Cutoff = Annotated[float | None, typer.Option(help="The least score of the rule that counts as right.")]
+ScoreColumns = Annotated[
+    list[str] | None,
+    typer.Option("--score-column", help="A column with scores of your own, higher for less trustworthy."),
+]
 Labels = Annotated[Path | None, typer.Option(help="A table of 'id' and 'correct', to use in place of a rule.")]
 
 
@@ -115,6 +132,8 @@ def load_plugins(plugins: list[str] | None) -> None:
 
 def _annotation(name: str) -> Any:
     kind: Any
+    if name == "witness":  # It is kept as roles, and so has no field of its own.
+        return Witnesses
     if (answer_format := formats_by_option().get(name)) is not None and answer_format.option is not None:
         kind = bool if answer_format.option.is_switch else str
         option = typer.Option(option_name(name), help=answer_format.option.help, rich_help_panel="Answer format")

@@ -7,8 +7,10 @@ from typing import Annotated, Any
 import typer
 
 from vse.cli.jobs import carry_out, warn_of_some
+from vse.cli.messages import say
 from vse.cli.options import ALL_SETTINGS, DATA_OPTIONS, Json, Plugins, PolicyFile, Preset, load_plugins, with_settings
 from vse.config.models import HELPER
+from vse.config.scoring import AUTO
 from vse.core.errors import InputError
 from vse.runs.launch import prepare_run
 
@@ -25,6 +27,12 @@ def run(
     ],
     out: Annotated[Path | None, typer.Option(help="The run folder, new or to resume.")] = None,
     limit: Annotated[int | None, typer.Option(help="Only the first so many items.")] = None,
+    answer_column: Annotated[
+        str | None,
+        typer.Option(
+            help="The column of answers to check. No model then answers; --model checks.", rich_help_panel="Data"
+        ),
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the data and count the model calls.")] = False,
     retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Try the failed items again.")] = False,
     low_memory: Annotated[bool, typer.Option("--low-memory", help="Hold one model at a time, in passes.")] = False,
@@ -46,6 +54,7 @@ def run(
         data,
         out,
         limit=limit,
+        answer_column=answer_column,
         shard=shard,
         retry_failed=retry_failed,
         low_memory=low_memory,
@@ -57,6 +66,10 @@ def run(
         preset=preset,
         **settings,
     )
+    for note in job.data.notes:
+        say(note)
+    if settings.get("method", AUTO if answer_column or settings.get("witness") else None) == AUTO:
+        say(f"The method is {job.runner.settings.method}.")
     warn_of_some(job.data.flaws, "rows that will fail")
     if not dry_run:
         return carry_out(job, as_json)

@@ -9,7 +9,8 @@ import typer
 from vse.cli.messages import say, warn
 from vse.cli.options import ALL_SETTINGS, Plugins, PolicyFile, Preset, load_plugins, with_settings
 from vse.core.errors import InputError, import_extra
-from vse.pipeline.plan import Plan, plan_from_options
+from vse.pipeline.plan import Plan
+from vse.pipeline.plans import Plans
 
 CHAT_MAX_TOKENS = 256
 
@@ -41,11 +42,12 @@ def serve(
     if not (key or keyless or is_loopback(host)):
         raise InputError(f"Others could reach {host!r}. Set a key in {KEY_VARIABLE}, or pass --keyless.")
     load_plugins(plugins)
-    plan = plan_from_options({"policy": policy, "preset": preset, **settings})
+    plans = Plans({"policy": policy, "preset": preset, **settings})
+    plan = plans.first
     chat_plan = plan if policy or preset else _for_chat(plan, settings)
     with listen(host, port) as listener:
         say("Loading the models.")
-        app = make_app(plan, chat_plan, Access(key, any_host=keyless), Limits(max_queue, max_body))
+        app = make_app(plans, chat_plan, Access(key, any_host=keyless), Limits(max_queue, max_body))
         if keyless:
             warn("There is no key: anyone who can reach this server can use its model.")
         address = address_of(listener)

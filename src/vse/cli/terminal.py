@@ -19,6 +19,15 @@ SHOWN_CHOICES = 10
 PIPED_WIDTH = 200
 
 
+def print_result(result: Assessment, *, as_json: bool) -> None:
+    if not as_json:
+        show_assessment(result)
+        return
+    print(result.model_dump_json())
+    for notice in result.warnings:
+        warn(notice.message)
+
+
 def show_assessment(result: Assessment, question: str | None = None) -> None:
     console = _console()
     facts = {

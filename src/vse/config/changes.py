@@ -1,10 +1,10 @@
 """Compare stored settings with those in force, for a run that resumes or a policy that is applied."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from vse.config.models import HELPER
+from vse.config.models import HELPER, is_witness
 from vse.config.settings import option_name
 from vse.core.errors import one_line
 
@@ -18,6 +18,12 @@ def changes_between(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]
             # Compared as text, because the order of a schema's keys is the order in which the model writes the fields.
             if json.dumps(before) != json.dumps(now):
                 phrases.append("--schema is another one")
+        elif name == "answers_given" and before != now:
+            phrases.append(
+                "the answers were given and are now drawn" if before else "the answers were drawn and are now given"
+            )
+        elif name == "roles":
+            phrases += _changed_roles(before or {}, now or {})
         elif before != now:
             was, is_now = (one_line(repr(value), 100) for value in (before, now))
             phrases.append(f"{option_name(name)} was {was} and is now {is_now}")
@@ -31,3 +37,10 @@ def for_roles(settings: Mapping[str, Any], roles: Collection[str]) -> dict[str, 
         kept.pop("helper_model", None)
     named = {role: model for role, model in settings.get("roles", {}).items() if role in roles}
     return kept | ({"roles": named} if named else {})
+
+
+def _changed_roles(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
+    for role in {**old, **new}:
+        if old.get(role) != new.get(role):
+            was, is_now = (one_line(repr(each[role]), 100) if role in each else "none" for each in (old, new))
+            yield f"{'--witness' if is_witness(role) else f'--role {role}'} was {was} and is now {is_now}"

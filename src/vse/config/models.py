@@ -1,5 +1,6 @@
 """Which model fills each role, and how it is run or reached."""
 
+import re
 from typing import Annotated, Literal
 
 from pydantic import Field, JsonValue
@@ -8,6 +9,10 @@ from vse.config.group import SettingsGroup
 
 VISION, HELPER = "vision", "helper"
 """The built-in roles: the model under test, and a language model that reads only text."""
+
+WITNESS = "witness"
+"""The role of the first witness. Further ones are witness-2, witness-3 and so on."""
+MAX_WITNESSES = 8
 
 FUNCTION_PREFIX = "function:"
 
@@ -60,6 +65,19 @@ class ModelSettings(MachineSettings):
     """NAME=MODEL or NAME=MODEL@URL: the model for a role that a plug-in asks. Its key is read from VSE_NAME_API_KEY."""
 
     @property
+    def witnesses(self) -> list[str]:
+        """The roles that witnesses fill."""
+        return sorted(filter(is_witness, self.roles))
+
+    @property
     def is_local(self) -> bool:
         """Whether the vision model is a checkpoint on this machine, and not a server or a function."""
         return self.base_url is None and not self.model.startswith(FUNCTION_PREFIX)
+
+
+def witness_role(number: int) -> str:
+    return WITNESS if number == 1 else f"{WITNESS}-{number}"
+
+
+def is_witness(role: str) -> bool:
+    return re.fullmatch(rf"{WITNESS}(-\d+)?", role) is not None

@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from vse.config.models import HELPER, VISION
+from vse.config.models import HELPER, MAX_WITNESSES, VISION, is_witness, witness_role
 from vse.config.sampling import SHORT_ANSWER_INSTRUCTION
+from vse.config.scoring import AUTO
 from vse.config.settings import INTERNAL_SETTINGS, Settings
 from vse.core.errors import InputError, first_problem, one_line
 
@@ -56,7 +58,10 @@ def make_settings(options: Mapping[str, Any], defaults: Mapping[str, Any], forma
     given = {name: _as_text_if_path(value) for name, value in options.items() if name != "preset"}
     if "instruction" in given and given["instruction"] is None:
         given["instruction"] = ""
-    values = {**defaults, **given, **_roles(given.get("roles") or {}, defaults)}
+    roles = _roles(given.pop("roles", None) or {}, given.pop("witness", None) or [], defaults)
+    values = {**defaults, **given, **roles}
+    if "method" not in values and (values.get("answers_given") or any(map(is_witness, roles["roles"]))):
+        values["method"] = AUTO
     format_options = {name: value for name in format_names if is_set(value := values.pop(name, None))}
     try:
         return Settings(**values, format_options=format_options)
@@ -74,20 +79,44 @@ def check_role_name(role: object) -> None:
         raise InputError(f"Name a role with lower-case letters, digits and hyphens, not {one_line(repr(role), 60)}.")
 
 
-def _roles(given: object, defaults: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def _roles(given: object, witnesses: object, defaults: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     """Addresses are split off only from what the user gave, so that no stored file can name a server."""
     stored = defaults.get("roles", {})
     if not (isinstance(given, Mapping) and isinstance(stored, Mapping)):
         raise InputError("The roles must map names to models, such as {'verifier': 'smolvlm'}.")
+    if given_witnesses := _witness_roles(witnesses):
+        stored = {role: model for role, model in stored.items() if not is_witness(role)}
+    given = {**given, **given_witnesses}
     names = {**stored, **{role: _as_text_if_path(model) for role, model in given.items()}}
     addresses = {role: each for role, each in defaults.get("role_base_urls", {}).items() if role not in given}
     for role, model in names.items():
         check_role_name(role)
         if role in (VISION, HELPER):
             raise InputError(f"The {role} role is filled by {'--model' if role == VISION else '--helper-model'}.")
-        if role in given and isinstance(model, str) and (hosted := _HOSTED_MODEL.fullmatch(model)):
-            names[role], addresses[role] = hosted["name"], hosted["address"]
+        if role in given and isinstance(model, str):
+            names[role], address = _name_and_address(model)
+            addresses |= {role: address} if address else {}
     return {"roles": names, "role_base_urls": addresses}
+
+
+def _name_and_address(model: str) -> tuple[str, str | None]:
+    """A name is stored and an address may hold a key, so a miswritten address must neither pass nor be quoted."""
+    hosted = _HOSTED_MODEL.fullmatch(model)
+    name = hosted["name"] if hosted else model
+    if not name or "://" in name or (not hosted and "@" in name and not Path(name).expanduser().is_dir()):
+        raise InputError("Write a model as its name, or as NAME@URL, such as my-model@http://localhost:8000/v1.")
+    return name, hosted["address"] if hosted else None
+
+
+def as_list_of_models(models: object) -> list[Any]:
+    return list(models) if isinstance(models, list | tuple) else [models]
+
+
+def _witness_roles(witnesses: object) -> dict[str, object]:
+    listed = as_list_of_models(witnesses)
+    if len(listed) > MAX_WITNESSES:
+        raise InputError(f"The limit is {MAX_WITNESSES} witnesses, not {len(listed)}.")
+    return {witness_role(number): model for number, model in enumerate(listed, 1)}
 
 
 def _as_text_if_path(value: object) -> object:

@@ -34,3 +34,5 @@ class SamplingSettings(SettingsGroup):
     """The line that follows the question. An empty string turns it off."""
     seed: int = 0
     """Fixes the views and the samples."""
+    answers_given: bool = False
+    """Whether the user gives the answers under test, so that the vision model only checks them."""

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from vse.config.group import SettingsGroup
 
+AUTO = "auto"
+
 Distance = Literal["nli", "cosine", "bertscore", "exact"]
 NliRule = Literal["mean", "max", "min"]
 Linkage = Literal["average", "complete"]
@@ -13,7 +15,8 @@ Linkage = Literal["average", "complete"]
 
 class ScoringSettings(SettingsGroup):
     method: str = "vse"
-    """The method that is reported as the uncertainty."""
+    """The method that is reported as the uncertainty. 'auto' picks the best measured one for the models at hand, and
+    is the default for given answers and with witnesses."""
     methods: str | list[str] = []
     """More methods to compute, separated by commas, or 'all'."""
     distance: Distance = "nli"

@@ -12,8 +12,11 @@ from vse.config.models import MachineSettings, ModelSettings
 from vse.config.sampling import SamplingSettings
 from vse.config.scoring import ScoringSettings
 
-INTERNAL_SETTINGS = ("format_options", "role_base_urls")
+INTERNAL_SETTINGS = ("format_options", "role_base_urls", "answers_given")
 """Worked out from other options, and so neither keyword arguments nor flags."""
+
+OPTIONAL_SETTINGS = ("roles", "answers_given")
+"""Stored only where they are used, so that a run or a policy without them stays in format 1."""
 
 # Programs read these two keys of a run's settings, so they are stored even when they are not set.
 _UNSET_FORMAT_OPTIONS = {"choices": None, "schema": None}
@@ -31,6 +34,11 @@ class Settings(ScoringSettings, SamplingSettings, ModelSettings):
     def schema(self) -> Any:
         return self.format_options.get("schema")
 
+    @property
+    def has_second_opinion(self) -> bool:
+        """Whether any model looks at the image besides the one that answered."""
+        return self.answers_given or bool(self.witnesses)
+
     def for_item(self, own_format: Mapping[str, Any]) -> "Settings":
         """With an item's own format, such as its choices, unless the user chose one for all items."""
         if self.format_options or not own_format:
@@ -39,7 +47,7 @@ class Settings(ScoringSettings, SamplingSettings, ModelSettings):
 
     def flat(self) -> dict[str, Any]:
         """Every value by its flat name, as a base for other settings."""
-        unused = set() if self.roles else {"roles"}  # A run or a policy that has no such role does not mention any.
+        unused = [name for name in OPTIONAL_SETTINGS if not getattr(self, name)]
         return self.model_dump(exclude={"format_options", *unused}) | _UNSET_FORMAT_OPTIONS | self.format_options
 
     def stored(self) -> dict[str, Any]:
@@ -49,3 +57,8 @@ class Settings(ScoringSettings, SamplingSettings, ModelSettings):
 
 def option_name(setting: str) -> str:
     return "--role" if setting == "roles" else "--" + setting.replace("_", "-")
+
+
+def fits_format_1(stored: Mapping[str, Any]) -> bool:
+    """Whether the first release knew all of these stored settings."""
+    return stored.keys() <= Settings().stored().keys()

@@ -41,6 +41,8 @@ class Sample(Record):
     """The text of each token of a JSON reply, so that a field can be scored by its own."""
     probabilities: dict[str, float] | None = None
     """With choices and a local model: the probability of each, at temperature 1, under this sample's view."""
+    hidden_states: dict[str, str] | None = None
+    """By layer, the model's state at the reply's last token, as `pack_vector` writes it. Only where a probe asked."""
 
     @property
     def valid(self) -> bool:
@@ -75,6 +77,8 @@ class Draws(Record):
     """The distinct last messages that were sent."""
     constrained: bool = False
     """Whether the replies had to follow the answer format, and were checked against it."""
+    scored: bool = Field(default=False, exclude_if=lambda scored: not scored)
+    """Whether the replies were given to the model to score, and not written by it."""
     views: int = 0
     """How many perturbed images the model looked at."""
     perturbation: str | None = None
@@ -132,6 +136,8 @@ class Item(Record):
     """The only answers allowed, where each item has its own."""
     extra: dict[str, JsonValue] = {}
     """The user's other columns."""
+    answer: str | None = Field(default=None, exclude_if=lambda answer: answer is None)
+    """The answer under test, where the user gave it."""
 
 
 class ModelCard(Record):

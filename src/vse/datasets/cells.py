@@ -97,6 +97,13 @@ def as_references(cell: object) -> list[str]:
     ]
 
 
+def as_answer(cell: object) -> str:
+    """A given answer as text. One that is data, as in a JSON or Parquet file, is written as JSON."""
+    if isinstance(cell, dict | list):
+        return _storable(json.dumps(cell, ensure_ascii=False, default=str))
+    return as_text(cell)
+
+
 def as_images(cell: object, folder: Path) -> list[str]:
     """Paths for a cell that holds paths, encoded images, or the hub's objects with `bytes` and `path`."""
     sources = ((each.get("bytes") or each.get("path")) if isinstance(each, dict) else each for each in as_list(cell))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,15 @@ from vse.core.errors import InputError
 from vse.core.limits import check_question
 from vse.core.records import Item
 from vse.datasets.benchmarks import BENCHMARKS, Benchmark, find_benchmark, hub_rows
-from vse.datasets.cells import Cells, as_text
-from vse.datasets.layouts import HEADER_WORDS, TABLE, Layout, Placed, Source, recognise, with_choices
+from vse.datasets.cells import Cells, as_answer, as_text
+from vse.datasets.layouts import HEADER_WORDS, REFERENCE_COLUMNS, TABLE, Layout, Placed, Source, recognise, with_choices
 from vse.datasets.tables import Row, read_table
 from vse.media.images import SUFFIXES
+
+ANSWER_AS_REFERENCE = (
+    "The column 'answer' is read as the true answer. To check those answers against the images, "
+    "give --answer-column answer."
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class DataSet:
     """Defaults that suit its questions."""
     flaws: list[str] = field(default_factory=list)
     """Rows that will get an error record, each with its place and the reason."""
+    notes: list[str] = field(default_factory=list)
+    """How the table was read, where the user may have meant otherwise."""
 
 
 def load_data(
@@ -38,6 +45,7 @@ def load_data(
     images: str | os.PathLike[str] | None = None,
     encoding: str | None = None,
     question: str | None = None,
+    answer_column: str | None = None,
     **columns: str | None,
 ) -> DataSet:
     """Read all of a table, a folder of images or a named benchmark. `columns` are `Source`'s `*_column`s."""
@@ -51,6 +59,8 @@ def load_data(
         check_question(question)
         if path.is_dir() and columns.get("choices_column"):
             raise InputError("A folder of images has no columns; give the choices with --choices.")
+        if path.is_dir() and answer_column:
+            raise InputError("A folder of images has no columns; --answer-column needs a table.")
         if path.is_dir():
             return _checked(path.resolve().name, TABLE, _folder_items(path.absolute(), question))
 
@@ -58,15 +68,20 @@ def load_data(
     folder = Path(images).expanduser() if images else file.parent if file else Path()
     told = Source(file, folder.resolve(), question, **columns)
     if file is not None:
-        rows = read_table(file, HEADER_WORDS | {column_key(name) for name in columns.values() if name}, encoding)
+        rows = read_table(
+            file, HEADER_WORDS | {column_key(name) for name in (*columns.values(), answer_column) if name}, encoding
+        )
     else:
         assert benchmark is not None
         rows = hub_rows(source or benchmark.hub_id, split or benchmark.split)
-    return _read(os.fspath(data), rows, told, benchmark)
+    return _read(os.fspath(data), rows, told, benchmark, answer_column)
 
 
-def _read(written: str, rows: Iterator[Row], source: Source, benchmark: Benchmark | None) -> DataSet:
-    cells = map(Cells, rows)
+def _read(
+    written: str, rows: Iterator[Row], source: Source, benchmark: Benchmark | None, answer_column: str | None
+) -> DataSet:
+    answers: dict[str, str] = {}
+    cells = map(Cells, _without_answers(rows, answer_column, answers) if answer_column else rows)
     first = next(cells, None)
     if first is None:
         raise InputError(f"{source.path or written} has no rows.")
@@ -78,10 +93,28 @@ def _read(written: str, rows: Iterator[Row], source: Source, benchmark: Benchmar
         placed = (each for each in placed if each[1].extra["part"] == benchmark.part)
     if source.choices_column:
         placed = (with_choices(each, source) for each in placed)
+    if answer_column:
+        placed = ((place, item.model_copy(update={"answer": answers[place]})) for place, item in placed)
     name = written if benchmark else layout.name
     if source.path is not None and name in ("table", "vlmevalkit"):
         name = source.path.resolve().parent.name if source.path.stem == "items" else source.path.stem
-    return _checked(name, layout, placed)
+    data = _checked(name, layout, placed)
+    if layout is TABLE and not answer_column and not source.reference_column and _answer_is_reference(first):
+        return replace(data, notes=[ANSWER_AS_REFERENCE])
+    return data
+
+
+def _without_answers(rows: Iterator[Row], column: str, answers: dict[str, str]) -> Iterator[Row]:
+    """Moves each row's given answer into `answers`, by its place, so that no layout takes it for a reference."""
+    for number, row in enumerate(rows):
+        # A JSON row may leave out an empty cell, so only the first must have the column.
+        cell = Cells(row).need(column, "--answer-column") if number == 0 else Cells(row).peek(column)
+        answers[row.place] = as_answer(cell)
+        yield Row(row.place, {name: each for name, each in row.cells.items() if column_key(name) != column_key(column)})
+
+
+def _answer_is_reference(row: Cells) -> bool:
+    return next((column for column in REFERENCE_COLUMNS if row.has(column)), None) == "answer"
 
 
 def _table_in(path: Path) -> Path:
@@ -133,6 +166,8 @@ def _flaw(item: Item) -> str | None:
         check_format_options(own_format(item))
     except InputError as error:
         return str(error)
+    if item.answer == "":
+        return "The answer is empty."
     if not item.images:
         return "There is no image."
     missing = next((path for path in item.images if not os.path.isfile(path)), None)  # noqa: PTH113

@@ -102,6 +102,9 @@ class Comparer:
         ]
         return Comparisons(texts=texts, pairs=pairs, shortened=self.shortened)
 
+    def is_literal(self, text: str) -> bool:
+        return text in self._literals
+
     def form(self, text: str) -> str:
         """The same for texts that differ only in spelling."""
         return text if text in self._literals else canonical(text)

@@ -1,4 +1,4 @@
-"""Spare a DeBERTa classifier the work that cannot reach its logits."""
+"""Speed up a DeBERTa classifier by skipping the work that has no effect on its output."""
 
 import copy
 from functools import partial

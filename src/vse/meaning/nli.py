@@ -31,7 +31,7 @@ class NliModel:
         question = " ".join(question.split()) if "{question}" in self._template else ""
         answer_room = self._room - min(text_model.length(question), MIN_QUESTION_TOKENS)
         fitted = [text_model.fit_pair(*pair, answer_room) for pair in pairs]
-        # The question gives way before the answers do. A long one tends to end with what is asked.
+        # The question is shortened before the answers are. Its end is kept, where a long one tends to do its asking.
         rooms = [self._room - max(map(text_model.length, pair)) for pair in fitted]
         asked = {room: text_model.clip(question, room, keep_end=True) for room in set(rooms)}
         premises, hypotheses = (

@@ -16,7 +16,7 @@ def next_views(by_view: Sequence[Sequence[str]], most: int) -> range:
     drawn = len(by_view)
     if drawn == 0:
         return range(min(FIRST_VIEWS, most))
-    # So few views are enough only when it makes no difference which of them is left out.
+    # Stop after the first views only if leaving out any one of them gives the same result.
     tolerance = ROUNDING if drawn == FIRST_VIEWS else TOLERANCE
     return range(drawn, min(drawn + (standard_error(by_view) > tolerance), most))
 

@@ -7,7 +7,7 @@ from vse.methods.base.subject import Subject
 from vse.models.contract import Request
 
 
-@probe(ANSWER, calls=1, answers=True)
+@probe(ANSWER, calls=lambda settings: 0 if settings.answers_given else 1, answers=True)
 def answer(subject: Subject) -> list[Request]:
     """The answer under test: greedy, on the clean image."""
     return [subject.request(temperature=0)]

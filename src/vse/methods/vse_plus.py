@@ -22,7 +22,7 @@ CREDIT_FOR_OTHER_WORDS = 0.5
     calls=lambda settings: 3 * _samples_per_view(settings),
     answers=True,
     takes_given_samples=True,
-    groups_around_answer=True,
+    backs_answer=Evidence.implies_answer,
 )
 def three_views(subject: Subject) -> list[Request]:
     """Several samples from each of the clean image and two perturbed views."""

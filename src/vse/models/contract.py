@@ -44,11 +44,8 @@ class Request:
     """Whether the replies will be checked against the answer format."""
     continuations: tuple[str, ...] = ()
     """Replies to score in place of sampling, one for each sample. Each counts as the whole reply, its end included."""
-
-    @property
-    def is_free(self) -> bool:
-        """Whether the model may write whatever it likes."""
-        return not (self.choices or self.schema or self.continuations)
+    hidden_states: bool = False
+    """Whether each sample is to carry the model's states at its last token."""
 
     @property
     def pictures(self) -> tuple[Picture, ...]:

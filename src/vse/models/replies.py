@@ -55,6 +55,6 @@ def _after_reasoning(tokens: Sequence[Token]) -> Sequence[Token]:
 
 
 def _all_or_none(values: list[float | None]) -> list[float] | None:
-    """An unknown value is usually the least likely token, so a score from the others would flatter the answer."""
+    """An unknown value usually belongs to the least likely token, so a score from the others would be too sure."""
     known = [float(f"{value:.6g}") for value in values if value is not None]
     return known if known and len(known) == len(values) else None

@@ -4,10 +4,11 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from vse.config.models import FUNCTION_PREFIX, HELPER, VISION, ModelSettings
+from vse.config.models import FUNCTION_PREFIX, HELPER, VISION, ModelSettings, is_witness, witness_role
+from vse.config.options import as_list_of_models
 from vse.models.specs import FunctionSpec, HostedSpec, LocalSpec, ModelFunction, ModelSpec, name_of
 
-VISION_KEY_VARIABLE = "OPENAI_API_KEY"
+VISION_KEY_VARIABLE, WITNESS_KEY_VARIABLE = "OPENAI_API_KEY", "VSE_WITNESS_API_KEY"
 
 
 def specs_by_role(
@@ -42,6 +43,9 @@ def take_functions(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str
     if isinstance(roles, Mapping):
         functions = {role: model for role, model in roles.items() if callable(model)}
         named["roles"] = {**roles, **{role: name_of(function) for role, function in functions.items()}}
+    if witnesses := as_list_of_models(options.get("witness") or []):
+        functions |= {witness_role(number): each for number, each in enumerate(witnesses, 1) if callable(each)}
+        named["witness"] = [name_of(each) if callable(each) else each for each in witnesses]
     if callable(options.get("model")):
         functions[VISION], named["model"] = options["model"], name_of(options["model"])
     return named, functions
@@ -51,6 +55,8 @@ def _connection(role: str, address: str, settings: ModelSettings) -> dict[str, A
     """One provider's key, and the fields that are meant for it, must never be sent to another."""
     is_vision_server = address == settings.base_url
     own_key = f"VSE_{role.upper().replace('-', '_')}_API_KEY"
+    if is_witness(role) and own_key not in os.environ:
+        own_key = WITNESS_KEY_VARIABLE
     shares_key = role == VISION or (is_vision_server and own_key not in os.environ)
     return {
         "base_url": address,
@@ -59,3 +65,7 @@ def _connection(role: str, address: str, settings: ModelSettings) -> dict[str, A
         "extra_body": settings.extra_body if is_vision_server else {},
         **settings.model_dump(include={"concurrency", "timeout", "retries"}),
     }
+
+
+def how_to_fill(role: str) -> str:
+    return "--witness MODEL" if is_witness(role) else f"--role {role}=MODEL"

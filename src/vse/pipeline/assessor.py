@@ -10,8 +10,9 @@ from vse.media.images import ImageSource
 from vse.models.pool import ModelPool
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
-from vse.pipeline.given import GivenSample, given_case, methods_for_given
-from vse.pipeline.plan import plan_from_options
+from vse.pipeline.given import GivenSample, given_case, methods_for_given, plan_for_answer
+from vse.pipeline.plan import Plan
+from vse.pipeline.plans import Plans
 
 _SHARED_MODELS_LOCK = threading.RLock()
 
@@ -21,15 +22,15 @@ class Assessor:
 
     Args:
         **settings: The options of the command line, with underscores: `model`, `base_url`, `views`, `preset` and
-            so on. `model` may also be a function from a PIL image, a prompt and a temperature to text. With
+            so on. `model` and `witness` may be functions from a PIL image, a prompt and a temperature to text. With
             `policy`, a file or the result of `Run.calibrate`, answers get `p_wrong` and `abstain`.
     """
 
     _shared_models: ClassVar[ModelPool | None] = None
 
     def __init__(self, model: Any = None, **settings: Any) -> None:
-        plan = plan_from_options(settings if model is None else {"model": model, **settings})
-        self._driver = Driver(plan, self._shared_models)
+        self._plans = Plans(settings if model is None else {"model": model, **settings})
+        self._pool = self._shared_models or ModelPool()
 
     def ask(self, image: ImageSource, question: str) -> Assessment:
         """Answer a question about an image, and say how far to doubt the answer.
@@ -39,15 +40,27 @@ class Assessor:
             NoAnswerError: The model's answer was empty, refused or failed.
             ModelError: A model cannot be loaded or reached.
         """
-        outcome = next(self.ask_many([(image, question)]))
-        if isinstance(outcome, VseError):
-            raise outcome
-        return outcome
+        return self._assess(self._plans.for_asking, Case(question, [image]))
+
+    def check(self, image: ImageSource, question: str, answer: GivenSample) -> Assessment:
+        """Say how far to doubt an answer from anywhere. The assessor's model and its witnesses look at the image.
+
+        Args:
+            image: What the answer is about.
+            question: What was asked.
+            answer: A text or a number. A JSON object, as text or as data, is checked field by field.
+
+        Raises:
+            InputError: The image or the question cannot be used, or the answer is empty or breaks the format.
+            ModelError: A model cannot be loaded or reached.
+        """
+        plan = plan_for_answer(self._plans.for_checking, answer)
+        return self._assess(plan, Case(question, [image], given_answer=answer))
 
     def ask_many(self, questions: Iterable[tuple[ImageSource, str]]) -> Iterator[Assessment | VseError]:
         """Like `ask` for each pair of image and question, in order. A bad item yields its error, and the rest go on."""
         cases = (Case(question, [image]) for image, question in questions)
-        for case in self._driver.process(cases):
+        for case in Driver(self._plans.for_asking, self._pool).process(cases):
             yield case.error or _result_of(case)
 
     def score(self, question: str, samples: Sequence[GivenSample], answer: GivenSample = None) -> Assessment:
@@ -59,12 +72,19 @@ class Assessor:
                 or as data, are scored field by field.
             answer: The answer under test, in the same form.
         """
-        case = given_case(question, samples, answer, self._driver.plan.settings)
-        return self._driver.score(case, methods_for_given(self._driver.plan))
+        plan = self._plans.for_samples
+        case = given_case(question, samples, answer, plan.settings)
+        return Driver(plan, self._pool).score(case, methods_for_given(plan))
+
+    def _assess(self, plan: Plan, case: Case) -> Assessment:
+        (done,) = Driver(plan, self._pool).process([case])
+        if done.error is not None:
+            raise done.error
+        return _result_of(done)
 
 
 class _SharingAssessor(Assessor):
-    """All of these have one pool of models, so that `ask` and `score` keep theirs from call to call."""
+    """All of these have one pool of models, so that `ask`, `check` and `score` keep theirs from call to call."""
 
     _shared_models = ModelPool()
 
@@ -73,6 +93,12 @@ def ask(image: ImageSource, question: str, **settings: Any) -> Assessment:
     """`Assessor(**settings).ask(image, question)`, with the last models kept loaded between calls."""
     with _SHARED_MODELS_LOCK:
         return _SharingAssessor(**settings).ask(image, question)
+
+
+def check(image: ImageSource, question: str, answer: GivenSample, **settings: Any) -> Assessment:
+    """`Assessor(**settings).check(image, question, answer)`, with the last models kept loaded between calls."""
+    with _SHARED_MODELS_LOCK:
+        return _SharingAssessor(**settings).check(image, question, answer)
 
 
 def score(question: str, samples: Sequence[GivenSample], answer: GivenSample = None, **settings: Any) -> Assessment:

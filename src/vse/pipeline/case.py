@@ -22,6 +22,8 @@ class Case:
     images: Sequence[ImageSource] = ()
     chat: tuple[Message, ...] = ()
     """A whole conversation, in place of `images`. It ends with the user's turn, whose text is `question`."""
+    given_answer: Any = None
+    """The answer under test as the user gave it, where the plan is one for given answers."""
     own_format: Mapping[str, Any] = field(default_factory=dict)
     """The format option that this item brings along, such as its choices."""
     evidence: dict[str, Draws] = field(default_factory=dict)

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from vse.answers.selection import check_format_options, format_of
-from vse.config.models import VISION
+from vse.config.models import is_witness
 from vse.core.errors import InputError, NoAnswerError
 from vse.core.limits import check_question
-from vse.core.records import Assessment
+from vse.core.records import ANSWER, Assessment
 from vse.meaning.contract import DistanceModel
 from vse.methods.base.estimators import DISTANCE, Method
 from vse.methods.base.probes import most_calls, probe_named
@@ -19,6 +19,7 @@ from vse.models.pool import ModelPool
 from vse.models.roles import sees_images
 from vse.pipeline.case import Case
 from vse.pipeline.gathering import gather
+from vse.pipeline.given import given_answer
 from vse.pipeline.plan import Plan, Stage
 from vse.pipeline.scoring import assess
 from vse.policy import scope
@@ -29,6 +30,9 @@ class Driver:
     """It blocks while the models work. Drivers that are given one pool share their models."""
 
     def __init__(self, plan: Plan, pool: ModelPool | None = None) -> None:
+        if plan.policy is not None and plan.policy.scope.score_columns:
+            column = plan.policy.scope.score_columns[0]
+            raise InputError(f"The policy needs your own score {column!r}, so it works only on a run with that column.")
         self.plan, self.pool = plan, pool or ModelPool()
 
     def load(self, stage: Stage, own_format: Mapping[str, Any] | None = None) -> int:
@@ -68,6 +72,11 @@ class Driver:
                 if self.plan.policy is not None:
                     scope.check_question(self.plan.policy, case.question, has_own_format=bool(case.own_format))
                 check_format_options(case.own_format)
+                settings = self.plan.settings.for_item(case.own_format)
+                if settings.answers_given and ANSWER in missing:
+                    case.evidence[ANSWER] = given_answer(
+                        case.given_answer, case.question, format_of(settings.format_options)
+                    )
                 if any(sees_images(probe_named(name).asks) for name in missing):
                     case.open_images()
         except InputError as error:
@@ -94,9 +103,8 @@ class Driver:
         if not jobs:
             return
         with self._timed(alive):
-            gathered = gather(
-                self._model(role), [(case.subject(self.plan.settings, role), name) for case, name in jobs]
-            )
+            subjects = [(case.subject(self.plan.settings, role), name) for case, name in jobs]
+            gathered = gather(self._model(role), subjects, may_fail=is_witness(role))
         for (case, name), draws in zip(jobs, gathered, strict=True):
             case.evidence[name] = draws
 
@@ -104,8 +112,8 @@ class Driver:
         """Only a loaded model shows its revision, and only a reached server its kind, so both are checked here."""
         model = self.pool.model(role, self.plan.models[role])
         self.plan.check_capabilities(role, model.capabilities)
-        if self.plan.policy is not None and role == VISION:
-            scope.check_model(self.plan.policy, model.card)
+        if self.plan.policy is not None:
+            scope.check_model(self.plan.policy, role, model.card)
         return model
 
     def _distance_model(self) -> DistanceModel:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from vse.answers.base.format import AnswerFormat
 from vse.answers.selection import format_of
-from vse.core.errors import InputError, VseError, one_line
+from vse.core.errors import InputError, ModelError, VseError, one_line
 from vse.core.hashing import seed_of
 from vse.core.records import ANSWER, Draws, Sample, Usage
 from vse.methods.base.probes import PROBES, probe_named, with_prerequisites
@@ -13,6 +13,7 @@ from vse.methods.base.regions import NoRegion
 from vse.methods.base.subject import Subject
 from vse.models.capabilities import Capability
 from vse.models.contract import Model, Reply, Request
+from vse.models.replies import failed
 
 
 @dataclass
@@ -29,7 +30,8 @@ class _Job:
     def next_requests(self, model: Model) -> list[Request]:
         entry = probe_named(self.name)
         if lacking := entry.requires - model.capabilities:
-            self.obstacle = Sample(status="invalid", problem=f"the {entry.asks} model {min(lacking).lack}")
+            if not entry.optional:
+                self.obstacle = Sample(status="invalid", problem=f"the {entry.asks} model {min(lacking).lack}")
             return []
         if self.requests and not (entry.repeats and entry.repeats(self.subject.settings)):
             return []
@@ -47,11 +49,14 @@ class _Job:
         return _as_draws(self.name, self.requests, self.replies, format_of(self.subject.settings.format_options))
 
 
-def gather(model: Model, probes: Sequence[tuple[Subject, str]]) -> list[Draws]:
-    """Run each named probe on its subject, in one call to the model. A probe that repeats takes one a round."""
+def gather(model: Model, probes: Sequence[tuple[Subject, str]], *, may_fail: bool = False) -> list[Draws]:
+    """Run each named probe on its subject, in one call to the model. A probe that repeats takes one a round.
+
+    With `may_fail`, a model that can no longer be reached gives failed samples and does not stop the work.
+    """
     jobs = going = [_Job(subject, name) for subject, name in probes]
     while this_round := [(job, requests) for job in going if (requests := job.next_requests(model))]:
-        replies = iter(model.reply([request for _, requests in this_round for request in requests]))
+        replies = iter(_ask(model, [request for _, requests in this_round for request in requests], may_fail=may_fail))
         for job, requests in this_round:
             job.requests += requests
             job.replies += [next(replies) for _ in requests]
@@ -67,6 +72,15 @@ def without_failures(evidence: Mapping[str, Draws]) -> dict[str, Draws]:
     return {name: draws for name, draws in evidence.items() if bad.isdisjoint([name, *draws.built_on])}
 
 
+def _ask(model: Model, requests: Sequence[Request], *, may_fail: bool) -> list[Reply]:
+    try:
+        return model.reply(requests)
+    except ModelError as error:
+        if not may_fail:
+            raise
+        return [Reply([failed(str(error))] * each.samples, usage=Usage(requests=1)) for each in requests]
+
+
 def _seeded_requests(subject: Subject, name: str, first: int) -> list[Request]:
     try:
         requests = list(PROBES.resolve(name)(subject))
@@ -76,11 +90,10 @@ def _seeded_requests(subject: Subject, name: str, first: int) -> list[Request]:
         raise InputError(f"The probe {name} raised {type(error).__name__}: {one_line(error)}") from error
     if not all(isinstance(request, Request) for request in requests):
         raise InputError(f"The probe {name} must return a list of subject.request(...).")
-    if (
-        any(request.continuations for request in requests)
-        and Capability.CONTINUATIONS not in probe_named(name).requires
-    ):
-        raise InputError(f"The probe {name} scores continuations, so it must say requires=['continuations'].")
+    used = {Capability.CONTINUATIONS for each in requests if each.continuations}
+    used |= {Capability.HIDDEN_STATES for each in requests if each.hidden_states}
+    for capability in sorted(used - probe_named(name).requires):
+        raise InputError(f"The probe {name} uses {capability}, so it must say requires=['{capability}'].")
     return [
         replace(request, seed=seed_of(subject.settings.seed, name, number, _content(request)))
         for number, request in enumerate(requests, first)
@@ -102,6 +115,7 @@ def _as_draws(name: str, requests: list[Request], replies: list[Reply], answer_f
             for sample in reply.samples
         ],
         constrained=bool(requests) and all(request.in_format for request in requests),
+        scored=any(request.continuations for request in requests),
         prompts=list(dict.fromkeys(request.messages[-1].text for request in requests)),
         views=len({request.view for request in requests} - {None}),
         image_sizes=next((reply.image_sizes for reply in replies if reply.image_sizes), []),

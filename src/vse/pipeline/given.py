@@ -1,4 +1,4 @@
-"""Answers that the user already has, as evidence."""
+"""Answers and samples that the user already has, as evidence."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
@@ -7,12 +7,12 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from vse.answers.base.format import GIVEN_SAMPLE_KEYS, AnswerFormat
-from vse.answers.selection import format_of, format_shown_by
+from vse.answers.selection import format_like, format_of, format_shown_by
 from vse.config.settings import Settings
 from vse.core.errors import InputError, first_problem, one_line
 from vse.core.limits import MAX_ANSWER_CHARACTERS, MAX_SAMPLES, check_question
 from vse.core.records import ANSWER, Draws, Sample
-from vse.methods.base.estimators import Method, listed_methods, probes_of
+from vse.methods.base.estimators import Method, bind, listed_methods, probes_of
 from vse.methods.base.probes import PROBES, probe_named
 from vse.models.replies import UNKNOWN_LOGPROB, read_reply
 from vse.pipeline.case import Case
@@ -44,9 +44,28 @@ def given_case(question: str, samples: Sequence[GivenSample], answer: GivenSampl
     return Case(question, own_format=own, evidence=evidence)
 
 
+def given_answer(given: GivenSample, question: str, answer_format: AnswerFormat) -> Draws:
+    """The evidence that stands for an answer from elsewhere. Raises `InputError` if it is none."""
+    sample = _sample(given, answer_format)
+    if sample.status == "empty":
+        raise InputError("The answer is empty.")
+    sample = answer_format.checked(sample, question)
+    if not sample.valid:
+        raise InputError(f"The answer cannot be checked: {sample.problem}.")
+    return Draws(samples=[sample], constrained=answer_format.has_rules)
+
+
+def plan_for_answer(plan: Plan, answer: GivenSample) -> Plan:
+    """Where the user chose no format, the one that the answer is in: a JSON object is checked field by field."""
+    if plan.settings.format_options:
+        return plan
+    its_own = format_like(_sample(answer, plan.answer_format).text)
+    return plan.varied(**its_own) if its_own else plan
+
+
 def methods_for_given(plan: Plan) -> list[Method]:
     """The methods that one set of samples can serve. `all` means those; naming another is an error."""
-    for method in (plan.methods[0], *listed_methods(plan.settings.methods)):
+    for method in (plan.methods[0], *(bind(each, plan.settings) for each in listed_methods(plan.settings.methods))):
         if not _reads_one_set_of_samples(method):
             raise InputError(f"{method.name} is not available for given samples: it needs more calls to the model.")
     return list(filter(_reads_one_set_of_samples, plan.methods))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from vse.answers.base.units import Reading, Unit
+from vse.answers.base.units import Unit
 from vse.core.records import ANSWER, Draws, FieldResult, Rival, Sample
 from vse.meaning.clusters import Cluster
 from vse.methods.base.probes import PROBES, probe_named
@@ -12,8 +12,8 @@ from vse.pipeline.unit_scores import UnitScores
 def evidence_about(part: Unit, evidence: Mapping[str, Draws]) -> dict[str, Draws]:
     """The evidence as if every reply had said only this part."""
     return {
-        # Only the answer keeps token statistics: two spellings of one value would be taken for two replies.
-        name: _narrowed(draws, part.readings, part.tokens if name == ANSWER else None) if draws.constrained else draws
+        # Samples lose their token statistics: two spellings of one value would be taken for two replies.
+        name: _narrowed(draws, part, keep_statistics=name == ANSWER or draws.scored) if draws.constrained else draws
         for name, draws in evidence.items()
         if not (PROBES.knows(name) and probe_named(name).judges_whole_answers)
     }
@@ -55,12 +55,13 @@ def scores_of_whole(parts: Sequence[UnitScores], samples: int) -> UnitScores:
     return UnitScores(scores, reasons, clusters, sorted(agreeing))
 
 
-def _narrowed(draws: Draws, readings: Mapping[str, Reading], tokens: slice | None) -> Draws:
+def _narrowed(draws: Draws, part: Unit, *, keep_statistics: bool) -> Draws:
     def cut(sample: Sample) -> Sample:
+        tokens = part.tokens_in(sample) if keep_statistics else None
         logprobs, entropies = (
             each[tokens] if each and tokens else None for each in (sample.logprobs, sample.entropies)
         )
-        update = {"text": readings[sample.text].text, "logprobs": logprobs, "entropies": entropies, "tokens": None}
+        update = {"text": part.readings[sample.text].text, "logprobs": logprobs, "entropies": entropies, "tokens": None}
         return sample.model_copy(update=update)
 
     return draws.model_copy(update={"samples": [cut(each) if each.valid else each for each in draws.samples]})

@@ -9,15 +9,26 @@ from vse.answers.base.format import AnswerFormat
 from vse.answers.selection import format_of, read_files_named, read_settings
 from vse.config.models import HELPER, VISION
 from vse.config.sampling import SamplingSettings
+from vse.config.scoring import AUTO
 from vse.config.settings import Settings
 from vse.core.errors import InputError
 from vse.core.records import ANSWER
 from vse.media.views import REGION_NOISES
-from vse.methods.base.estimators import ESTIMATORS, Method, every_method, listed_methods, probes_of
+from vse.methods.auto import best_method
+from vse.methods.base.estimators import (
+    ESTIMATORS,
+    TOKEN_PROBABILITIES,
+    Method,
+    bind,
+    every_method,
+    listed_methods,
+    parts_of_blend,
+    probes_of,
+)
 from vse.methods.base.probes import probe_named, with_prerequisites
 from vse.models.backends import capabilities_of
 from vse.models.capabilities import Capabilities
-from vse.models.roles import specs_by_role, take_functions
+from vse.models.roles import how_to_fill, specs_by_role, take_functions
 from vse.models.specs import ModelFunction, ModelSpec
 from vse.pipeline.requirements import Requirement, can_gather, format_misfit, missing_roles, requirements_of, suits
 from vse.policy import scope
@@ -82,26 +93,32 @@ class Plan:
         return make_plan(settings, self.functions, policy)
 
 
-def plan_from_options(options: Mapping[str, Any]) -> Plan:
+def plan_from_options(options: Mapping[str, Any], *, answers_given: bool = False) -> Plan:
     """From a user's keyword arguments, in which a model may be a function."""
     named, functions = take_functions(options)
     given = read_files_named(named)
     if (source := given.pop("policy", None)) is None:
-        return make_plan(read_settings(given), functions)
+        return make_plan(read_settings(given, {"answers_given": answers_given}), functions)
     policy = as_policy(source)
-    return make_plan(scope.settings_under(policy, given), functions, policy)
+    base = {**scope.fitted_settings(policy), "answers_given": answers_given}
+    return make_plan(scope.settings_under(policy, given, base), functions, policy)
 
 
 def make_plan(settings: Settings, functions: Mapping[str, ModelFunction], policy: Policy | None = None) -> Plan:
     """Raises `InputError` for what is known not to work, before any model is loaded."""
+    settings = _with_method_picked(settings)
     models = specs_by_role(settings, settings.temperature, functions)
     answer_format = format_of(settings.format_options)
     main, *others = methods = _chosen_methods(settings, models)
     for method in methods:
         for role in missing_roles(method, models):
-            raise InputError(f"{method.name} asks the role {role!r}, which has no model. Give it --role {role}=MODEL.")
+            raise InputError(f"{method.name} asks the role {role!r}, which has no model. Give it {how_to_fill(role)}.")
     if not suits(main, answer_format):
         raise InputError(f"{main.name} is not available: {format_misfit(main, answer_format)}.")
+    if settings.answers_given and TOKEN_PROBABILITIES in main.needs and ANSWER in main.needs:
+        raise InputError(f"{main.name} is not available: a given answer has no token probabilities.")
+    if policy is not None:
+        scope.check_roles(policy, models)
     waves = in_waves(probes_of(main, *(each for each in others if suits(each, answer_format))), settings)
     plan = Plan(settings, functions, models, methods, waves, tuple(requirements_of(main, settings)), policy)
     for role, spec in models.items():
@@ -111,6 +128,7 @@ def make_plan(settings: Settings, functions: Mapping[str, ModelFunction], policy
 
 def plan_for_stored_evidence(settings: Settings) -> Plan:
     """Only scores, so it asks nothing of any model but the distance's."""
+    settings = _with_method_picked(settings)
     models = specs_by_role(settings, settings.temperature, {})
     return Plan(settings, {}, models, _chosen_methods(settings, models), waves=(), requirements=(), policy=None)
 
@@ -137,7 +155,16 @@ def in_waves(probes: Iterable[str], sampling: SamplingSettings) -> tuple[Wave, .
     return tuple(waves)
 
 
+def _with_method_picked(settings: Settings) -> Settings:
+    """Results, runs and policies record the method that `auto` stands for."""
+    is_auto = settings.method.strip().lower() == AUTO
+    return settings.model_copy(update={"method": best_method(settings)}) if is_auto else settings
+
+
 def _chosen_methods(settings: Settings, models: Mapping[str, ModelSpec]) -> tuple[Method, ...]:
-    main, answer_format = ESTIMATORS.resolve(settings.method), format_of(settings.format_options)
-    available = (method for method in every_method() if can_gather(method, answer_format, models))
-    return (main, *(method for method in listed_methods(settings.methods, available) if method.name != main.name))
+    """The main method, then the others, then the parts of any blends."""
+    answer_format = format_of(settings.format_options)
+    available = (each for each in every_method() if can_gather(bind(each, settings), answer_format, models))
+    named = [ESTIMATORS.resolve(settings.method), *listed_methods(settings.methods, available)]
+    parts = [part for method in named for part in parts_of_blend(method, settings)]
+    return tuple({method.name: bind(method, settings) for method in (*named, *parts)}.values())

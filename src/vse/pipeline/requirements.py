@@ -31,7 +31,7 @@ class Requirement:
 
 def requirements_of_probes(method: Method) -> list[Requirement]:
     """Without these, the method's evidence cannot even be gathered."""
-    probes = map(probe_named, probes_of(method))
+    probes = [each for each in map(probe_named, probes_of(method)) if not each.optional]
     return [Requirement(method.name, each.asks, capability) for each in probes for capability in sorted(each.requires)]
 
 

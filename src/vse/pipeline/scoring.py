@@ -12,13 +12,13 @@ from vse.meaning.clusters import Cluster
 from vse.meaning.comparer import Comparer
 from vse.meaning.contract import DistanceModel, distance_model_key
 from vse.methods.base.estimators import Method, probes_of, probes_read_by
-from vse.methods.base.probes import probe_named
+from vse.methods.base.probes import probe_named, with_prerequisites
 from vse.models.capabilities import Capability
 from vse.pipeline.case import Case
 from vse.pipeline.parts import evidence_about, part_result, scores_of_whole
 from vse.pipeline.requirements import format_misfit, suits
 from vse.pipeline.unit_scores import UnitScores, score_unit, valid_texts
-from vse.pipeline.warnings import answer_warnings, evidence_warnings, score_warnings
+from vse.pipeline.warnings import answer_warnings, evidence_warnings, score_warnings, unsupported_part_warnings
 
 
 def assess(
@@ -32,7 +32,9 @@ def assess(
         key = "|".join(filter(None, (distance_model_key(settings), unit.name)))
         comparers[key] = Comparer(unit.question, settings, get_model, case.comparisons.get(key), unit.literals)
         evidence = case.evidence if unit.name is WHOLE else evidence_about(unit, case.evidence)
-        return score_unit(unit.name or case.question, evidence, suitable, shown, comparers[key])
+        return score_unit(
+            unit.name or case.question, evidence, suitable, shown, comparers[key], is_whole=unit.name is WHOLE
+        )
 
     suitable = [method for method in methods if suits(method, answer_format)]
     whole, parts = _score_units(case, answer_format, suitable, shown, scores_of)
@@ -43,10 +45,14 @@ def assess(
     meanings = [_meaning(cluster, samples) for cluster in whole.clusters]
     used = {name: case.evidence[name] for name in probes_of(*methods) if name in case.evidence}
     misfits = {method.name: format_misfit(method, answer_format) for method in methods if method not in suitable}
+    reads_answer = ANSWER in with_prerequisites(probes_read_by(methods[0]))
     warnings = [
-        *answer_warnings(answer, meanings, support),
+        *answer_warnings(answer, meanings, support, is_reflected_in_score=settings.has_second_opinion and reads_answer),
+        *unsupported_part_warnings(parts, methods[0].name),
         *evidence_warnings(used, [name for name in used if _holds_answers(case, name, settings)], shown),
-        *score_warnings(whole.reasons | misfits, shortened=any(each.shortened for each in comparers.values())),
+        *score_warnings(
+            _reasons_to_report(whole, methods) | misfits, shortened=any(each.shortened for each in comparers.values())
+        ),
     ]
     return Assessment(
         answer=answer,
@@ -75,9 +81,11 @@ def shown_probe(case: Case, methods: Sequence[Method], settings: Settings) -> st
 def _holds_answers(case: Case, name: str, settings: Settings) -> bool:
     """A probe that does not say holds answers if all that it did was put the question to the vision model."""
     entry, draws = probe_named(name), case.evidence.get(name)
+    if Capability.CONTINUATIONS in entry.requires:  # The model did not write those.
+        return False
     if entry.answers is not None:
         return entry.answers
-    if draws is None or entry.asks != VISION or Capability.CONTINUATIONS in entry.requires:
+    if draws is None or entry.asks != VISION:
         return False
     is_checked = draws.constrained == format_of(settings.format_options).has_rules
     return is_checked and draws.prompts == [case.subject(settings).prompt()]
@@ -108,6 +116,12 @@ def _score_units(
         names = [method.name for method in methods]
         return UnitScores(dict.fromkeys(names), dict.fromkeys(names, str(reason)), [], None), {}
     return scores_of_whole(scored, len(samples)), results
+
+
+def _reasons_to_report(whole: UnitScores, methods: Sequence[Method]) -> dict[str, str]:
+    """A blend says itself when it cannot do without a part."""
+    parts = {method.name for method in methods[1:] if method.entry.is_part}
+    return {name: why for name, why in whole.reasons.items() if name not in parts}
 
 
 def _meaning(cluster: Cluster, samples: list[str]) -> Meaning:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from vse.core.errors import VseError, one_line
 from vse.core.records import ANSWER, Draws
 from vse.meaning.clusters import Cluster
-from vse.meaning.comparer import ENTAILMENT, Comparer
+from vse.meaning.comparer import Comparer
 from vse.methods.base.estimators import Method
 from vse.methods.base.evidence import Evidence, NoScore
 from vse.methods.base.probes import probe_named
@@ -25,10 +25,16 @@ class UnitScores:
 
 
 def score_unit(
-    question: str, draws: Mapping[str, Draws], methods: Sequence[Method], shown: str | None, comparer: Comparer
+    question: str,
+    draws: Mapping[str, Draws],
+    methods: Sequence[Method],
+    shown: str | None,
+    comparer: Comparer,
+    *,
+    is_whole: bool = True,
 ) -> UnitScores:
     """`shown` is the probe whose samples are grouped."""
-    evidence = Evidence(question, draws, comparer)
+    evidence = Evidence(question, draws, comparer, is_whole=is_whole)
     scores: dict[str, float | None] = {}
     reasons = {}
     for method in methods:
@@ -42,8 +48,10 @@ def score_unit(
     if ANSWER not in draws:
         return UnitScores(scores, reasons, comparer.clusters(samples), None)
     answer = draws[ANSWER].samples[0].text
-    if probe_named(shown).groups_around_answer:
-        return UnitScores(scores, reasons, *_around_the_answer(answer, samples, comparer))
+    if (backs_answer := probe_named(shown).backs_answer) is not None:
+        return UnitScores(
+            scores, reasons, *_around_the_answer(answer, samples, backs_answer(evidence, samples), comparer)
+        )
     clusters = comparer.clusters(samples)
     home = comparer.cluster_of(answer, samples, clusters)
     return UnitScores(scores, reasons, clusters, home.members if home else [])
@@ -53,12 +61,13 @@ def valid_texts(draws: Mapping[str, Draws], probe: str | None) -> list[str]:
     return [each.text for each in draws[probe].valid_samples] if probe is not None and probe in draws else []
 
 
-def _around_the_answer(answer: str, samples: list[str], comparer: Comparer) -> tuple[list[Cluster], list[int]]:
-    """Those that imply the answer, and the rest by wording. Comparing every pair would cost more than the sampling."""
-    implies = 1 - comparer.relations(samples, [answer])[:, 0, ENTAILMENT] <= comparer.cut
+def _around_the_answer(
+    answer: str, samples: list[str], backs: Sequence[bool], comparer: Comparer
+) -> tuple[list[Cluster], list[int]]:
+    """Those that back the answer, and the rest by wording. Comparing every pair would cost more than the sampling."""
     groups: dict[str | None, list[int]] = {}
     for place, text in enumerate(samples):
-        groups.setdefault(None if implies[place] else comparer.form(text), []).append(place)
+        groups.setdefault(None if backs[place] else comparer.form(text), []).append(place)
     clusters = [
         Cluster(members, max(members, key=lambda place: (samples[place] == answer, samples.count(samples[place]))))
         for members in sorted(groups.values(), key=len, reverse=True)

@@ -1,18 +1,32 @@
 """The warnings of an assessment."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from vse.core.errors import one_line
-from vse.core.records import Draws, Meaning, Notice
+from vse.core.records import Draws, FieldResult, Meaning, Notice
 
 
-def answer_warnings(answer: str | None, meanings: list[Meaning], support: float | None) -> Iterator[Notice]:
+def answer_warnings(
+    answer: str | None, meanings: list[Meaning], support: float | None, *, is_reflected_in_score: bool
+) -> Iterator[Notice]:
     if support is not None and support < meanings[0].weight:
         yield Notice(
             code="answer-not-majority",
             message=f"The answer {one_line(answer, 60)!r} has the support of {support:.0%} of the samples, while "
-            f"{meanings[0].weight:.0%} say {one_line(meanings[0].text, 60)!r}. The vse score does not see this.",
+            f"{meanings[0].weight:.0%} say {one_line(meanings[0].text, 60)!r}."
+            + ("" if is_reflected_in_score else " The vse score does not see this."),
         )
+
+
+def unsupported_part_warnings(parts: Mapping[str, FieldResult], method: str) -> Iterator[Notice]:
+    """A method that compares the samples only with each other gives 0 when they all agree against the answer."""
+    for name, part in parts.items():
+        if part.uncertainty == 0 and part.support == 0:
+            message = (
+                f"No sample supports the value of {one_line(name, 100)}, though its {method} score is 0: they agree on "
+                "another value, or leave it out. --method auto sees this."
+            )
+            yield Notice(code="field-unsupported", message=message)
 
 
 def evidence_warnings(used: dict[str, Draws], answer_probes: Collection[str], shown: str | None) -> Iterator[Notice]:

@@ -15,6 +15,8 @@ from vse.stats.regression import FOLDS, fit_curve, fit_weights
 from vse.stats.threshold import Trial
 
 IMAGES_TO_COMBINE = 600
+IMAGES_TO_WEIGH = 200
+"""Enough where some scores are of unknown worth: a weak witness can do more harm than these labels cost."""
 SHARE_TO_COMBINE = 0.3
 MOST_MISSING = 0.02
 # Images whose scores place the thresholds. Labelled ones are given up only where there are too few others.
@@ -41,12 +43,18 @@ class Fit:
         return fit_curve(scores[~np.isnan(scores)], _wrong(self.unseen)[~np.isnan(scores)])
 
 
-def choose(answers: Sequence[LabelledUnit], methods: Sequence[str], max_error: float, confidence: float) -> Fit:
+def choose(
+    answers: Sequence[LabelledUnit],
+    methods: Sequence[str],
+    max_error: float,
+    confidence: float,
+    images_to_combine: int = IMAGES_TO_COMBINE,
+) -> Fit:
     """The answers come in random order. With too few labels to combine the methods, the first is used."""
     labelled = [each for each in answers if each.wrong is not None]
     images = list(dict.fromkeys(each.image for each in labelled))
     weights, spent = {methods[0]: 1.0}, set[str]()
-    if len(methods) > 1 and len(images) >= IMAGES_TO_COMBINE:
+    if len(methods) > 1 and len(images) >= images_to_combine:
         first = set(images[: int(SHARE_TO_COMBINE * len(images))])
         # These labels may not be tested on even if they yield no combination, since that outcome depended on them.
         weights, spent = _combination([each for each in labelled if each.image in first], methods) or weights, first
@@ -67,7 +75,7 @@ def _combination(answers: Sequence[LabelledUnit], methods: Sequence[str]) -> dic
     whole = ~np.isnan(np.sum([np.zeros(len(answers)), *columns.values()], axis=0))
     columns = {name: column[whole] for name, column in columns.items() if len(set(column[whole])) > 1}
     wrong, images = _wrong(answers)[whole], _numbered(answers)[whole]
-    if len(columns) < 2 or min(len(set(images[side])) for side in (wrong, ~wrong)) < 3 * FOLDS:
+    if not columns or min(len(set(images[side])) for side in (wrong, ~wrong)) < 3 * FOLDS:
         return None
     return fit_weights(columns, wrong, images)
 

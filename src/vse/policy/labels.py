@@ -10,8 +10,10 @@ from scipy import stats
 from vse.answers.base.units import WHOLE, UnitName
 from vse.core.errors import InputError
 
+# How unlikely by chance the labelled answers' scores must be, for the labels to be refused as no random sample.
 SKEW_LEVEL = 0.002
 TOP_LEVEL = 0.05  # Labels that are exactly the most doubtful need less proof.
+# How unlikely it must be that labels cover the start of the random order by chance, for that start to be trusted.
 CHANCE_START = 1e-6
 
 

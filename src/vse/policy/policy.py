@@ -1,5 +1,6 @@
 """A policy: which answers to accept. A released format never changes; a change needs a version and a migration."""
 
+import operator
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,8 +11,8 @@ from pydantic import Field, JsonValue, ValidationError, field_validator, model_v
 
 from vse.answers.base.format import formats_by_option
 from vse.answers.base.units import WHOLE, UnitName, kind_of_part
-from vse.answers.selection import read_settings
-from vse.config.settings import Settings
+from vse.answers.selection import format_options_in, read_settings
+from vse.config.settings import OPTIONAL_SETTINGS, Settings, fits_format_1
 from vse.core.errors import InputError, check_format_version, first_problem
 from vse.core.records import Assessment, Record
 from vse.core.text_files import read_text
@@ -19,6 +20,11 @@ from vse.models.specs import Kind
 
 MAX_POLICY_BYTES = 16 * 2**20
 Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class FittedModel(Record):
+    kind: Kind
+    revision: str | None
 
 
 class Scope(Record):
@@ -35,12 +41,20 @@ class Scope(Record):
     """Whether items came with choices of their own: true, false, or both."""
     fields: list[str] | None
     """The labelled fields, with `[]` for any place in a list. None if whole answers were labelled."""
+    roles: dict[str, FittedModel] = Field(default={}, exclude_if=operator.not_)
+    """The kind and the commit of each witness, and of the model in any role of a plug-in."""
+    score_columns: list[str] = Field(default=[], exclude_if=operator.not_)
+    """The scores among the weights that come from the user's own columns, and from no method."""
+
+    @property
+    def fits_format_1(self) -> bool:
+        return fits_format_1(self.settings) and not self.score_columns
 
     @field_validator("settings")
     @classmethod
     def _check_settings(cls, settings: dict[str, JsonValue]) -> dict[str, JsonValue]:
         # A file from elsewhere must not be able to name a server, or to allow remote code.
-        if foreign := settings.keys() - {*Settings().stored(), "roles", *formats_by_option()}:
+        if foreign := settings.keys() - {*Settings().stored(), *OPTIONAL_SETTINGS, *formats_by_option()}:
             raise ValueError(f"{min(foreign)!r} is not a setting that a policy of this release holds")
         return settings
 
@@ -70,7 +84,8 @@ class Calibration(Record):
 class Policy(Record):
     """With probability `confidence`, at most `max_error` of the answers that this accepts are wrong."""
 
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
+    """2 where it has witnesses, other roles, given answers or the user's own scores, which format 1 cannot hold."""
     max_error: Share
     confidence: Share
     weights: Annotated[dict[str, float], Field(min_length=1)]
@@ -136,7 +151,8 @@ def as_policy(source: PolicySource) -> Policy:
     try:
         policy = Policy.model_validate_json(read_text(Path(source).expanduser(), MAX_POLICY_BYTES))
     except ValidationError as error:
-        check_format_version(error, source, newest=1)
+        check_format_version(error, source, newest=2)
         raise InputError(f"{source} is not a policy from vse calibrate: {first_problem(error)}.") from None
-    read_settings(policy.scope.settings)  # Its settings get the checks that a user's own would.
+    # Its settings get the checks that a user's own would.
+    read_settings(format_options_in(policy.scope.settings), base=policy.scope.settings)
     return policy

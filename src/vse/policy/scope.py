@@ -5,12 +5,12 @@ from typing import Any
 
 from vse.answers.selection import format_options_in, own_format, read_settings
 from vse.config.changes import changes_between, for_roles
-from vse.config.models import FUNCTION_PREFIX, HELPER
+from vse.config.models import HELPER, VISION, is_witness
 from vse.config.settings import Settings
 from vse.core.errors import InputError, ModelError, one_line
 from vse.core.records import Item, ModelCard
-from vse.models.specs import Kind
-from vse.policy.policy import Policy
+from vse.models.specs import Kind, ModelSpec
+from vse.policy.policy import FittedModel, Policy
 
 # These leave the scores' distribution as it is. The revision is checked as a commit, once the model is loaded.
 FREE_SETTINGS = ("seed", "method", "methods", "revision")
@@ -21,7 +21,8 @@ ADVICE = "Its guarantee would not hold; calibrate a policy for this."
 
 def binding_settings(stored: Mapping[str, Any], roles: Collection[str]) -> dict[str, Any]:
     """Those of a run's settings that its scores depend on, if they ask these roles."""
-    settings = for_roles(Settings().stored() | dict(stored), roles)
+    witnesses = filter(is_witness, stored.get("roles", ()))  # One more of them would change what a blend means.
+    settings = for_roles(Settings().stored() | dict(stored), {*roles, *witnesses})
     return {name: value for name, value in settings.items() if name not in FREE_SETTINGS}
 
 
@@ -29,14 +30,22 @@ def kind_of(card: ModelCard) -> Kind:
     return "function" if card.backend == "function" else "local" if card.device else "hosted"
 
 
-def settings_under(policy: Policy, options: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> Settings:
-    """The options laid over `base`, by default the policy's own settings, with the methods that it needs."""
-    settings = read_settings(options, base or {**policy.scope.settings, "method": next(iter(policy.weights))})
+def fitted_settings(policy: Policy) -> dict[str, Any]:
+    """The policy's own settings, with the first of its methods as the main one."""
+    methods = _methods_of(policy)
+    return policy.scope.settings | ({"method": methods[0]} if methods else {})
+
+
+def settings_under(policy: Policy, options: Mapping[str, Any], base: Mapping[str, Any]) -> Settings:
+    """The options laid over `base`, with the methods that the policy needs."""
+    settings = read_settings(options, base)
     check_settings(policy, settings.stored())
-    is_function = settings.model.startswith(FUNCTION_PREFIX)
-    _check_kind(policy, "function" if is_function else "local" if settings.is_local else "hosted")
     more = [settings.methods] if isinstance(settings.methods, str) else settings.methods
-    return settings.model_copy(update={"methods": list(dict.fromkeys([*policy.weights, *more]))})
+    return settings.model_copy(update={"methods": list(dict.fromkeys([*_methods_of(policy), *more]))})
+
+
+def _methods_of(policy: Policy) -> list[str]:
+    return [name for name in policy.weights if name not in policy.scope.score_columns]
 
 
 def check_settings(policy: Policy, settings: Mapping[str, Any]) -> None:
@@ -46,13 +55,19 @@ def check_settings(policy: Policy, settings: Mapping[str, Any]) -> None:
         raise InputError(f"The policy was fitted for other settings: {'; '.join(changes)}. {ADVICE}")
 
 
-def check_model(policy: Policy, card: ModelCard) -> None:
-    _check_kind(policy, kind_of(card))
-    fitted = policy.scope.revision
-    if fitted and card.revision and fitted != card.revision:
+def check_roles(policy: Policy, models: Mapping[str, ModelSpec]) -> None:
+    """What can be checked before the models are loaded."""
+    for role, spec in models.items():
+        _check_kind(policy, role, spec.kind)
+
+
+def check_model(policy: Policy, role: str, card: ModelCard) -> None:
+    _check_kind(policy, role, kind_of(card))
+    fitted = _fitted_model(policy, role)
+    if fitted and fitted.revision and card.revision and fitted.revision != card.revision:
+        advice = f"Use --revision {fitted.revision}, or calibrate again." if role == VISION else "Calibrate again."
         raise ModelError(
-            f"The policy was fitted for revision {fitted} of {card.name}, not {card.revision}. "
-            f"Use --revision {fitted}, or calibrate again."
+            f"The policy was fitted for revision {fitted.revision} of {card.name}, not {card.revision}. {advice}"
         )
 
 
@@ -74,10 +89,19 @@ def check_items(policy: Policy, items: Iterable[Item]) -> None:
             check_question(policy, item.question, has_own_format=bool(own_format(item)))
 
 
-def _check_kind(policy: Policy, kind: Kind) -> None:
-    if kind != policy.scope.kind:
-        name = one_line(policy.scope.settings.get("model"), 100)
-        raise InputError(f"The policy was fitted for {name} as {KINDS[policy.scope.kind]}, not as {KINDS[kind]}.")
+def _fitted_model(policy: Policy, role: str) -> FittedModel | None:
+    scope = policy.scope
+    return FittedModel(kind=scope.kind, revision=scope.revision) if role == VISION else scope.roles.get(role)
+
+
+def _check_kind(policy: Policy, role: str, kind: Kind) -> None:
+    fitted = _fitted_model(policy, role)
+    if fitted is None or fitted.kind == kind:
+        return
+    settings: Mapping[str, Any] = policy.scope.settings
+    name = one_line(settings.get("model") if role == VISION else settings.get("roles", {}).get(role), 100)
+    words = KINDS if role == VISION else KINDS | {"hosted": "a model on a server (MODEL@URL)"}
+    raise InputError(f"The policy was fitted for {name} as {words[fitted.kind]}, not as {words[kind]}.")
 
 
 def drift(policy: Policy, abstained: int, answers: int) -> str | None:

@@ -11,11 +11,11 @@ from vse.answers.selection import own_format, read_settings
 from vse.config.models import HELPER, VISION
 from vse.core.errors import InputError, VseError, one_line
 from vse.grading.grades import Grades
-from vse.methods.base.estimators import ESTIMATORS, listed_methods, probes_of
+from vse.methods.base.estimators import ESTIMATORS, bind, probes_of
 from vse.methods.base.probes import most_calls
-from vse.policy.fitting import choose, what_would_do
+from vse.policy.fitting import IMAGES_TO_COMBINE, IMAGES_TO_WEIGH, choose, what_would_do
 from vse.policy.labels import LabelledUnit, randomly_labelled
-from vse.policy.policy import Calibration, Policy, Scope
+from vse.policy.policy import Calibration, FittedModel, Policy, Scope
 from vse.policy.scope import binding_settings, kind_of
 from vse.runs.contents import RunContents
 from vse.runs.grades import grades_of
@@ -41,20 +41,30 @@ def calibrate_run(
         names = one_line(", ".join(sorted(unlabelled)), 200)
         warnings.append(f"These fields have no labels, so the policy will always abstain on them: {names}.")
 
-    fit, labels = choose(covered, methods, max_error, confidence), sum(each.wrong is not None for each in covered)
+    settings = read_settings({}, run.manifest.settings)
+    has_unproven_scores = len(methods) > 1 and bool(settings.witnesses or run.score_columns)
+    fit = choose(covered, methods, max_error, confidence, IMAGES_TO_WEIGH if has_unproven_scores else IMAGES_TO_COMBINE)
+    labels = sum(each.wrong is not None for each in covered)
+    if has_unproven_scores and len({each.image for each in covered if each.wrong is not None}) < IMAGES_TO_WEIGH:
+        warnings.append(
+            f"Learning the weights of witnesses or of your own scores takes labels for {IMAGES_TO_WEIGH} images, so "
+            f"the policy uses {methods[0]} as it is. --method names another score."
+        )
     if fit.threshold is None:
         raise VseError(what_would_do(fit.trial, labels, max_error, confidence))
     accepted = fit.trial.scores <= fit.threshold
-    probes = probes_of(*listed_methods(list(fit.weights)))
-    calls = most_calls(probes, read_settings({}, run.manifest.settings))
+    columns = [name for name in fit.weights if name in run.score_columns]
+    probes = probes_of(*(bind(ESTIMATORS.resolve(name), settings) for name in fit.weights if name not in columns))
+    calls = most_calls(probes, settings)
+    scope = _scope(run, calls.keys(), sorted(kinds) if grades.parts else None, columns)
     return Policy(
-        format_version=1,
+        format_version=1 if scope.fits_format_1 else 2,
         max_error=max_error,
         confidence=confidence,
         weights=fit.weights,
         threshold=None if math.isinf(fit.threshold) else fit.threshold,
         curve=fit.curve(),
-        scope=_scope(run, roles=calls.keys(), kinds=sorted(kinds) if grades.parts else None),
+        scope=scope,
         calibration=Calibration(
             grading=grades.description,
             labels=labels,
@@ -90,15 +100,19 @@ def _units_of(run: RunContents, item_id: str, grades: Grades) -> Iterator[Labell
         yield LabelledUnit(item_id, run.image_of(item_id), scores, None if correct is None else not correct, name)
 
 
-def _scope(run: RunContents, roles: Collection[str], kinds: list[str] | None) -> Scope:
+def _scope(run: RunContents, roles: Collection[str], kinds: list[str] | None, columns: list[str]) -> Scope:
     questions, card = {item.question.strip() for item in run.items} - {""}, run.manifest.models[VISION][-1]
+    settings = binding_settings(run.manifest.settings, roles)
+    others = {role: cards[-1] for role, cards in run.manifest.models.items() if role in settings.get("roles", ())}
     return Scope(
-        settings=binding_settings(run.manifest.settings, roles),
+        settings=settings,
         kind=kind_of(card),
         revision=card.revision,
         question=questions.pop() if len(questions) == 1 else None,
         own_choices=sorted({bool(own_format(item)) for item in run.items}),
         fields=kinds,
+        roles={role: FittedModel(kind=kind_of(each), revision=each.revision) for role, each in others.items()},
+        score_columns=columns,
     )
 
 

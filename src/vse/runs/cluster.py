@@ -19,7 +19,7 @@ from vse.pipeline.driver import Driver
 from vse.pipeline.plan import Plan, Stage
 from vse.runs.worker import Finished, Task, work
 
-# A block is what a dead worker's successor does again, and what costs a round trip to schedule.
+# Ray redoes a whole block when its worker dies, so blocks are small. Each takes time to schedule, so they are limited.
 MAX_BLOCKS = 20_000
 CPUS_PER_LOCAL_MODEL = 4
 CONNECT_SECONDS = 10
@@ -39,7 +39,7 @@ class _Actor:
         try:
             for finished in work(self._driver, self._stage, tasks):
                 yield {"finished": [finished.model_dump_json()], "fatal": [""]}
-        except VseError as error:  # Raised, it would reach the user inside Ray's traceback.
+        except VseError as error:  # Sent as text, since Ray would wrap an exception in a traceback.
             yield {"finished": [""], "fatal": [str(error)]}
 
 

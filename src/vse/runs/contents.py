@@ -1,19 +1,21 @@
 """An index of a run folder as it was when it was opened, under the policy that applies to it."""
 
+import copy
 import os
+from collections.abc import Sequence
 
 import numpy as np
 
 from vse.answers.base.units import WHOLE, UnitName
 from vse.answers.selection import format_of
-from vse.config.models import VISION
 from vse.core.errors import InputError, VseError
 from vse.core.records import Assessment
 from vse.policy import scope
 from vse.policy.policy import Policy, PolicySource, abstains, as_policy, decide, score_under
 from vse.runs.folder import RunFolder
-from vse.runs.formats import RecordSummary
+from vse.runs.formats import ItemRecord, RecordSummary, RecordWithResult, ResultSummary
 from vse.runs.resuming import scoring_digest
+from vse.runs.score_columns import read_score_column
 from vse.stats.metrics import percentiles
 
 
@@ -34,6 +36,7 @@ class RunContents:
         self.pending = len(listed) - len(self.items)
         scored_with = scoring_digest(self.manifest.settings)
         self._outdated = sum(records[key].scored_with != scored_with for key in self.results)
+        self._score_columns: dict[str, dict[str, float | None]] = {}
         self.policy: Policy | None = None
         self.policy_warnings: list[str] = []
         if source := policy or self.manifest.policy:
@@ -57,6 +60,18 @@ class RunContents:
     def methods(self) -> list[str]:
         return list(dict.fromkeys(name for result in self.results.values() for name in result.scores))
 
+    def with_score_columns(self, columns: str | Sequence[str] | None) -> "RunContents":
+        """A copy in which the user's own scores stand beside ours, under the names of their columns."""
+        if not columns:
+            return self
+        run = copy.copy(self)
+        run._add_score_columns([columns] if isinstance(columns, str) else columns)
+        return run
+
+    @property
+    def score_columns(self) -> list[str]:
+        return list(self._score_columns)
+
     def image_of(self, item_id: str) -> str:
         """The same for items about one image, whose errors are not independent."""
         return self.index[item_id].summary.image_digest or item_id
@@ -69,11 +84,12 @@ class RunContents:
         names = [] if result.answer is None else self.answer_format.units_in(result.answer)
         return {name: scores for name in names if (scores := result.scores_of(name))}
 
-    def decided(self, result: Assessment | None, error: str | None) -> Assessment | None:
-        """The result with the policy's decision, if there is a policy."""
-        if self.policy is not None and result is not None:
-            decide(self.policy, result, failed=error is not None)
-        return result
+    def decided(self, record: RecordWithResult | ItemRecord) -> Assessment | None:
+        """The record's result with the policy's decision, if there is a policy."""
+        if self.policy is not None and record.result is not None:
+            self._put_in_own_scores(record.id, record.result)
+            decide(self.policy, record.result, failed=record.error is not None)
+        return record.result
 
     def percentiles(self) -> dict[str, float]:
         """By id, the rank of each uncertainty among those of the same method."""
@@ -94,12 +110,30 @@ class RunContents:
                 f"vse score {self.folder.path} mends that."
             )
 
+    def _add_score_columns(self, columns: Sequence[str]) -> None:
+        for column in columns:
+            if column in self.methods and column not in self._score_columns:
+                raise InputError(f"The run has a method named {column!r} too; rename that column.")
+        self._score_columns = self._score_columns | {name: read_score_column(self.items, name) for name in columns}
+        self.results = {key: result.model_copy(deep=True) for key, result in self.results.items()}
+        for key, result in self.results.items():
+            self._put_in_own_scores(key, result)
+
+    def _put_in_own_scores(self, item_id: str, result: Assessment | ResultSummary) -> None:
+        """A column has one score for an item, which each of its parts takes too."""
+        own = {name: scores.get(item_id) for name, scores in self._score_columns.items()}
+        for scores in (result.scores, *(part.scores for part in (result.fields or {}).values())):
+            scores.update(own)
+
     def _apply(self, policy: Policy) -> None:
         self.check_one_distance()
         scope.check_settings(policy, self.manifest.settings)
         scope.check_items(policy, self.items)
-        for card in self.manifest.models.get(VISION, ()):
-            scope.check_model(policy, card)
+        for role, cards in self.manifest.models.items():
+            for card in cards:
+                scope.check_model(policy, role, card)
+        if policy.scope.score_columns and self.items:
+            self._add_score_columns(policy.scope.score_columns)
         for name in policy.weights:
             if self.results and name not in self.methods:
                 raise InputError(f"The policy needs the score {name}, which this run lacks; vse run --policy adds it.")

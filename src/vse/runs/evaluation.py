@@ -1,18 +1,19 @@
 """Compare a run's methods on its graded units."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 from vse.answers.base.units import kind_of_part
 from vse.core.errors import InputError
 from vse.core.records import Item
-from vse.grading.comparison import Evaluation, Grading, Outcome, compare
+from vse.grading.comparison import Comparison, Evaluation, Grading, Outcome, compare
 from vse.grading.grades import Grades
 from vse.methods.base.estimators import ESTIMATORS
 from vse.runs.contents import RunContents
 from vse.runs.grades import grades_of
+from vse.runs.score_columns import column_named
 
 MAX_GROUPS = 200
 FIELD = "field"
@@ -35,8 +36,9 @@ def evaluate_run(run: RunContents, by: str | None, baseline: str, seed: int, gra
     elif by:
         for value, members in _grouped(graded, by).items():
             groups[value] = [outcome for item in members for outcome in outcomes[item.id]]
+    comparison = compare(list(chain.from_iterable(outcomes.values())), baseline, seed)
     return Evaluation(
-        **dict(compare(list(chain.from_iterable(outcomes.values())), baseline, seed)),
+        **dict(comparison),
         run=str(run.folder.path),
         model=str(run.manifest.settings["model"]),
         data=run.manifest.data,
@@ -47,8 +49,17 @@ def evaluate_run(run: RunContents, by: str | None, baseline: str, seed: int, gra
         by=by,
         groups={value: compare(members, baseline, seed) for value, members in groups.items()},
         unit="fields" if grades.parts else "answers",
-        warnings=[*run.warnings, *grades.warnings],
+        warnings=[*run.warnings, *grades.warnings, *_reversed_columns(run, comparison)],
     )
+
+
+def _reversed_columns(run: RunContents, comparison: Comparison) -> Iterator[str]:
+    for name in run.score_columns:
+        if (interval := comparison.methods[name].ci) and interval[1] < 0.5:
+            yield (
+                f"The column {name!r} is higher for right answers, as a confidence is. Scores here are higher for less "
+                "trustworthy, so turned around its AUROC would be 1 minus the one shown."
+            )
 
 
 def _outcomes(run: RunContents, item_id: str, grades: Grades) -> list[Outcome]:
@@ -60,10 +71,7 @@ def _outcomes(run: RunContents, item_id: str, grades: Grades) -> list[Outcome]:
 
 
 def _grouped(items: Sequence[Item], column: str) -> dict[str, list[Item]]:
-    columns = list(dict.fromkeys(name for item in items for name in item.extra))
-    name = next((name for name in columns if name.casefold() == column.casefold()), None)
-    if name is None:
-        raise InputError(f"The run has no column {column!r}. It has: {', '.join(columns) or 'none'}.")
+    name = column_named(items, column)
     groups: dict[str, list[Item]] = {}
     for item in items:
         value = item.extra.get(name)

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from vse.core.errors import InputError
 from vse.core.files import replacing, writing
 from vse.core.records import Item
-from vse.runs.formats import FORMAT_VERSION, Manifest, RecordHead, StoredItem
+from vse.runs.formats import Manifest, RecordHead, StoredItem
 from vse.runs.lines import Line, drop_torn_line, parse, read_lines
 
 Head = TypeVar("Head", bound=RecordHead)
@@ -136,6 +136,7 @@ class RunFolder:
             lock.release()
 
     def write_manifest(self, manifest: Manifest) -> None:
+        manifest.format_version = manifest.lowest_version()
         content = manifest.model_dump_json(indent=2).encode() + b"\n"
         if not self.exists() or self._manifest_path.read_bytes() != content:
             with replacing(self._manifest_path) as file:
@@ -154,5 +155,5 @@ class RunFolder:
 
 
 def _item_line(item: Item) -> bytes:
-    stored = StoredItem.model_validate({**dict(item), "format_version": FORMAT_VERSION})
+    stored = StoredItem.model_validate({**dict(item), "format_version": 1 if item.answer is None else 2})
     return stored.model_dump_json().encode() + b"\n"

@@ -1,18 +1,23 @@
 """The files of a run folder. A released format never changes: a change needs a new version and a migration."""
 
-from typing import Final, Literal
+from typing import Final, Literal, TypeAlias
 
 from pydantic import JsonValue
 
 from vse.answers.base.units import WHOLE, UnitName
+from vse.config.settings import fits_format_1
 from vse.core.records import Assessment, Comparisons, Draws, Item, ModelCard, Record
 from vse.policy.policy import Policy
 
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
+"""Format 2 only adds: given answers, witnesses and other roles, scored replies and hidden states. So format 1 is read
+as it is, and what needs none of these is still written as format 1, which the first release opens too."""
+
+Version: TypeAlias = Literal[1, 2]
 
 
 class Versioned(Record):
-    format_version: Literal[1]
+    format_version: Version
 
 
 class Manifest(Versioned):
@@ -29,6 +34,9 @@ class Manifest(Versioned):
     """Every set of library versions that has written here."""
     policy: Policy | None = None
     """The latest that the run was made under. It is applied on reading, so no record holds a decision."""
+
+    def lowest_version(self) -> Version:
+        return 1 if fits_format_1(self.settings) and (self.policy is None or self.policy.format_version == 1) else 2
 
 
 class StoredItem(Item, Versioned):
@@ -64,6 +72,10 @@ class ItemRecord(RecordHead):
     result: Assessment | None = None
     evidence: dict[str, Draws] = {}
     comparisons: dict[str, Comparisons] = {}
+
+    def lowest_version(self) -> Version:
+        drawn = self.evidence.values()
+        return 2 if any(each.scored or any(sample.hidden_states for sample in each.samples) for each in drawn) else 1
 
 
 class FieldSummary(Record):

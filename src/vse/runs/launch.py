@@ -1,23 +1,26 @@
 """Start or resume a run from a user's options."""
 
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from vse.answers.selection import format_options_in, read_files_named, read_settings
+from vse.answers.selection import format_options_in, format_shown_by, read_files_named, read_settings
 from vse.config.scoring import ScoringSettings
 from vse.config.settings import option_name
 from vse.core.errors import InputError
 from vse.datasets.load import DataSet, load_data
-from vse.pipeline.plan import Stage, plan_for_stored_evidence, plan_from_options
+from vse.pipeline.plan import Plan, Stage, plan_for_stored_evidence, plan_from_options
 from vse.runs.contents import RunContents
 from vse.runs.folder import RunFolder, Shard
 from vse.runs.run import Run
 from vse.runs.runner import Executor, Progress, Runner, Summary, in_this_process
 
 NOWHERE = f"{os.devnull}/run"  # For a dry run with no folder: it cannot exist.
+LOG = logging.getLogger(__name__)
+ANSWERS_TO_LOOK_AT = 20
 DATA_OPTIONS = (
     "source",
     "split",
@@ -58,6 +61,7 @@ def prepare_run(
     ray_address: str | None = None,
     workers: int | None = None,
     gpus_per_worker: float | None = None,
+    answer_column: str | None = None,
     **options: Any,
 ) -> Job:
     """Check the options and the whole table. Loads no model and writes nothing to the run."""
@@ -73,14 +77,24 @@ def prepare_run(
     reading = {name: options.pop(name) for name in DATA_OPTIONS if name in options}
     part = Shard.parse(shard)
     options = read_files_named(options)
-    wanted = plan_from_options(options).settings  # A bad setting should not wait for a large table to be read.
+    wanted = plan_from_options(
+        options, answers_given=bool(answer_column)
+    ).settings  # A bad setting should not wait for a large table to be read.
     if reading.get("choices_column") and wanted.format_options:
         raise InputError(f"Give only one of --choices-column and {option_name(*wanted.format_options)}.")
-    loaded = load_data(data, **reading)
-    plan = plan_from_options(loaded.settings | options)
+    loaded = load_data(data, answer_column=answer_column, **reading)
+    plan = plan_from_options(loaded.settings | options, answers_given=bool(answer_column))
     runner = Runner(RunFolder(out or NOWHERE), plan, part, retry_failed=retry_failed)
+    notes = [*loaded.notes, *_notes_on_json(loaded, plan)] if not runner.folder.exists() else []
     stages = plan.stages_by_role() if low_memory else [plan.whole]
-    return Job(replace(loaded, items=loaded.items[:limit]), runner, stages, executor)
+    return Job(replace(loaded, items=loaded.items[:limit], notes=notes), runner, stages, executor)
+
+
+def _notes_on_json(data: DataSet, plan: Plan) -> list[str]:
+    answers = [item.answer for item in data.items[:ANSWERS_TO_LOOK_AT] if item.answer]
+    if plan.settings.format_options or not format_shown_by(answers):
+        return []
+    return ["The answers look like JSON, and are checked as plain text. Give --schema to check each field."]
 
 
 def prepare_rescoring(path: str | os.PathLike[str], options: Mapping[str, Any]) -> Job:
@@ -106,5 +120,8 @@ def run(data: str | os.PathLike[str], out: str | os.PathLike[str], **options: An
         out: The run folder.
         **options: The options of `vse run`, with underscores. `model` may be a function.
     """
-    prepare_run(data, out, **options).run()
+    job = prepare_run(data, out, **options)
+    for note in job.data.notes:
+        LOG.warning(note)
+    job.run()
     return Run(out)

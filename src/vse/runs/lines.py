@@ -52,9 +52,9 @@ def read_lines(path: Path, kind: type[Line]) -> Iterator[tuple[int, Line | None]
             offset += len(line)
 
 
-def parse(content: bytes, kind: type[Line], path: Path) -> Line | None:
+def parse(content: bytes, kind: type[Line], path: Path, newest: int = FORMAT_VERSION) -> Line | None:
     try:
         return kind.model_validate_json(content)
     except ValidationError as error:
-        check_format_version(error, path, FORMAT_VERSION)
+        check_format_version(error, path, newest)
         return None

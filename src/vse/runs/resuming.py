@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vse.config.changes import changes_between, for_roles
-from vse.config.models import VISION
+from vse.config.models import VISION, is_witness
 from vse.config.scoring import ScoringSettings
 from vse.config.settings import Settings
 from vse.core.errors import InputError, ModelError
@@ -26,13 +26,18 @@ def library_versions() -> dict[str, str]:
     return {name: metadata.version(name) for name in LIBRARIES}
 
 
-def scoring_digest(settings: Mapping[str, object]) -> str:
+def scoring_digest(settings: Mapping[str, Any]) -> str:
     shaping = ScoringSettings.model_fields.keys() - {"method", "methods"}
     # Only what is there, so that a setting added in a later release leaves an old run's digest as it was.
-    return digest_of({name: settings[name] for name in shaping if name in settings})
+    shaping_values = {name: settings[name] for name in shaping if name in settings}
+    # Scores that joined other witnesses are on another scale.
+    witnesses = {role: model for role, model in settings.get("roles", {}).items() if is_witness(role)}
+    return digest_of(shaping_values | witnesses)
 
 
 def question_digest(item: Item) -> str:
+    if item.answer is not None:
+        return digest_of(item.question, item.choices, item.answer)
     return digest_of(item.question, item.choices) if item.choices else digest_bytes(item.question.encode())
 
 
@@ -62,7 +67,7 @@ def check_item(item: Item, record: RecordHead) -> None:
     """Refuse an item that is not the one that the evidence is about. Its references and other columns may change."""
     changed = None
     if record.question_digest != question_digest(item):
-        changed = "question or the list of choices"
+        changed = "question or the list of choices" if item.answer is None else "question, answer or list of choices"
     elif image_stamp(item) != record.image_stamp and image_digest(item) not in (record.image_digest, None):
         changed = "image"
     if changed:

@@ -39,7 +39,7 @@ def field_rows(rows: Iterable[Row]) -> Iterator[Row]:
 
 def _row(run: RunContents, item: Item, grades: Grades, percentile: float | None) -> Row:
     record = run.index[item.id].read(RecordWithResult)
-    result = run.decided(record.result, record.error)
+    result = run.decided(record)
     unanswered = dict.fromkeys(Assessment.model_fields) | {"abstain": True if run.policy else None}
     row: Row = {
         "id": item.id,

@@ -1,7 +1,7 @@
 """A run as Python programs see it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +49,7 @@ class Run:
             record = self._contents.index[item.id].read(ItemRecord)
             yield RunItem(
                 **item.model_dump(exclude={"format_version"}),
-                result=self._contents.decided(record.result, record.error),
+                result=self._contents.decided(record),
                 error=record.error,
                 percentile=ranks.get(item.id),
                 evidence=record.evidence,
@@ -71,6 +71,7 @@ class Run:
         out: str | os.PathLike[str] | None = None,
         confidence: float = 0.9,
         method: str | None = None,
+        score_column: str | Sequence[str] | None = None,
         **grading: Any,
     ) -> Policy:
         """Fit a policy, as `vse calibrate` does.
@@ -80,6 +81,7 @@ class Run:
             out: A file to write the policy to.
             confidence: The probability with which the guarantee holds.
             method: The score to use. By default the run's own, or a combination where labels are many.
+            score_column: One or more of your columns with scores of your own, which may join the combination.
             **grading: The grading options of `evaluate`.
 
         Raises:
@@ -90,22 +92,31 @@ class Run:
 
         if out is not None:
             self._contents.folder.check_not_own(Path(out))
-        policy = calibrate_run(self._contents, max_error, confidence, method, grading)
+        policy = calibrate_run(self._contents.with_score_columns(score_column), max_error, confidence, method, grading)
         if out is not None:
             with replacing(Path(out).expanduser()) as file:
                 file.write(policy.model_dump_json(indent=1).encode() + b"\n")
         return policy
 
-    def evaluate(self, *, by: str | None = None, baseline: str = "vse", seed: int = 0, **grading: Any) -> Evaluation:
+    def evaluate(
+        self,
+        *,
+        by: str | None = None,
+        baseline: str = "vse",
+        seed: int = 0,
+        score_column: str | Sequence[str] | None = None,
+        **grading: Any,
+    ) -> Evaluation:
         """Compare the methods, as `vse eval` does.
 
         Args:
             by: One of the user's columns, to break the comparison down by.
             baseline: The method that the others' differences are taken from.
             seed: Fixes the bootstrap.
+            score_column: One or more of your columns with scores of your own, higher for less trustworthy.
             **grading: `grading`, `cutoff`, `labels`, and for a judge `helper_model` and `helper_base_url`.
         """
-        return evaluate_run(self._contents, by, baseline, seed, grading)
+        return evaluate_run(self._contents.with_score_columns(score_column), by, baseline, seed, grading)
 
     @property
     def methods(self) -> list[str]:

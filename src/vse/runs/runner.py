@@ -7,7 +7,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
-from vse.config.models import VISION
 from vse.core.errors import ModelError
 from vse.core.records import Item, ModelCard, Usage
 from vse.datasets.load import DataSet
@@ -56,7 +55,7 @@ class Runner:
         self, folder: RunFolder, plan: Plan, shard: Shard, *, retry_failed: bool = False, pool: ModelPool | None = None
     ) -> None:
         self.folder, self._shard, self._retry_failed = folder, shard, retry_failed
-        self.policy, self._settings = plan.policy, plan.settings
+        self.policy, self.settings = plan.policy, plan.settings
         # The policy goes into the manifest, and is applied when the run is read.
         self._driver = Driver(replace(plan, policy=None), pool)
         self._scored_with = resuming.scoring_digest(plan.settings.stored())
@@ -71,7 +70,7 @@ class Runner:
         due = list(chain.from_iterable(self._to_do(self._my_groups(data.items), stage, retry=self._retry_failed)))
         for known in map(self._summary_of, due):
             missing = [name for name in stage.probes if not known or known.error or name not in known.probes]
-            calls += most_calls(missing, self._settings)
+            calls += most_calls(missing, self.settings)
         return len(due), calls
 
     def run(
@@ -103,7 +102,9 @@ class Runner:
         known = [each for group in groups for item in group if (each := self._summary_of(item))]
         summary.errors = {each.id: each.error for each in known if each.error}
         summary.complete = sum(bool(each.methods) and each.error is None for each in known)
-        if len(self._varied) >= ITEMS_TO_JUDGE_VARIATION and not any(self._varied):
+        # Another model's backing means something even if it is the same each time.
+        is_asked_again = not self.settings.has_second_opinion
+        if is_asked_again and len(self._varied) >= ITEMS_TO_JUDGE_VARIATION and not any(self._varied):
             summary.warnings.append(
                 f"The samples never varied on any of {len(self._varied)} items. The model may be ignoring the "
                 "temperature (for a server, check --server), in which case a score of 0 means nothing."
@@ -118,22 +119,23 @@ class Runner:
             return
         manifest = self.folder.manifest()
         self._index = self.folder.index(RecordHead)
-        if self._index or manifest.models:  # A run that never got a record, say for a misspelt model, binds nobody.
-            resuming.check_settings(manifest, self._settings)
+        # A run that never got a record, say for a misspelt model, may start again with other settings.
+        if self._index or manifest.models:
+            resuming.check_settings(manifest, self.settings)
         for item in items:
             if (known := self._summary_of(item)) is not None and known.probes:
                 resuming.check_item(item, known)
 
     def _register(self, data: DataSet) -> None:
-        settings = self._settings.stored()
+        settings = self.settings.stored()
         with self.folder.locked():
             manifest = Manifest(format_version=FORMAT_VERSION, data=data.name, grading=data.grading, settings=settings)
             if self.folder.exists() and ((stored := self.folder.manifest()).models or self._index):
-                resuming.check_settings(stored, self._settings)
+                resuming.check_settings(stored, self.settings)
                 manifest = stored.model_copy(update={"settings": settings})
             if self.policy is not None:
-                if VISION in manifest.models:
-                    scope.check_model(self.policy, manifest.models[VISION][-1])
+                for role, cards in manifest.models.items():
+                    scope.check_model(self.policy, role, cards[-1])
                 manifest.policy = self.policy
             if (versions := resuming.library_versions()) not in manifest.libraries:
                 manifest.libraries.append(versions)
@@ -170,7 +172,7 @@ class Runner:
         for each in finished:
             record = each.record
             if record.id in self._index and self._index[record.id].summary.revision >= record.revision:
-                continue  # A worker that died has had its work done again.
+                continue  # A duplicate: Ray redid a dead worker's block, part of which had arrived.
             self._note_models(each.cards)
             self._index[record.id] = Located(RecordHead.model_validate(dict(record)), path, append_line(path, record))
             summary.usage = Usage.total([summary.usage, each.usage])
@@ -190,9 +192,10 @@ class Runner:
             with self.folder.locked():
                 manifest = self.folder.manifest()
                 # Another shard may have started the run with other settings since we checked.
-                resuming.check_settings(manifest, self._settings)
-                if self.policy is not None and VISION in cards:
-                    scope.check_model(self.policy, cards[VISION])
+                resuming.check_settings(manifest, self.settings)
+                if self.policy is not None:
+                    for role, card in cards.items():
+                        scope.check_model(self.policy, role, card)
                 resuming.add_models(manifest, cards)
                 self.folder.write_manifest(manifest)
             self._noted_cards |= cards

@@ -1,13 +1,14 @@
 """Turn items into records. The same code runs in the main process and in each Ray actor."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
 from vse.answers.selection import own_format
+from vse.config.settings import Settings
 from vse.core.errors import InputError
-from vse.core.records import Item, ModelCard, Record, Usage
-from vse.methods.base.estimators import ESTIMATORS, Method, probes_of
+from vse.core.records import ANSWER, Item, ModelCard, Record, Usage
+from vse.methods.base.estimators import ESTIMATORS, Method, bind, probes_of
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
 from vse.pipeline.gathering import without_failures
@@ -35,18 +36,19 @@ def work(driver: Driver, stage: Stage, tasks: Iterable[Task]) -> Iterator[Finish
     def cases() -> Iterator[Case]:
         for task in tasks:
             started.append((task, _next_record(task)))
-            yield _case(task)
+            yield _case(task, driver.plan.settings)
 
     for case in driver.process(cases(), stage):
         task, record = started.popleft()
+        methods = {method.name: method for method in (*driver.plan.methods, *case.more_methods)}
         record.evidence, record.comparisons, record.seconds = case.evidence, case.comparisons, case.seconds
-        record.error = str(case.error) if case.error else _failed_requests(case)
+        record.error = str(case.error) if case.error else _failed_requests(case, methods)
         if case.result is not None:
             record.result, record.scored_with = case.result, scored_with
-            record.calls = {method.name: _calls(method, case) for method in (*driver.plan.methods, *case.more_methods)}
+            record.calls = {name: _calls(method, case) for name, method in methods.items()}
         _keep_old_scores(record, task.previous)
-        record.probes = list(record.evidence)
-        if case.result is not None:  # Otherwise none is listed, so that new evidence is sure to be scored.
+        record.probes, record.format_version = list(record.evidence), record.lowest_version()
+        if case.result is not None:  # An unscored record lists no method, so that a later pass scores it.
             record.methods = list(dict.fromkeys([case.result.method, *case.result.scores]))
         old = task.previous.evidence if task.previous else {}
         usage = Usage.total(draws.usage for name, draws in case.evidence.items() if draws is not old.get(name))
@@ -66,38 +68,44 @@ def _next_record(task: Task) -> ItemRecord:
     )
 
 
-def _case(task: Task) -> Case:
+def _case(task: Task, settings: Settings) -> Case:
     item = task.item
-    case = Case(item.question, item.images, own_format=own_format(item))
+    case = Case(item.question, item.images, given_answer=item.answer, own_format=own_format(item))
     if (previous := task.previous) is not None:
         case.evidence = without_failures(previous.evidence) if previous.error else dict(previous.evidence)
         case.comparisons, case.seconds = previous.comparisons, previous.seconds
-        case.more_methods = list(_known_methods(previous.result.scores if previous.result else ()))
+        case.more_methods = list(_known_methods(previous.result.scores if previous.result else (), settings))
     return case
 
 
-def _known_methods(names: Iterable[str]) -> Iterator[Method]:
+def _known_methods(names: Iterable[str], settings: Settings) -> Iterator[Method]:
     for name in names:
         with suppress(InputError):  # A plugin's method, and the plugin is not loaded now.
-            method = ESTIMATORS.resolve(name)
+            method = bind(ESTIMATORS.resolve(name), settings)
             probes_of(method)
             yield method
 
 
-def _failed_requests(case: Case) -> str | None:
+def _failed_requests(case: Case, methods: Mapping[str, Method]) -> str | None:
     """An item whose score is missing because requests failed has failed, so that it is counted and can be retried."""
     if case.result is None:
         return None
     for name, score in case.result.scores.items():
         if score is None:
-            for probe in probes_of(ESTIMATORS.resolve(name)):
+            for probe in probes_of(methods[name]):
                 if probe in case.evidence and (problem := case.evidence[probe].failure):
                     return f"No {name} score, because requests failed: {problem}."
     return None
 
 
 def _calls(method: Method, case: Case) -> int:
-    return sum(len(case.evidence[name].samples) for name in probes_of(method) if name in case.evidence)
+    """One for each sample that a model wrote, and one for each request to score replies."""
+    drawn = [
+        case.evidence[name]
+        for name in probes_of(method)
+        if name in case.evidence and not (name == ANSWER and case.given_answer is not None)
+    ]
+    return sum(each.usage.requests if each.scored else len(each.samples) for each in drawn)
 
 
 def _keep_old_scores(record: ItemRecord, previous: ItemRecord | None) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
@@ -12,8 +13,9 @@ from starlette.concurrency import run_in_threadpool
 from vse.core.limits import MAX_SAMPLES
 from vse.core.records import Assessment
 from vse.pipeline.case import Case
-from vse.pipeline.given import given_case
+from vse.pipeline.given import given_case, plan_for_answer
 from vse.pipeline.plan import Plan
+from vse.pipeline.plans import Plans
 from vse.server.chat_reply import chat_reply
 from vse.server.chat_request import Body, ChatRequest
 from vse.server.conversation import Conversation, Turn
@@ -42,23 +44,40 @@ class AskForm(Body):
     """Add each sample with its view."""
 
 
+class CheckForm(Body):
+    model_config = ConfigDict(extra="forbid")
+
+    image: list[UploadFile]
+    """An image file. Repeat the field for more."""
+    question: str
+    """What was asked about it."""
+    answer: str
+    """The answer to check. A JSON object is checked field by field."""
+
+
 class AskReply(Assessment):
     gallery: list[ShownSample] | None = None
 
 
-def api_routes(plan: Plan, chat_plan: Plan, worker: Worker) -> APIRouter:
-    router = APIRouter()
+def api_routes(plans: Plans, chat_plan: Plan, worker: Worker) -> APIRouter:
+    router, plan = APIRouter(), plans.first
     model = {"id": plan.settings.model, "object": "model", "created": int(time.time()), "owned_by": "vse"}
 
     def chat_job(body: ChatRequest) -> Job:
+        asking = plans.for_asking  # Refuses the request if the server's options suit only given answers.
         notices = body.check_other_fields()
-        conversation = body.conversation(under_policy=plan.policy is not None)
+        conversation = body.conversation(under_policy=asking.policy is not None)
 
         def reply(case: Case, result: Assessment) -> Response:
             result.warnings += notices
             return chat_reply(body, plan.settings.model, case, result)
 
-        return Job(chat_plan.varied(**body.settings(plan.settings.schema)), conversation.open, reply)
+        return Job(chat_plan.varied(**body.settings(asking.settings.schema)), conversation.open, reply)
+
+    def check_job(turn: Turn, answer: str) -> Job:
+        conversation = Conversation([turn])
+        checking = plan_for_answer(plans.for_checking, answer)
+        return Job(checking, lambda: replace(conversation.open(), given_answer=answer), _as_json)
 
     @router.post("/v1/chat/completions")
     async def chat_completions(request: Request, body: ChatRequest) -> Response:
@@ -84,16 +103,26 @@ def api_routes(plan: Plan, chat_plan: Plan, worker: Worker) -> APIRouter:
             )
             return JSONResponse(result.model_dump(mode="json") | shown)
 
-        return await _reply_unless_gone(request, worker, Job(plan, conversation.open, reply))
+        return await _reply_unless_gone(request, worker, Job(plans.for_asking, conversation.open, reply))
+
+    @router.post("/check", response_model=Assessment)
+    async def check(request: Request, form: Annotated[CheckForm, Form(media_type="multipart/form-data")]) -> Response:
+        """Check an answer from anywhere against an uploaded image, as vse check does."""
+        turn = Turn("user", [*[await each.read() for each in form.image], form.question])
+        return await _reply_unless_gone(request, worker, await run_in_threadpool(check_job, turn, form.answer))
 
     @router.post("/score", response_model=Assessment)
     async def score(request: Request, body: ScoreRequest) -> Response:
         """Score answers that you already have, as vse score does."""
         case = await run_in_threadpool(given_case, body.question, body.samples, body.answer, plan.settings)
-        job = Job(plan, lambda: case, lambda _, result: JSONResponse(result.model_dump(mode="json")), given=True)
+        job = Job(plans.for_samples, lambda: case, _as_json, given=True)
         return await _reply_unless_gone(request, worker, job)
 
     return router
+
+
+def _as_json(_: Case, result: Assessment) -> Response:
+    return JSONResponse(result.model_dump(mode="json"))
 
 
 async def _reply_unless_gone(request: Request, worker: Worker, job: Job) -> Response:

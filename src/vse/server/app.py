@@ -8,6 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from vse.models.pool import ModelPool
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import Plan
+from vse.pipeline.plans import Plans
 from vse.server.access import KEY_VARIABLE, Access
 from vse.server.api import api_routes
 from vse.server.errors import ErrorReply, handle_errors
@@ -17,9 +18,9 @@ from vse.server.pages import add_pages
 from vse.server.worker import Worker
 
 
-def make_app(plan: Plan, chat_plan: Plan, access: Access, limits: Limits) -> FastAPI:
-    """`chat_plan` has the same models as `plan`, and the settings for chat completions."""
-    pool = ModelPool()
+def make_app(plans: Plans, chat_plan: Plan, access: Access, limits: Limits) -> FastAPI:
+    """`chat_plan` has the same models as `plans`, and the settings for chat completions."""
+    plan, pool = plans.first, ModelPool()
     Driver(plan, pool).load(plan.whole)  # A wrong name or revision should stop the command, not fail every request.
     metrics = Metrics()
     worker = Worker(pool, metrics.observe, hosted=not plan.settings.is_local)
@@ -33,7 +34,7 @@ def make_app(plan: Plan, chat_plan: Plan, access: Access, limits: Limits) -> Fas
         responses={"4XX": {"model": ErrorReply}, "5XX": {"model": ErrorReply}},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.include_router(api_routes(plan, chat_plan, worker))
+    app.include_router(api_routes(plans, chat_plan, worker))
 
     @app.get("/health")
     async def health() -> dict[str, str]:

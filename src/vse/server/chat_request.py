@@ -111,7 +111,7 @@ class ChatRequest(Body):
         return {name: value for name, value in asked.items() if value is not None}
 
     def check_other_fields(self) -> list[Notice]:
-        """Refuse a field that the reply would betray, and warn of those that are only set aside."""
+        """Refuse a field that the reply could not honour, and warn of those that can safely be ignored."""
         others = {name: value for name, value in (self.model_extra or {}).items() if value is not None}
         for name, value in others.items():
             if value and name not in (*IGNORED, *BOOKKEEPING) and value not in USUAL.get(name, []):

@@ -1,5 +1,6 @@
 """What is learnt from labels: a combination of scores, and the probability of being wrong."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -38,9 +39,9 @@ def fit_weights(columns: Mapping[str, Floats], wrong: NDArray[np.bool_], images:
         if tried[winner] < best + LEAST_GAIN:
             break
         chosen, best = [*chosen, winner], tried[winner]
-    if len(chosen) == 1:
-        return {chosen[0]: 1.0}
     slopes = LogisticRegression().fit(features(chosen), wrong).coef_[0]
+    if len(chosen) == 1:  # It keeps its own scale. A user's score may be a confidence, which counts the other way.
+        return {chosen[0]: math.copysign(1, slopes[0])}
     return {name: round(float(slope / columns[name].std()), 6) for name, slope in zip(chosen, slopes, strict=True)}
 
 

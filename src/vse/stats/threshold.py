@@ -18,7 +18,7 @@ from vse.core.arrays import Floats
 
 MAX_STEPS = 200
 STARTS = 4
-# Of the largest stake that cannot lose everything on one image.
+# The sizes of the bets, as shares of the largest that cannot lose everything on one image.
 STAKES = np.array([0.1, 0.25, 0.5, 0.9])
 MORE_LABELS = (1.25, 1.5, 2, 3, 4, 6, 8, 12, 16, 25, 50, 100)
 

@@ -10,6 +10,11 @@ import math
 
 # Room for the last digits, in which processors differ.
 TOLERANCE = 1e-6
+# Where the release kept silent and should not have. A line or a warning that starts so does not count.
+MESSAGES_ADDED_ON_PURPOSE = (
+    "The column 'answer' is read as the true answer.",  # People took it for the answers to be checked.
+    "No sample supports the value of ",  # vse gives such a field 0, which passed for trust.
+)
 
 
 def differences(recorded, present, path=""):
@@ -32,6 +37,7 @@ def assert_kept(recorded, present):
 
 
 def _list_differences(recorded, present, path):
+    present = [entry for entry in present if not _is_added_on_purpose(entry)]
     if path.endswith(("_include", "/terminal")):
         matches = _line_kept if path.endswith("/terminal") else _same_value
         for entry in _missing(recorded, present, matches):
@@ -41,6 +47,11 @@ def _list_differences(recorded, present, path):
     else:
         for place, pair in enumerate(zip(recorded, present, strict=True)):
             yield from differences(*pair, f"{path}/{place}")
+
+
+def _is_added_on_purpose(entry):
+    message = entry.get("message") if isinstance(entry, dict) else entry
+    return isinstance(message, str) and message.removeprefix("Warning: ").startswith(MESSAGES_ADDED_ON_PURPOSE)
 
 
 def _missing(recorded, present, matches):

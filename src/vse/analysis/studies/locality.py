@@ -1,6 +1,5 @@
 """Section 9: how far views and paraphrases move the embedding of an image with its question."""
 
-import base64
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -18,7 +17,7 @@ from vse.analysis.formats import Row
 from vse.analysis.studies.options import check_size
 from vse.analysis.workspace import Workspace
 from vse.answers.selection import read_settings
-from vse.core.arrays import Floats
+from vse.core.arrays import Floats, pack_vector, unpack_vector
 from vse.core.errors import InputError, one_line
 from vse.core.plotting import BLUE, VERMILION
 from vse.media.views import FEATURE_NOISE, REGION_NOISES, render, shrink_to
@@ -47,7 +46,7 @@ def study(workspace: Workspace, *, size: int = 8, embedder: str | Embedder | Non
     for each in workspace.each(seen):
         if not (stored := workspace.measured(each, ("embeddings", name, size), partial(_embed_all, size, embed))):
             continue
-        vectors = {kind: np.array([_unpacked(text) for text in texts]) for kind, texts in stored.items()}
+        vectors = {kind: np.array([unpack_vector(text) for text in texts]) for kind, texts in stored.items()}
         shifts = {kind: cosine_distances(vectors["original"][0], vectors[kind]) for kind in KINDS}
         means = {f"shift_by_{kind}": float(values.mean()) for kind, values in shifts.items()}
         items.append({"id": each.item.id, **means, **{kind: values.tolist() for kind, values in shifts.items()}})
@@ -107,12 +106,7 @@ def _embed_all(size: int, embed: Callable[[Request], ArrayLike], subject: Subjec
     are_sound = all(np.isfinite(each).all() and each.any() for each in vectors.values())
     if not are_sound or len({each.shape for each in vectors.values()}) > 1:
         raise InputError("The embedder must give vectors of one length, finite and not all zero.")
-    # As text, the numbers would take four times the room.
-    return {kind: [base64.b64encode(vectors[each].tobytes()).decode() for each in requests[kind]] for kind in requests}
-
-
-def _unpacked(text: str) -> Floats:
-    return np.frombuffer(base64.b64decode(text), dtype="<f4").astype(float)
+    return {kind: [pack_vector(vectors[each]) for each in requests[kind]] for kind in requests}
 
 
 def _draw(items: Sequence[Row], shown: Sequence[dict[str, Floats]], figure: Figure) -> None:

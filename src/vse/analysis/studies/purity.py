@@ -97,7 +97,7 @@ def _draw(items: Sequence[Row], figure: Figure) -> None:
 
 
 def _draw_occupancy(items: Sequence[Row], figure: Figure) -> None:
-    """The first items with several meanings, and not the most striped ones, which would flatter the hypothesis."""
+    """Shows the first items with several meanings. Picking the clearest cases would overstate the effect."""
     shown = sorted(items, key=lambda row: len(row["meanings"]) == 1)[:MAPPED_ITEMS]
     figure.set_size_inches(WIDTH, 0.4 + 2.7 * len(shown))
     for part, row in zip(figure.subfigures(len(shown), squeeze=False).flat, shown, strict=True):

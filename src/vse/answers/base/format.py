@@ -112,6 +112,10 @@ class AnswerFormat:
         """Whether a Python value, given in place of a text, is itself an answer in this format."""
         return False
 
+    def spellings(self, question: str, answer: str) -> list[str]:
+        """The replies that a model would write if it meant this answer. Empty where a constraint already tells."""
+        return [answer]
+
     # Scoring.
 
     @property

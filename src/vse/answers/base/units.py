@@ -1,11 +1,13 @@
 """A unit is what gets a score and a grade: a whole answer, or one part of it such as a field."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Final, TypeAlias
 
 from pydantic import JsonValue
+
+from vse.core.records import Sample
 
 UnitName: TypeAlias = str | None
 WHOLE: Final = None
@@ -23,6 +25,10 @@ class Reading:
     """Whether other words may mean the same, which only a distance can tell."""
 
 
+def _no_tokens(sample: Sample) -> None:
+    return None
+
+
 @dataclass(frozen=True)
 class Unit:
     name: UnitName
@@ -32,12 +38,18 @@ class Unit:
     """Texts that mean the same only as themselves."""
     readings: Mapping[str, Reading] = field(default_factory=dict)
     """For a part: what each reply says about it, by the reply's text."""
-    tokens: slice | None = None
-    """For a part: the tokens of the answer under test that spell it, if they are known."""
+    tokens_in: Callable[[Sample], slice | None] = _no_tokens
+    """For a part: which of a reply's tokens spell it, if that is known."""
 
     @classmethod
-    def part(cls, name: str, question: str, readings: Mapping[str, Reading], tokens: slice | None = None) -> "Unit":
-        return cls(name, question, [each.text for each in readings.values() if not each.is_prose], readings, tokens)
+    def part(
+        cls,
+        name: str,
+        question: str,
+        readings: Mapping[str, Reading],
+        tokens_in: Callable[[Sample], slice | None] = _no_tokens,
+    ) -> "Unit":
+        return cls(name, question, [each.text for each in readings.values() if not each.is_prose], readings, tokens_in)
 
 
 class NoUnits(Exception):

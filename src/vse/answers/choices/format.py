@@ -52,6 +52,9 @@ class Choices(AnswerFormat):
         raw = sample.raw or (None if choice == sample.text else sample.text)
         return sample.model_copy(update={"text": choice, "raw": raw})
 
+    def spellings(self, question: str, answer: str) -> list[str]:
+        return []  # A model that is held to the choices gives the probability of each, over all of its spellings.
+
     @property
     def literals(self) -> list[str]:
         return self.value

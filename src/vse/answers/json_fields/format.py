@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from vse.answers.base.format import (
@@ -16,10 +16,10 @@ from vse.answers.base.format import (
 )
 from vse.answers.base.units import NoUnits, Unit, UnitGrade, UnitName
 from vse.answers.json_fields.grading import grade_fields
-from vse.answers.json_fields.paths import path_name, paths_in, read_field
+from vse.answers.json_fields.paths import Path, path_name, paths_in, read_field
 from vse.answers.json_fields.schema_parts import Schema
 from vse.answers.json_fields.schemas import breach_of, check_schema
-from vse.answers.json_fields.tokens import FieldTokens
+from vse.answers.json_fields.tokens import FieldTokens, in_one_line
 from vse.core.json_values import MAX_LEAVES, leaves, parse_json
 from vse.core.records import Draws, Item, Sample
 
@@ -65,19 +65,24 @@ class JsonFields(AnswerFormat):
             return not given.keys() <= set(GIVEN_SAMPLE_KEYS) or "text" in self.value.get("properties", ())
         return isinstance(given, list | bool)
 
+    def spellings(self, question: str, answer: str) -> list[str]:
+        """In the layout that a local model is held to. Numbers keep their digits, since 12.50 is not spelled 12.5."""
+        return [in_one_line(answer)]
+
     def units(self, question: str, answer: Sample | None, replies: Sequence[str]) -> Iterator[Unit]:
         parsed = {text: parse_json(text) for text in replies}
         paths = paths_in(list(parsed.values()), own=int(answer is not None))
         if len(paths) > MAX_LEAVES:
             raise NoUnits(f"the samples have over {MAX_LEAVES:,} fields between them")
-        tokens = None if answer is None else FieldTokens(answer.text, answer.tokens or ())
+        tokens_of = cache(FieldTokens)
+
+        def tokens_in(path: Path, sample: Sample) -> slice | None:
+            return tokens_of(sample.text, tuple(sample.tokens or ())).of(path) if path else slice(None)
+
         for path in paths or [()]:
             name = path_name(path)
             readings = {text: read_field(value, path, self.value) for text, value in parsed.items()}
-            if path:
-                yield Unit.part(name, f"What is the {name}?", readings, tokens.of(path) if tokens else None)
-            else:  # The answer is one bare value.
-                yield Unit.part(name, question, readings, slice(None))
+            yield Unit.part(name, f"What is the {name}?" if path else question, readings, partial(tokens_in, path))
 
     def units_in(self, answer: str) -> list[UnitName]:
         return [path_name(path) for path, _ in leaves(parse_json(answer))]

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
-from pydantic import BaseModel, PydanticUserError
+from pydantic import BaseModel, JsonValue, PydanticUserError
 
 from vse.answers.json_fields.schema_parts import Schema, check_alternatives, parts_of, referred_to
 from vse.core.errors import InputError, one_line
@@ -83,3 +83,16 @@ def _multiple_of(validator: Any, step: float, value: object, _: Schema) -> Itera
 
     if validator.is_type(value, "number") and Fraction(repr(value)) % Fraction(repr(step)):
         yield ValidationError(f"{value!r} is not a multiple of {step}")
+
+
+def schema_like(example: JsonValue) -> Schema:
+    """A schema for answers with the same keys, and values of the same kinds."""
+    if isinstance(example, dict):
+        properties = {key: schema_like(value) for key, value in example.items()}
+        return {"type": "object", "properties": properties, "required": list(example)}
+    if isinstance(example, list):
+        kinds = list({json.dumps(each): each for each in map(schema_like, example)}.values())
+        return {"type": "array", **({"items": kinds[0] if len(kinds) == 1 else {"anyOf": kinds}} if kinds else {})}
+    if example is None:
+        return {"type": ["string", "number", "null"]}
+    return {"type": "boolean" if isinstance(example, bool) else "string" if isinstance(example, str) else "number"}

@@ -9,7 +9,7 @@ from itertools import accumulate
 from vse.answers.json_fields.paths import Path
 from vse.core.json_values import Step, json_span
 
-# Places are counted in these alone: a token read by itself can lose its space, or be half of another character.
+# Places are counted in visible ASCII alone, since a token decoded by itself can lose its space or be half a character.
 _UNSEEN = re.compile(r"[^!-~]")
 _PART = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\],:]|[^\s{}\[\],:]+')
 
@@ -55,3 +55,14 @@ def _spans(text: str) -> dict[Path, tuple[int, int]]:
             spans[tuple(steps)] = (place, place + width + part[-1].isdigit())
         place, previous = place + width, part
     return spans
+
+
+def in_one_line(text: str) -> str:
+    """JSON without its fence, and with one space after each comma and colon. For a text that `parse_json` accepts."""
+
+    def respelled(part: str) -> str:
+        if part.startswith('"'):
+            return json.dumps(json.loads(part), ensure_ascii=False)
+        return f"{part} " if part in (",", ":") else part
+
+    return "".join(map(respelled, _PART.findall(text, *json_span(text))))

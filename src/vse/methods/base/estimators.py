@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import Field
 
+from vse.config.settings import Settings
 from vse.core.records import ANSWER
 from vse.methods.base.probes import PROBES, with_prerequisites
 from vse.methods.base.registry import Entry, Registry, Variant
@@ -26,6 +27,10 @@ class Estimator(Entry):
     range: str
     variants: tuple[str, ...]
     formats: tuple[str, ...]
+    is_part: bool = False
+    """Whether it exists for a blend to use. `all` does not list it, and its missing score gets no warning."""
+    parts: Callable[[Settings], Sequence[str]] | None = None
+    """For a blend: the methods that it joins under some settings."""
 
 
 Method: TypeAlias = Variant[Estimator]
@@ -67,8 +72,52 @@ def estimator(
     return register
 
 
+def blend(
+    name: str, *, parts: Callable[[Settings], Sequence[str]], range: str
+) -> Callable[[EstimatorFunction], EstimatorFunction]:
+    """Register a function of the evidence and `parts`, the names of the methods that it joins.
+
+    Results show the parts' scores beside its own, so that a policy can learn other weights for them.
+    """
+
+    def register(function: EstimatorFunction) -> EstimatorFunction:
+        ESTIMATORS.add(
+            Estimator(name=name, function=function, needs=(), range=range, variants=(), formats=(), parts=parts)
+        )
+        return function
+
+    return register
+
+
+def blend_part(name: str, *, needs: Sequence[str]) -> Callable[[EstimatorFunction], EstimatorFunction]:
+    """Register an estimator for a blend to use. Its scores run from 0 to 1."""
+
+    def register(function: EstimatorFunction) -> EstimatorFunction:
+        common: dict[str, Any] = {"range": "0 to 1", "variants": (), "formats": ()}
+        ESTIMATORS.add(Estimator(name=name, function=function, needs=tuple(needs), is_part=True, **common))
+        return function
+
+    return register
+
+
+def parts_of_blend(method: Method, settings: Settings) -> list[Method]:
+    return list(map(ESTIMATORS.resolve, method.entry.parts(settings))) if method.entry.parts else []
+
+
+def bind(method: Method, settings: Settings) -> Method:
+    """The method as it is under these settings. Only a blend changes: it needs the probes of its parts."""
+    if not (parts := parts_of_blend(method, settings)):
+        return method
+    compares = any(DISTANCE in part.needs for part in parts)
+    needs = dict.fromkeys([*probes_read_by(*parts), *([DISTANCE] if compares else [])])
+    arguments = {**method.arguments, "parts": [part.name for part in parts]}
+    return Variant(method.name, replace(method.entry, needs=tuple(needs)), arguments)
+
+
 def every_method() -> list[Method]:
-    entries = sorted(ESTIMATORS, key=lambda entry: (entry.name != "vse", entry.name))
+    entries = sorted(
+        (each for each in ESTIMATORS if not each.is_part), key=lambda entry: (entry.name != "vse", entry.name)
+    )
     names = [name for each in entries for name in (each.name, *(f"{each.name}:{more}" for more in each.variants))]
     return [ESTIMATORS.resolve(name) for name in names]
 

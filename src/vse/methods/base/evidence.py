@@ -1,11 +1,14 @@
 """What an estimator is given."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
-from vse.core.arrays import Floats
+import numpy as np
+
+from vse.core.arrays import Floats, unpack_vector
 from vse.core.records import ANSWER, Draws, Sample
 from vse.meaning.clusters import Cluster
-from vse.meaning.comparer import Comparer
+from vse.meaning.comparer import ENTAILMENT, Comparer
 from vse.methods.base.probes import PROBES
 
 
@@ -20,8 +23,10 @@ class Evidence:
     with a null score and a warning; it need not check.
     """
 
-    def __init__(self, question: str, draws: Mapping[str, Draws], comparer: Comparer) -> None:
+    def __init__(self, question: str, draws: Mapping[str, Draws], comparer: Comparer, *, is_whole: bool = True) -> None:
         self.question = question
+        self.is_whole = is_whole
+        """False where the evidence has been cut down to one part of the answer, such as a field."""
         self._draws = draws
         self._comparer = comparer
 
@@ -47,6 +52,17 @@ class Evidence:
         """The texts of a probe's valid samples."""
         return [sample.text for sample in self.samples(probe)]
 
+    def hidden_states(self, probe: str, layer: Literal["middle", "last"] = "last") -> Floats:
+        """A row for each valid sample of a probe that asked for them: the model's state at its last token."""
+        packed = [(sample.hidden_states or {}).get(layer) for sample in self.samples(probe)]
+        if not all(packed):
+            raise NoScore(f"the samples of the probe {probe} have no hidden states of the layer {layer!r}")
+        return np.array([unpack_vector(each) for each in packed if each])
+
+    def is_literal(self, text: str) -> bool:
+        """Whether a text, such as a choice or a number in a JSON answer, means the same only as itself."""
+        return self._comparer.is_literal(text)
+
     def distances(self, texts: Sequence[str], others: Sequence[str] | None = None) -> Floats:
         """A matrix of distances, from 0 to 1, from each text to each of `others`, or to each other."""
         return self._comparer.distances(texts, others)
@@ -62,6 +78,11 @@ class Evidence:
     def same_meaning(self, texts: Sequence[str], others: Sequence[str] | None = None) -> Floats:
         """A matrix of 1 where two texts mean the same as semantic entropy defines it, otherwise 0."""
         return self._comparer.same_meaning(texts, others)
+
+    def implies_answer(self, texts: Sequence[str]) -> list[bool]:
+        """Whether each text entails the answer under test, within the cut."""
+        entailments = self.relations(texts, [self.answer.text])[:, 0, ENTAILMENT]
+        return [1 - each <= self._comparer.cut for each in entailments.tolist()]
 
     def _draws_of(self, probe: str) -> Draws:
         draws = self._draws.get(PROBES.resolve(probe).name)

@@ -3,9 +3,10 @@
 It declares all that the pipeline must know of it, so the pipeline treats built-in probes and plug-ins alike.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from vse.config.models import VISION
@@ -13,9 +14,12 @@ from vse.config.options import check_role_name
 from vse.config.settings import Settings
 from vse.core.errors import InputError
 from vse.methods.base.registry import Entry, Registry
+from vse.models.backends import capabilities_of
 from vse.models.capabilities import Capabilities, Capability
+from vse.models.roles import specs_by_role
 
 Calls: TypeAlias = int | Literal["views"] | Callable[[Settings], int]
+BacksAnswer: TypeAlias = Callable[[Any, Sequence[str]], Sequence[bool]]
 ProbeFunction = TypeVar("ProbeFunction", bound=Callable[..., Any])
 
 
@@ -26,11 +30,12 @@ class Probe(Entry):
     calls: Calls
     asks: str
     requires: Capabilities
+    optional: bool
     answers: bool | None
     repeats: Callable[[Settings], bool] | None
     takes_given_samples: bool
     judges_whole_answers: bool
-    groups_around_answer: bool
+    backs_answer: BacksAnswer | None
 
     def most_calls(self, settings: Settings) -> int:
         if isinstance(self.calls, str):
@@ -48,11 +53,12 @@ def probe(
     needs: Sequence[str] = (),
     asks: str = VISION,
     requires: Sequence[str] = (),
+    optional: bool = False,
     answers: bool | None = None,
     repeats: Callable[[Settings], bool] | None = None,
     takes_given_samples: bool = False,
     judges_whole_answers: bool = False,
-    groups_around_answer: bool = False,
+    backs_answer: BacksAnswer | None = None,
 ) -> Callable[[ProbeFunction], ProbeFunction]:
     """Register a function that takes a `Subject` and returns a list of `subject.request(...)`.
 
@@ -62,18 +68,19 @@ def probe(
             views, or a function of the settings.
         needs: Probes that must have run first.
         asks: The role whose model gets the requests: "vision" for the model under test, "helper" for the language
-            model, or a name of your own, which the user fills with `--role`.
+            model, or a name of your own, which the user fills with `--role`. It may hold a `{parameter}`.
         requires: What that model must be able to do: "token-probabilities", "continuations", "hidden-states" or
             "constraints".
+        optional: Whether its methods can do without it. It then has no samples where the model lacks what it requires.
         answers: Whether its samples are answers to the question. Those must follow the answer format, and can be
             shown as a result's meanings. By default they are if it puts the question itself to the vision model.
         repeats: Whether, under these settings, it is called again after each round until it returns no request.
         takes_given_samples: Whether the samples that a user gives to `score` may stand in for its own.
         judges_whole_answers: Whether its samples are judgements of whole answers, which say nothing about one field.
-        groups_around_answer: Whether its samples are shown as those that imply the answer and the rest by wording,
-            which saves comparing every pair.
+        backs_answer: A function of the evidence and its samples' texts: whether each backs the answer under test.
+            They are then shown as those that do and the rest by wording, which saves comparing every pair.
     """
-    check_role_name(asks)
+    check_role_name(re.sub(r"\{\w+\}", "x", asks))
     if isinstance(requires, str) or not set(requires) <= set(Capability):
         raise InputError(f"A probe requires a list of some of {', '.join(Capability)}; not {requires!r}.")
 
@@ -85,11 +92,12 @@ def probe(
             calls=calls,
             asks=asks,
             requires=frozenset(map(Capability, requires)),
+            optional=optional,
             answers=answers,
             repeats=repeats,
             takes_given_samples=takes_given_samples,
             judges_whole_answers=judges_whole_answers,
-            groups_around_answer=groups_around_answer,
+            backs_answer=backs_answer,
         )
         PROBES.add(entry)
         return function
@@ -98,7 +106,10 @@ def probe(
 
 
 def probe_named(name: str) -> Probe:
-    return PROBES.resolve(name).entry
+    variant = PROBES.resolve(name)
+    if "{" not in variant.entry.asks:
+        return variant.entry
+    return replace(variant.entry, asks=variant.entry.asks.format(**variant.arguments))
 
 
 def with_prerequisites(names: Iterable[str], _trail: tuple[str, ...] = ()) -> list[str]:
@@ -115,6 +126,8 @@ def with_prerequisites(names: Iterable[str], _trail: tuple[str, ...] = ()) -> li
 def most_calls(probes: Iterable[str], settings: Settings) -> Counter[str]:
     """The calls that these probes take for one item at most, by role."""
     calls: Counter[str] = Counter()
+    models = specs_by_role(settings, settings.temperature, {})
     for entry in map(probe_named, probes):
-        calls[entry.asks] += entry.most_calls(settings)
+        if entry.asks not in models or entry.requires <= capabilities_of(models[entry.asks]):
+            calls[entry.asks] += entry.most_calls(settings)
     return calls

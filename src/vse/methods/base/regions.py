@@ -48,7 +48,7 @@ def find_region(picture: Picture, question: str, answer: str, regions: str, devi
 
 
 def named_objects(question: str, answer: str) -> tuple[str, ...]:
-    """Every word that could be one. The detector finds nothing for most of those that are not."""
+    """Every word that could name an object. The detector finds nothing for most of those that do not."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     words = re.findall(r"\w+", f"{answer} {question}".lower())

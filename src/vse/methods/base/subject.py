@@ -63,11 +63,12 @@ class Subject:
         temperature: float | None = None,
         max_tokens: int | None = None,
         continuations: Sequence[str] = (),
+        hidden_states: bool = False,
     ) -> Request:
         """A chat whose turns alternate between user and assistant. With no turns, the question is asked as usual.
 
         With `continuations` the model writes nothing: each is a reply to score, and comes back as a sample with
-        its token probabilities.
+        its token probabilities. With `hidden_states` each sample carries the model's states at its last token.
         """
         if isinstance(continuations, str) or not all(isinstance(each, str) for each in continuations):
             raise InputError("The continuations must be a list of texts.")
@@ -80,8 +81,10 @@ class Subject:
         messages += [Message("user" if place % 2 else "assistant", (text,)) for place, text in enumerate(later)]
         temperature = self.settings.temperature if temperature is None else temperature
         request = Request(tuple(messages), view, samples, temperature, max_tokens or self.settings.max_tokens)
+        request = replace(request, hidden_states=hidden_states)
         if continuations:
-            return replace(request, continuations=tuple(continuations))
+            in_format = self._format.has_rules and self._asks_for_answers is True
+            return replace(request, continuations=tuple(continuations), in_format=in_format)
         if not (self._format.has_rules and self._wants_answer(first, later)):
             return request
         constraint = self._format.constraint
@@ -90,6 +93,10 @@ class Subject:
     def prompt(self, question: str | None = None) -> str:
         """A question, by default the item's, followed by what the answer format asks for and the instruction."""
         return "\n".join(filter(None, (question or self.question, self._closing)))
+
+    def spellings(self, answer: str) -> list[str]:
+        """The replies that a model would write if it meant an answer, to give as `continuations`."""
+        return self._format.spellings(self.question, answer)
 
     @cached_property
     def _format(self) -> AnswerFormat:

@@ -67,7 +67,7 @@ class Refusals:
 
 
 def _key(name: str, fields: dict[str, Any]) -> str:
-    """A server that refuses one schema may well take another."""
+    """A refused schema is remembered by its content, since the server may take another."""
     return digest_of(fields[name]) if name == "response_format" else name
 
 

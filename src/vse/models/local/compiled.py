@@ -32,7 +32,8 @@ def compiled_encoder(model: Any, spec: LocalSpec) -> "CompiledEncoder | None":
     """None where the machine, the architecture or the settings call for plain torch."""
     if (
         spec.plain_encoder
-        or (model.config.model_type, model.device.type, platform.machine()) != ("idefics3", "cpu", "x86_64")
+        or model.config.model_type not in ("idefics3", "smolvlm")
+        or (model.device.type, platform.machine()) != ("cpu", "x86_64")
         or model.config.vision_config.hidden_act != "gelu_pytorch_tanh"
         or not has_instructions_for(model.dtype)
         or importlib.util.find_spec("openvino") is None

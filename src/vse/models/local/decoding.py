@@ -7,15 +7,18 @@ import torch
 from transformers import GenerationConfig
 
 from vse.models.local.constraints import Branch
+from vse.models.local.continuations import Continuation, score_continuations
 from vse.models.local.features import ImageEncoder, to_model
 from vse.models.local.prefill import Prefiller, State
 from vse.models.local.prompts import Prompt
 from vse.models.local.sampling import Row, advance, extend
 
-Job = tuple[Prompt, Sequence[Row | Branch]]
+Job = tuple[Prompt, Sequence[Row | Branch | Continuation]]
 
 # The architectures on which tests hold `BatchedDecoder` against transformers' own `generate`.
-BATCHED_MODEL_TYPES = frozenset({"idefics3", "qwen2_5_vl", "qwen3_vl", "gemma3", "internvl", "llava_next", "llama"})
+BATCHED_MODEL_TYPES = frozenset(
+    {"idefics3", "smolvlm", "qwen2_5_vl", "qwen3_vl", "gemma3", "internvl", "llava_next", "llama"}
+)
 
 
 class BatchedDecoder:
@@ -28,8 +31,11 @@ class BatchedDecoder:
 
     def decode(self, jobs: Sequence[Job]) -> None:
         state = self._prefiller.read([prompt for prompt, _ in jobs])
-        rows = [row for _, job_rows in jobs for row in job_rows]
-        sources = [place for place, (_, job_rows) in enumerate(jobs) for _ in job_rows]
+        placed = [(place, row) for place, (_, job_rows) in enumerate(jobs) for row in job_rows]
+        given = [(place, row) for place, row in placed if isinstance(row, Continuation)]
+        score_continuations(self._model, state, given, self._end_tokens)
+        rows = [row for _, row in placed if not isinstance(row, Continuation)]
+        sources = [place for place, row in placed if not isinstance(row, Continuation)]
         while going := advance(rows, state.logits[sources], self._end_tokens):
             steps = [(sources[place], row.tokens[-1]) for place, row in going]
             places = {step: place for place, step in enumerate(sorted(set(steps)))}
@@ -71,11 +77,14 @@ class PlainDecoder:
             inputs, waiting = to_model(prompt.inputs, self._model), list(rows)
             while waiting:
                 if isinstance(row := waiting.pop(), Branch):
-                    waiting += row.split(self._logits_after(inputs, row.tokens))
+                    waiting += row.split(self._logits_along(inputs, row.tokens)[-1])
+                elif isinstance(row, Continuation):
+                    row.read(torch.stack(self._logits_along(inputs, row.given)), self._end_tokens)
                 else:
                     self._decode_row(inputs, row)
 
-    def _logits_after(self, inputs: dict[str, Any], tokens: Sequence[int]) -> Any:
+    def _logits_along(self, inputs: dict[str, Any], tokens: Sequence[int]) -> list[Any]:
+        """Those before each token, and after the last."""
         seen: list[Any] = []
 
         def force_the_tokens(_: Any, logits: Any) -> Any:
@@ -83,7 +92,7 @@ class PlainDecoder:
             return _forcing(logits, [*tokens, 0][len(seen) - 1])
 
         self._model.generate(**inputs, max_new_tokens=len(tokens) + 1, logits_processor=[force_the_tokens])
-        return seen[-1]
+        return seen
 
     def _decode_row(self, inputs: dict[str, Any], row: Row) -> None:
         def force_our_choice(_: Any, logits: Any) -> Any:

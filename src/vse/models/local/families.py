@@ -10,6 +10,7 @@ from vse.media.views import Size, shrink_to
 SHORT_NAMES = {
     "smolvlm": "HuggingFaceTB/SmolVLM-500M-Instruct",
     "smolvlm-256m": "HuggingFaceTB/SmolVLM-256M-Instruct",
+    "smolvlm2": "HuggingFaceTB/SmolVLM2-500M-Video-Instruct",
     "qwen2.5-vl": "Qwen/Qwen2.5-VL-7B-Instruct",
     "qwen3-vl": "Qwen/Qwen3-VL-8B-Instruct",
     "gemma3": "google/gemma-3-4b-it",

@@ -1,14 +1,17 @@
-"""Read a local model's last hidden states: the LogitLens of its visual tokens, and an embedding of its prompt."""
+"""Read a local model's hidden states: those of a reply, the LogitLens of its visual tokens, and its prompt's."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
 
+from vse.core.arrays import pack_vector
 from vse.core.errors import ModelError, one_line
 from vse.models.contract import Request
 from vse.models.local.features import ImageEncoder, to_model
-from vse.models.local.prompts import PER_TOKEN_INPUTS, Prompt, PromptBuilder
+from vse.models.local.prompts import PER_TOKEN_INPUTS, Prompt, PromptBuilder, followed_by
 from vse.models.replies import DTYPE_HINT
 
 # A distribution over the vocabulary for each of thousands of tokens would take gigabytes.
@@ -25,7 +28,7 @@ class HiddenStates:
         prompt = self._build(request)
         head = self._model.get_output_embeddings()
         with torch.inference_mode():
-            chunks = self._states(prompt)[self.visual_positions(prompt)].split(TOKENS_AT_ONCE)
+            chunks = self._read(prompt).last_hidden_state[0][self.visual_positions(prompt)].split(TOKENS_AT_ONCE)
             entropies = torch.cat([torch.special.entr(head(each).float().softmax(-1)).sum(-1) for each in chunks]).cpu()
         grid = self.grid(prompt)
         return entropies.tolist(), None if grid is None else entropies[grid].tolist()
@@ -33,7 +36,14 @@ class HiddenStates:
     def embedding(self, request: Request) -> list[float]:
         """The state of the prompt's last token, from which the answer starts."""
         with torch.inference_mode():
-            return list(self._states(self._build(request))[-1].tolist())
+            return list(self._read(self._build(request)).last_hidden_state[0, -1].tolist())
+
+    def of_reply(self, prompt: Prompt, tokens: Sequence[int]) -> dict[str, str]:
+        """The packed states at the reply's last token, in the middle layer and the last."""
+        with torch.inference_mode():
+            output = self._read(replace(prompt, inputs=followed_by(prompt.inputs, tokens)), every_layer=True)
+        layers = {"middle": output.hidden_states[len(output.hidden_states) // 2], "last": output.last_hidden_state}
+        return {name: pack_vector(states[0, -1].float().cpu()) for name, states in layers.items()}
 
     def visual_positions(self, prompt: Prompt) -> Any:
         marker = getattr(self._model.config, "image_token_id", None)
@@ -65,8 +75,8 @@ class HiddenStates:
         except Exception as error:  # Processors and chat templates refuse input with errors of many types.
             raise ModelError(f"The model's processor refused the input: {one_line(error)}") from error
 
-    def _states(self, prompt: Prompt) -> Any:
-        """After the final normalisation, as the language head gets them."""
+    def _read(self, prompt: Prompt, *, every_layer: bool = False) -> Any:
+        """The base model's output. Its last states are after the final normalisation, as the head gets them."""
         try:
             if self._encoder is None:
                 inputs = to_model(prompt.inputs, self._model)
@@ -74,9 +84,9 @@ class HiddenStates:
                 names = [name for name in (*PER_TOKEN_INPUTS, "image_grid_thw") if name in prompt.inputs]
                 inputs = to_model({name: prompt.inputs[name] for name in names}, self._model)
                 inputs["mm_encoder_outputs"] = {"image": self._encoder.encode([prompt])}
-            states = self._model.base_model(**inputs, use_cache=False).last_hidden_state[0]
+            output = self._model.base_model(**inputs, use_cache=False, output_hidden_states=every_layer)
         except (RuntimeError, MemoryError, ValueError) as error:
             raise ModelError(f"The model's hidden states cannot be read: {one_line(error)}") from error
-        if not states.isfinite().all():
+        if not output.last_hidden_state.isfinite().all():
             raise ModelError(f"The model's hidden states are not finite. {DTYPE_HINT}")
-        return states
+        return output

@@ -17,6 +17,7 @@ from vse.models.capabilities import Capabilities, Capability
 from vse.models.contract import Reply, Request
 from vse.models.local.compiled import compiled_encoder
 from vse.models.local.constraints import Branch, Constraints, draw_choice
+from vse.models.local.continuations import Continuation
 from vse.models.local.decoding import BATCHED_MODEL_TYPES, BatchedDecoder, PlainDecoder
 from vse.models.local.families import SHORT_NAMES, sizing_for
 from vse.models.local.features import ImageEncoder
@@ -93,7 +94,6 @@ class LocalModel:
         self.hidden_states = HiddenStates(model, self._prompts, self.encoder if is_known else None)
         # On a CPU the image encoder gains nothing from a batch, and a larger one only delays each item's record.
         self._gains_from_batches = not (images and model.device.type == "cpu")
-        self._has_end_token = bool(end_tokens)
         self.card = ModelCard(
             name=name,
             backend="transformers",
@@ -112,12 +112,14 @@ class LocalModel:
             each.view and each.view.acts_on_features for each in requests
         ):
             raise InputError(f"feature-noise is not available for the architecture of {self.card.name!r}.")
-        replies = [Reply([], usage=Usage(requests=request.samples)) for request in requests]
+        # All of a request's continuations are read in one pass, which counts as one call.
+        replies = [Reply([], usage=Usage(requests=1 if each.continuations else each.samples)) for each in requests]
         by_prompt: dict[object, list[_Task]] = {}
         for request, reply in zip(requests, replies, strict=True):
             reply.samples = [failed("not sampled")] * request.samples
             tasks = [_Task(request, reply, number, seed) for number, seed in enumerate(request.sample_seeds)]
-            key = (request.messages, request.view, request.choices, request.schema, request.is_free)
+            skips_reasoning = bool(request.continuations) and self._prompts.opens_reasoning
+            key = (request.messages, request.view, request.choices, request.schema, skips_reasoning)
             by_prompt.setdefault(key, []).extend(tasks)
         batch: list[tuple[Prompt, list[_Task]]] = []
         for tasks in by_prompt.values():
@@ -177,32 +179,34 @@ class LocalModel:
         for (prompt, tasks), (_, rows) in zip(batch, jobs, strict=True):
             for task, row in zip(tasks, cycle(rows)):
                 task.reply.usage.completion_tokens += max(1, len(row.tokens))
-                task.finish(self._read(row, task, prompt))
+                sample = self._read(row, task, prompt)
+                if task.request.hidden_states and sample.valid:
+                    sample.hidden_states = self.hidden_states.of_reply(prompt, self._prompts.reply_tokens(sample.text))
+                task.finish(sample)
         return True
 
-    def _rows_for(self, tasks: list[_Task]) -> list[Row | Branch]:
+    def _rows_for(self, tasks: list[_Task]) -> list[Row | Branch | Continuation]:
         """A row for each sample; with choices, one tree that all the samples are drawn from."""
         if choices := tasks[0].request.choices:
             return [self._constraints.root(choices)]
         return [self._row_for(task) for task in tasks]
 
-    def _row_for(self, task: _Task) -> Row:
-        request, randomness = task.request, random.Random(task.seed)
+    def _row_for(self, task: _Task) -> Row | Continuation:
         if task.continuation is not None:
-            given = self._prompts.reply_tokens(task.continuation)
-            return Row(0, len(given) + self._has_end_token, randomness, given=given)
+            return Continuation(tuple(self._prompts.reply_tokens(task.continuation)))
+        request = task.request
         guide = self._constraints.guide(request.schema) if request.schema else None
-        return Row(request.temperature, request.max_tokens, randomness, guide)
+        return Row(request.temperature, request.max_tokens, random.Random(task.seed), guide)
 
-    def _read(self, row: Row | Branch, task: _Task, prompt: Prompt) -> Sample:
-        if row.broken if isinstance(row, Row) else math.isnan(sum(row.tally.values())):
+    def _read(self, row: Row | Branch | Continuation, task: _Task, prompt: Prompt) -> Sample:
+        if math.isnan(sum(row.tally.values())) if isinstance(row, Branch) else row.broken:
             return failed(f"the model's logits are not finite. {DTYPE_HINT}")
         if isinstance(row, Branch):
             return draw_choice(row.tally, task.request.temperature, task.seed)
         tokenizer = self._prompts.tokenizer
         pieces = [tokenizer.decode([token]) for token in row.tokens]
         tokens = [Token(*values) for values in zip(pieces, row.logprobs, row.entropies, strict=True)]
-        if task.continuation is not None:
-            return read_reply(task.continuation, tokens=tokens)
+        if isinstance(row, Continuation):
+            return read_reply(task.continuation or "", tokens=tokens)
         text = tokenizer.decode(row.tokens[:-1] if row.ended else row.tokens, skip_special_tokens=True)
         return read_reply(THINK_OPEN * prompt.opens_reasoning + text, cut_off=not row.ended, tokens=tokens)

@@ -1,4 +1,4 @@
-"""The schema that a local model writes to. Whatever follows it follows the user's own."""
+"""A stricter copy of the user's schema, for a local model to write to. A reply that fits it fits the original."""
 
 import copy
 import re
@@ -15,7 +15,7 @@ def narrowed(schema: Schema) -> Schema:
     parts = list(parts_of(schema))
     can_close = not any(map(_shares_its_keys, parts))
     for part in parts:
-        # Left free to, a small model invents keys until its limit.
+        # If other keys are allowed, a small model invents them until it runs out of tokens.
         named = part.get("properties", {})
         if can_close and named and not part.keys() & _OPENINGS and set(part.get("required") or ()) <= set(named):
             part["additionalProperties"] = False

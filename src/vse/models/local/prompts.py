@@ -1,6 +1,7 @@
 """From chat messages to the tensors of one prompt."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -78,8 +79,10 @@ class PromptBuilder:
         )
         image_key = ImageKey(tuple(picture.digest for picture in request.pictures), request.view)
         opens_reasoning = self.tokenizer.decode(inputs["input_ids"][0, -10:]).rstrip().endswith(THINK_OPEN)
-        if opens_reasoning and not request.is_free:  # A constraint or a continuation leaves no room to reason.
-            inputs, opens_reasoning = self._followed_by(inputs, f"\n{THINK_CLOSE}\n\n"), False
+        # A constraint or a continuation leaves no room to reason.
+        if opens_reasoning and (request.choices or request.schema or request.continuations):
+            closing = self.tokenizer(f"\n{THINK_CLOSE}\n\n", add_special_tokens=False)["input_ids"]
+            inputs, opens_reasoning = followed_by(inputs, closing), False
         return Prompt(dict(inputs), image_key, [image.size for image in images], opens_reasoning)
 
     def reply_tokens(self, reply: str) -> list[int]:
@@ -89,6 +92,11 @@ class PromptBuilder:
         # After the opening, since some tokenizers spell a word differently at the start of a text.
         before, whole, alone = self.tokenizer([opening, opening + text, text], add_special_tokens=False)["input_ids"]
         return list(whole[len(before) :] if whole[: len(before)] == before else alone)
+
+    @property
+    def opens_reasoning(self) -> bool:
+        """Whether the chat template starts each reply inside a `<think>` block."""
+        return self._start_of_reply[0].rstrip().endswith(THINK_OPEN)
 
     @cached_property
     def _start_of_reply(self) -> tuple[str, str]:
@@ -103,14 +111,16 @@ class PromptBuilder:
         gap = answered.removeprefix(opening).partition("Reply")[0]
         return opening, gap if gap.isspace() else ""
 
-    def _followed_by(self, inputs: Any, text: str) -> dict[str, Any]:
-        tokens = self.tokenizer(text, add_special_tokens=False, return_tensors="pt")["input_ids"]
-        added = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
-        return {
-            name: torch.cat([value, added.get(name, 0 * tokens)], dim=1) if name in PER_TOKEN_INPUTS else value
-            for name, value in inputs.items()
-        }
-
     def _as_text(self, text: str) -> str:
         """Keep a typed `<image>` or end-of-turn marker from being read as the model's control token."""
         return self._control_tokens.sub(lambda found: found[0][0] + ZERO_WIDTH_SPACE + found[0][1:], text)
+
+
+def followed_by(inputs: Mapping[str, Any], more_tokens: Sequence[int]) -> dict[str, Any]:
+    """A prompt's inputs with text tokens added at the end."""
+    tokens = inputs["input_ids"].new_tensor([more_tokens])
+    added = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
+    return {
+        name: torch.cat([value, added.get(name, 0 * tokens)], dim=1) if name in PER_TOKEN_INPUTS else value
+        for name, value in inputs.items()
+    }

@@ -18,8 +18,6 @@ class Row:
     max_tokens: int
     randomness: random.Random
     guide: SchemaGuide | None = None
-    given: Sequence[int] | None = None
-    """The tokens of a continuation, which are taken in place of sampled ones. An end token follows them."""
     tokens: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
     entropies: list[float] = field(default_factory=list)
@@ -60,10 +58,6 @@ def extend(rows: Sequence[Row], logits: Any, end_tokens: Collection[int]) -> Non
     draws = logprobs.new_tensor([1 - row.randomness.random() for row in rows])[:, None]
     sampled = torch.searchsorted(cumulative, draws * cumulative[:, -1:])
     chosen = torch.where(temperatures == 0, logprobs.argmax(dim=-1, keepdim=True), sampled)
-    for place, row in enumerate(rows):
-        if row.given is not None:
-            allowed = list(row.given[len(row.tokens) : len(row.tokens) + 1] or end_tokens)
-            chosen[place] = chosen.new_tensor(allowed)[logprobs[place, allowed].argmax()]
 
     columns = (chosen[:, 0], logprobs.gather(1, chosen)[:, 0], entropies, broken)
     for row, token, logprob, entropy, is_broken in zip(rows, *(each.tolist() for each in columns), strict=True):

@@ -1,0 +1,116 @@
+"""cross-check: how far other models that look at the same image back the answer, joined with its own model's doubt.
+
+Asking a model again cannot catch what it is sure of. The weights and the credits were chosen on the tuning splits.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import compress
+from statistics import fmean
+
+from vse.config.models import VISION, WITNESS
+from vse.config.settings import Settings
+from vse.core.records import ANSWER, Sample
+from vse.meaning.short_forms import short_forms, words_overlap
+from vse.meaning.wording import canonical
+from vse.methods.base.estimators import DISTANCE, ESTIMATORS, TOKEN_PROBABILITIES, blend, blend_part
+from vse.methods.base.evidence import Evidence
+from vse.methods.base.formulas import surprisals, token_statistics
+from vse.methods.base.probes import probe
+from vse.methods.base.subject import Subject
+from vse.models.contract import Request
+
+OWN_DOUBT = "own-doubt"
+OWN_WEIGHT = 1 / 3
+WITNESS_SAMPLES = 4
+# A reply that says more than the answer, or less, is weaker backing than one that says the same.
+CREDIT_FOR_OVERLAP = 0.5
+
+
+def _credits(evidence: Evidence, texts: Sequence[str]) -> list[float]:
+    """How far each reply backs the answer, from 0 to 1."""
+    question, answer = evidence.question, evidence.answer.text
+    if evidence.is_literal(answer):
+        return [float(text == answer) for text in texts]
+
+    def forms_of(text: str) -> list[str]:
+        """A field's value is wanted in full: half of an address does not stand for it."""
+        return short_forms(question, text) if evidence.is_whole else [canonical(text)]
+
+    forms = forms_of(answer)
+    backing = {text for text in texts if canonical(text) in forms or forms[0] in forms_of(text)}
+    if others := sorted(set(texts) - backing):
+        # Few replies imply the answer, so asking that first saves most comparisons in the other direction.
+        implying = compress(others, evidence.implies_answer(others))
+        backing.update(text for text in implying if evidence.same_meaning([text], [answer]).all())
+    return [
+        1 if text in backing else CREDIT_FOR_OVERLAP * any(words_overlap(canonical(text), form) for form in forms)
+        for text in texts
+    ]
+
+
+@probe(
+    "witness",
+    calls=1 + WITNESS_SAMPLES,
+    needs=[ANSWER],
+    asks="{role}",
+    answers=True,
+    backs_answer=lambda evidence, texts: [credit == 1 for credit in _credits(evidence, texts)],
+)
+def witness_replies(subject: Subject, *, role: str = WITNESS) -> list[Request]:
+    """The greedy answer of a witness, and a few samples. It is not told the answer under test."""
+    return [subject.request(temperature=0), subject.request(samples=WITNESS_SAMPLES)]
+
+
+@probe("spellings", calls=1, needs=[ANSWER], asks="{role}", requires=["continuations"], optional=True, answers=True)
+def spellings(subject: Subject, *, role: str = WITNESS) -> list[Request]:
+    """The probability that a witness gives to each way of writing the answer under test."""
+    replies = subject.spellings(subject.samples(ANSWER)[0].text)
+    return [subject.request(continuations=replies)] if replies else []
+
+
+@blend_part("witness", needs=["witness:role={role}", "spellings:role={role}", DISTANCE])
+def witness_doubt(evidence: Evidence, *, role: str = WITNESS) -> float:
+    """The probability that a witness gives a reply which does not back the answer."""
+    replies = evidence.samples(f"witness:role={role}")
+    if replies[0].probabilities:
+        return 1 - replies[0].probabilities[evidence.answer.text]
+    credits = _credits(evidence, [each.text for each in replies])
+    if not evidence.all_samples(f"spellings:role={role}"):
+        return 1 - fmean(credits)
+    scored = {each.text: _probability(each) for each in evidence.samples(f"spellings:role={role}")}
+    # Replies that were cut down to one field, or that followed reasoning, have no probability of their own.
+    if not all(each.logprobs and each.raw is None for each in replies):
+        return 1 - (min(1, sum(scored.values())) + fmean(credits)) / 2
+    seen = {
+        each.text: credit * _probability(each)
+        for each, credit in zip(replies, credits, strict=True)
+        if each.status == "ok"
+    }
+    return 1 - min(1, sum((seen | scored).values()))
+
+
+@blend_part(OWN_DOUBT, needs=[ANSWER, TOKEN_PROBABILITIES])
+def own_doubt(evidence: Evidence) -> float:
+    """1 - exp(-H), where H is the summed entropy of the answer's tokens."""
+    return 1 - math.exp(-sum(token_statistics(evidence.answer.entropies)))
+
+
+def _parts(settings: Settings) -> list[str]:
+    """A given answer has no doubt of its own, and the vision model is one more witness to it."""
+    if settings.answers_given:
+        return [f"witness:role={role}" for role in (VISION, *settings.witnesses)]
+    return [OWN_DOUBT, *(f"witness:role={role}" for role in settings.witnesses or [WITNESS])]
+
+
+@blend("cross-check", parts=_parts, range="0 to 1")
+def cross_check(evidence: Evidence, *, parts: Sequence[str]) -> float:
+    """How far witnesses fail to back the answer, joined with the doubt of the model that gave it."""
+    of_witnesses = fmean(ESTIMATORS.resolve(name)(evidence) for name in parts if name != OWN_DOUBT)
+    if OWN_DOUBT not in parts or not evidence.answer.entropies:
+        return of_witnesses
+    return OWN_WEIGHT * own_doubt(evidence) + (1 - OWN_WEIGHT) * of_witnesses
+
+
+def _probability(sample: Sample) -> float:
+    return math.exp(-sum(surprisals(sample)))

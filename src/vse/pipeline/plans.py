@@ -1,0 +1,44 @@
+"""One set of options serves three jobs, each with a plan of its own."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from vse.core.errors import InputError
+from vse.pipeline.plan import Plan, plan_from_options
+from vse.policy.policy import as_policy
+
+
+class Plans:
+    """Options may suit only one job, as a policy for given answers does. The others then raise when they are used."""
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        policy = None if options.get("policy") is None else as_policy(options["policy"])
+        self._options = {**options, "policy": policy}
+        is_for_checking = policy is not None and policy.scope.settings.get("answers_given")
+        self.first = self.for_checking if is_for_checking else self._first_that_works()
+        """The plan for asking or, if the options do not suit that, the one for checking."""
+
+    @cached_property
+    def for_asking(self) -> Plan:
+        return plan_from_options(self._options)
+
+    @cached_property
+    def for_checking(self) -> Plan:
+        return plan_from_options(self._options, answers_given=True)
+
+    @cached_property
+    def for_samples(self) -> Plan:
+        """Given samples come with no image, so no witness can look at one."""
+        if not self._options.get("witness"):
+            return self.for_asking
+        return plan_from_options({**self._options, "witness": None})
+
+    def _first_that_works(self) -> Plan:
+        try:
+            return self.for_asking
+        except InputError:
+            with suppress(InputError):
+                return self.for_checking
+            raise

@@ -1,0 +1,40 @@
+from tests.server.serving import error_of, png
+
+
+def check(served, answer, **more):
+    return served.http.post(
+        "/check", files={"image": ("photo.png", png())}, data={"question": "What?", "answer": answer, **more}
+    )
+
+
+def test_check_scores_a_given_answer_while_ask_keeps_the_papers_method(served, server):
+    server.respond = lambda body: "cat"
+    results = [check(served, answer).json() for answer in ("It is a cat.", "dog")]
+    assert [(each["method"], each["uncertainty"]) for each in results] == [("cross-check", 0), ("cross-check", 1)]
+    assert served.ask().json()["method"] == "vse"
+
+
+def test_a_json_answer_is_checked_by_field(served, server):
+    server.respond = lambda body: '{"legs": 4, "fur": true}'
+    fields = check(served, '{"legs": 3, "fur": true}').json()["fields"]
+    assert (fields["legs"]["uncertainty"], fields["fur"]["uncertainty"]) == (1, 0)
+
+
+def test_a_bad_request_calls_no_model(served, server):
+    assert "answer" in error_of(check(served, ""), 400)
+    assert "empty" in error_of(check(served, " "), 400)
+    assert "model" in error_of(check(served, "cat", model="other"), 400)
+    assert server.bodies == []
+
+
+def test_every_route_works_with_a_witness(serve, server):
+    server.respond = lambda body: "cat" if body["model"] == "mock" else "dog"
+    served = serve("--witness", f"other@{server.url}")
+    assert served.chat().uncertainty["uncertainty"] == 1
+    assert [each["text"] for each in served.ask(gallery=True).json()["gallery"]] == ["dog"] * 5
+    assert check(served, "cat").json()["uncertainty"] == 0.5
+    assert served.http.post("/score", json={"question": "?", "samples": ["a", "b"]}).json()["method"] == "vse"
+
+
+def test_a_policy_for_drawn_answers_is_not_applied_to_given_ones(serve, policy):
+    assert "answers were drawn and are now given" in error_of(check(serve("--policy", policy), "cat"), 400)
