@@ -2,19 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
 from benchmarks.common import ROOT
-from benchmarks.detection.evidence import SUBSETS, read_stored
+from benchmarks.detection.evidence import SUBSETS, photograph, read_stored, tuning_photographs
 from benchmarks.detection.held_out import OURS, match
 from benchmarks.detection.hosted_form import HOSTED, hosted_score
 from benchmarks.detection.published import PUBLISHED
 from vse.core.plotting import BLUE, VERMILION, house_style
-from vse.core.records import Item
 from vse.grading.comparison import Comparison, Interval, Outcome, compare
 from vse.grading.rules import grade_by_rule
 from vse.grading.tables import Table, as_markdown
@@ -30,11 +28,6 @@ class Scored(NamedTuple):
     outcomes: list[Outcome]
     encodings: dict[str, float]
     """The mean passes of the image encoder behind each method's score."""
-
-
-def photograph(item: Item) -> str:
-    """The subsets name one COCO photograph differently, but all end its name with its number."""
-    return Path(item.images[0]).stem.removeprefix("COCO_val2014_")
 
 
 def scored(name: str) -> Scored:
@@ -142,7 +135,7 @@ def write_tables(sections: Mapping[str, Sequence[Table]]) -> None:
 def main() -> None:
     found = {name: each for name in SUBSETS if (each := scored(name)).outcomes}
     comparisons = {name: compare(each.outcomes, PAPERS) for name, each in found.items()}
-    seen = set(map(photograph, SUBSETS["tuning"].items()))
+    seen = tuning_photographs()
     held_out = {name: [each for each in found[name].outcomes if each.image not in seen] for name in HELD_OUT}
     by_subset = [subset_table(name, comparison) for name, comparison in comparisons.items()]
     write_tables({"held out": held_out_tables(held_out), "by subset": by_subset})

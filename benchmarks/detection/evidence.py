@@ -38,10 +38,12 @@ class Subset:
     methods: str
     rows: slice
     options: tuple[tuple[str, object], ...] = ()
+    split: str | None = None
 
     def items(self) -> list[Item]:
         """Those that the rule can grade: it cannot judge MM-Vet's long references."""
         items = load_data(SHARED / "data" / self.folder / "items.jsonl").items[self.rows]
+        items = [item for item in items if self.split in (None, item.extra.get("split"))]
         return [item for item in items if RULES[self.grading].score("", item.references) is not None]
 
     def driver(self, methods: str | None = None) -> Driver:
@@ -59,6 +61,19 @@ SUBSETS = {
     "mmvet": Subset("MM-Vet", "mmvet", "mmvet", "all", EVERY_ROW),
     "aokvqa-256m": Subset("A-OKVQA, 256M", "aokvqa", "aokvqa", CORE, slice(200, None), (("model", "smolvlm-256m"),)),
 }
+
+
+ADVQA = Subset("AdVQA", "advqa", "vqa", "avg-entropy", EVERY_ROW, split="test")
+
+
+def photograph(item: Item) -> str:
+    """The subsets name one COCO photograph differently, but all end its name with its number."""
+    return Path(item.images[0]).stem.removeprefix("COCO_val2014_")
+
+
+def tuning_photographs() -> set[str]:
+    """Questions about these are for tuning, in whichever subset they are."""
+    return set(map(photograph, SUBSETS["tuning"].items()))
 
 
 def _path(name: str) -> Path:

@@ -1,4 +1,4 @@
-"""The lead of vse-plus over another method, on several subsets that count equally."""
+"""The lead of one method, by default vse-plus, over another, on several subsets that count equally."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -20,11 +20,11 @@ class Match(NamedTuple):
     lead: Any
 
 
-def match(method: str, subsets: Mapping[str, Sequence[Outcome]]) -> Match | None:
+def match(method: str, subsets: Mapping[str, Sequence[Outcome]], ours: str = OURS) -> Match | None:
     """Leaves out the subsets on which the method has no AUROC."""
     questions, aurocs = {}, []
     for seed, (name, outcomes) in enumerate(subsets.items()):
-        scores = np.array([[each.scores.get(method), each.scores.get(OURS)] for each in outcomes], dtype=float)
+        scores = np.array([[each.scores.get(method), each.scores.get(ours)] for each in outcomes], dtype=float)
         both = ~np.isnan(scores).any(axis=1)
         wrong = ~np.array([each.correct for each in outcomes])
         if len(set(wrong[both])) < 2:
@@ -35,5 +35,5 @@ def match(method: str, subsets: Mapping[str, Sequence[Outcome]]) -> Match | None
         questions[name] = int(both.sum())
     if not aurocs:
         return None
-    theirs, ours = np.mean(aurocs, axis=0)
-    return Match(questions, theirs, ours - theirs)
+    their_auroc, our_auroc = np.mean(aurocs, axis=0)
+    return Match(questions, their_auroc, our_auroc - their_auroc)

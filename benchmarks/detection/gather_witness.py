@@ -1,0 +1,80 @@
+"""Add what the witness says to the stored evidence of the test questions. It adds only what is lacking."""
+
+import argparse
+
+from platformdirs import user_cache_path
+
+import vse
+from benchmarks.detection.evidence import (
+    ADVQA,
+    SUBSETS,
+    Stored,
+    Subset,
+    photograph,
+    read_stored,
+    tuning_photographs,
+    write_stored,
+)
+from vse.core.records import Item
+from vse.models.pool import ModelPool
+from vse.pipeline.driver import Driver
+from vse.pipeline.plan import plan_from_options
+
+WITNESS = "smolvlm2"
+TEST_SETS = {**{name: SUBSETS[name] for name in ("aokvqa", "okvqa", "vqav2")}, "advqa": ADVQA}
+WITH_256M = {"aokvqa-256m": SUBSETS["aokvqa-256m"]}
+# Megabytes of numbers that only one script reads, so they stay out of the repository.
+STATES_FOLDER = user_cache_path("vse-benchmarks") / "answer-states"
+SAVE_EVERY = 25
+
+
+@vse.probe("answer-state", calls=1, needs=["answer"], requires=["continuations", "hidden-states"])
+def answer_state(subject: vse.Subject) -> list[object]:
+    return [subject.request(continuations=[subject.samples("answer")[0].text], hidden_states=True)]
+
+
+vse.estimator("keep-state", needs=["answer-state"])(lambda evidence: 0)
+
+
+def held_out(subset: Subset) -> list[Item]:
+    seen = tuning_photographs()
+    return [item for item in subset.items() if photograph(item) not in seen]
+
+
+def cross_checking(subset: Subset, pool: ModelPool, methods: str = "avg-entropy") -> Driver:
+    return Driver(plan_from_options({"witness": WITNESS, "methods": methods, **dict(subset.options)}), pool)
+
+
+def main() -> None:
+    subsets = TEST_SETS | WITH_256M
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("subsets", nargs="+", choices=list(subsets))
+    names, pool = parser.parse_args().subsets, ModelPool()
+    stored = {name: read_stored(name) for name in names}
+    drivers = {name: cross_checking(subsets[name], pool, "keep-state" * (name == "advqa")) for name in names}
+    STATES_FOLDER.mkdir(parents=True, exist_ok=True)
+    # By photograph, so that each model encodes each one once.
+    due = sorted(
+        ((name, item) for name in names for item in held_out(subsets[name])), key=lambda each: photograph(each[1])
+    )
+    for number, (name, item) in enumerate(due, 1):
+        before, state_file = stored[name].get(item.id), STATES_FOLDER / f"{item.id}.json"
+        if before and before.covers(["witness"]) and (name != "advqa" or state_file.exists()):
+            continue
+        (case,) = drivers[name].process([(before or Stored(id=item.id, evidence={}, comparisons={})).as_case(item)])
+        if (state := case.evidence.pop("answer-state", None)) is not None:
+            state_file.write_text(state.model_dump_json())
+        stored[name][item.id] = Stored(id=item.id, evidence=case.evidence, comparisons=case.comparisons)
+        print(f"{number} of {len(due)}: {name} {item.id} {case.seconds:.1f} s", case.error or "", flush=True)
+        if number % SAVE_EVERY == 0:
+            _save(stored)
+    _save(stored)
+
+
+def _save(stored: dict[str, dict[str, Stored]]) -> None:
+    for name, items in stored.items():
+        write_stored(name, items)
+
+
+if __name__ == "__main__":
+    main()
