@@ -20,6 +20,7 @@ from vse.runs.resuming import add_models
 
 def start(table, out, server, *more, **options):
     command = [sys.executable, "-m", "vse", "run", table, "--out", out, *server.flags, *more]
+    command += ["--reference-column", "answer"]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Sequence
 
 from rich import progress
 from rich.console import Console
@@ -16,7 +17,7 @@ SECONDS_BETWEEN_LOG_LINES = 60
 
 def carry_out(job: Job, as_json: bool) -> int:
     try:
-        with ProgressBar() as bar:
+        with ProgressBar(job.data.notes) as bar:
             summary = job.run(bar)
     except KeyboardInterrupt:
         return interrupted()
@@ -51,7 +52,9 @@ def warn_of_some(problems: list[str], kind: str) -> None:
 class ProgressBar:
     """A bar in a terminal; a line now and then in a log."""
 
-    def __init__(self) -> None:
+    def __init__(self, notes: Sequence[str] = ()) -> None:
+        """The notes are said once the first item is done, so that a job which cannot start ends in one line."""
+        self._notes = list(notes)
         self._bar = progress.Progress(
             "{task.description}",
             progress.BarColumn(),
@@ -76,6 +79,8 @@ class ProgressBar:
         self._bar.add_task(f"Pass {stage} of {stages}" if stages > 1 else "Items", total=total, completed=done)
 
     def advance(self) -> None:
+        while self._notes:
+            say(self._notes.pop(0))
         task = self._bar.tasks[-1]
         self._bar.advance(task.id)
         if not self._bar.console.is_terminal and time.monotonic() - self._logged > SECONDS_BETWEEN_LOG_LINES:

@@ -66,13 +66,13 @@ def run(
         preset=preset,
         **settings,
     )
-    for note in job.data.notes:
-        say(note)
     if settings.get("method", AUTO if answer_column or settings.get("witness") else None) == AUTO:
         say(f"The method is {job.runner.settings.method}.")
     warn_of_some(job.data.flaws, "rows that will fail")
     if not dry_run:
         return carry_out(job, as_json)
+    for note in job.data.notes:
+        say(note)
     items, calls = job.runner.work_needed(job.data)
     helper_calls = calls.pop(HELPER, 0)
     if as_json:
