@@ -8,6 +8,9 @@ from tests.support import tiny
 from vse.core.arrays import unpack_vector
 from vse.media.views import render
 from vse.models.local.families import sizing_for
+from vse.models.local.features import ImageEncoder
+from vse.models.local.prefill import Prefiller
+from vse.models.local.prompts import PromptBuilder
 
 
 def forward_pass(family, asked, reply):
@@ -67,3 +70,20 @@ def test_hidden_states_are_those_of_a_forward_pass_at_the_replys_last_token(fami
     # The tiny models have two layers, and the states of the embeddings come first.
     for layer, states in {"middle": output.hidden_states[1], "last": output.hidden_states[2]}.items():
         assert unpack_vector(sample.hidden_states[layer]) == pytest.approx(states[0, end - 2].tolist(), abs=1e-3)
+
+
+@every_family
+def test_prompts_read_as_one_tree_give_the_logits_of_a_forward_pass_each(family):
+    model, processor = tiny.build(family)
+    builder = PromptBuilder(processor, sizing_for(model.config.model_type, processor.image_processor, None))
+    texts = ("Is it red?", "Is it a cat?", "Why?", "Is it red?!")
+    prompts = [builder.build(request(picture(90, 60), text)) for text in texts]
+    prefiller = Prefiller(model, ImageEncoder(model, None))
+    with torch.inference_mode():
+        together = prefiller.next_logits(prompts)
+        alone = torch.stack([model(**each.inputs).logits[0, -1] for each in prompts])
+        assert prefiller.next_logits([*prompts, builder.build(request(picture(50, 90), "Why?"))]) is None
+    if family is tiny.gemma3:  # Its sliding window would count the other prompts' tokens.
+        assert together is None
+    else:
+        torch.testing.assert_close(together, alone, atol=1e-4, rtol=1e-4)

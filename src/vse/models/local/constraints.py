@@ -32,6 +32,13 @@ class Branch:
     tokens: tuple[int, ...] = ()
     probability: float = 1.0
 
+    @property
+    def is_last(self) -> bool:
+        """Whether the next token tells which choice it is."""
+        depth = len(self.tokens)
+        pairs = {(tokens[depth], choice) for choice, tokens in self.spellings}
+        return len(pairs) == len(dict(pairs))
+
     def split(self, logits: Any) -> list["Branch"]:
         """Share out the probability among the allowed next tokens. Returns the branches that are still undecided."""
         depth = len(self.tokens)

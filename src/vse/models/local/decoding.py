@@ -30,7 +30,12 @@ class BatchedDecoder:
         self._prefiller = Prefiller(model, encoder)
 
     def decode(self, jobs: Sequence[Job]) -> None:
-        state = self._prefiller.read([prompt for prompt, _ in jobs])
+        prompts = [prompt for prompt, _ in jobs]
+        decided = [row for _, rows in jobs for row in rows if isinstance(row, Branch) and row.is_last]
+        if len(decided) == len(jobs) > 1 and (logits := self._prefiller.next_logits(prompts)) is not None:
+            advance(decided, logits, self._end_tokens)
+            return
+        state = self._prefiller.read(prompts)
         placed = [(place, row) for place, (_, job_rows) in enumerate(jobs) for row in job_rows]
         given = [(place, row) for place, row in placed if isinstance(row, Continuation)]
         score_continuations(self._model, state, given, self._end_tokens)

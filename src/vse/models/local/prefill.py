@@ -13,7 +13,8 @@ from transformers import DynamicCache
 
 from vse.models.local.features import ImageEncoder, to_model
 from vse.models.local.memory import cache_bytes
-from vse.models.local.prompts import PER_TOKEN_INPUTS, Prompt
+from vse.models.local.prompts import PER_TOKEN_INPUTS, ImageKey, Prompt
+from vse.models.local.token_tree import TokenTree
 
 CACHE_BYTES = 96 * 2**20
 
@@ -46,10 +47,33 @@ class Prefiller:
         if not (self._can_join and all(ends)):
             return self._forward(prompts, [slice(None)] * len(prompts))
         starts = self._read_starts(prompts, ends)
-        layers = _padded(starts).permute(2, 3, 0, 4, 1, 5)
         mask = _padded([start.new_ones(len(start), dtype=torch.long) for start in starts])
-        cache = DynamicCache([(keys, values) for keys, values in layers], config=self._model.config)
-        return self._forward(prompts, [slice(end, None) for end in ends], cache, mask)
+        return self._forward(prompts, [slice(end, None) for end in ends], self._as_cache(starts), mask)
+
+    def next_logits(self, prompts: Sequence[Prompt]) -> Any | None:
+        """Only the logits after each prompt. None unless all are the same up to the end of their images.
+
+        Their texts are read as one row, in which each token sees only its own prompt. So there is no padding and no
+        copy of the images' keys and values, and words that several prompts start with are read once.
+        """
+        end = self._end_of_images(prompts[0])
+        if not (self._can_join and end and len({_key_of_start(prompt, end) for prompt in prompts}) == 1):
+            return None
+        (start,) = self._read_starts(prompts[:1], [end])
+        tree = TokenTree([prompt.inputs["input_ids"][0, end:].tolist() for prompt in prompts])
+        positions = (self._positions(prompts[0])[end][..., None] + tree.depths)[..., None, :]
+        hidden = torch.nn.functional.pad(~tree.sees, (end, 0), value=False)[None, None]
+        inputs = {
+            "input_ids": tree.tokens[None],
+            "position_ids": positions,
+            "attention_mask": torch.zeros(hidden.shape, dtype=start.dtype).masked_fill(hidden, -torch.inf),
+            "logits_to_keep": tree.ends,
+        }
+        return self._model(**to_model(inputs, self._model), cache=self._as_cache([start]), use_cache=True).logits[0]
+
+    def _as_cache(self, starts: list[Any]) -> Any:
+        layers = _padded(starts).permute(2, 3, 0, 4, 1, 5)
+        return DynamicCache([(keys, values) for keys, values in layers], config=self._model.config)
 
     def _end_of_images(self, prompt: Prompt) -> int:
         """0 if the prompt has no image, or nothing after it."""
@@ -59,10 +83,7 @@ class Prefiller:
         return (int(places[-1]) + 1) % prompt.length
 
     def _read_starts(self, prompts: Sequence[Prompt], ends: list[int]) -> list[Any]:
-        keys = [
-            (prompt.image_key, tuple(prompt.inputs["input_ids"][0, :end].tolist()))
-            for prompt, end in zip(prompts, ends, strict=True)
-        ]
+        keys = [_key_of_start(prompt, end) for prompt, end in zip(prompts, ends, strict=True)]
         known = {key: self._starts[key] for key in keys if key in self._starts}
         if new := {key: prompt for key, prompt in zip(keys, prompts, strict=True) if key not in known}:
             cache = self._forward(list(new.values()), [slice(len(tokens)) for _, tokens in new]).cache
@@ -103,6 +124,10 @@ class Prefiller:
         wanted = {name: prompt.inputs[name] for name in (*PER_TOKEN_INPUTS, "image_grid_thw") if name in prompt.inputs}
         in_space, _ = self._model.base_model.get_rope_index(**wanted)
         return torch.cat([in_text[None], in_space[:, 0]]).T
+
+
+def _key_of_start(prompt: Prompt, end: int) -> tuple[ImageKey, tuple[int, ...]]:
+    return prompt.image_key, tuple(prompt.inputs["input_ids"][0, :end].tolist())
 
 
 def _ends_of_shared_text(prompts: Sequence[Prompt]) -> list[int]:
