@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from vse.stats.metrics import bootstrap, interval
+
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = Path(os.environ.get("VSE_SHARED", ROOT.parent / "shared"))
 
@@ -23,6 +25,14 @@ def save(folder: Path, name: str, results: dict[str, Any]) -> None:
     text = json.dumps({"machine": machine, **results}, indent=1)
     (folder / f"{name}.json").write_text(text + "\n", encoding="utf-8")
     print(text)
+
+
+def auroc_with_interval(scores: Any, wrong: Any, images: Any) -> dict[str, Any]:
+    """Resampled by image."""
+    numbers = np.unique(images, return_inverse=True)[1]
+    values = bootstrap(np.array(scores, dtype=float), np.array(wrong, dtype=bool), numbers, 2000)["auroc"]
+    counts = {"n": len(scores), "wrong": int(np.sum(wrong)), "images": int(numbers.max()) + 1}
+    return {"auroc": round(float(values[0]), 3), "ci": np.round(interval(values), 3).tolist(), **counts}
 
 
 def median_with_interval(values: Any) -> dict[str, Any]:

@@ -37,8 +37,8 @@ def test_ask_prints_the_documented_object(cli, server, photo):
     assert set(result["meanings"][0]) == {"text", "weight", "members"}
 
 
-def test_the_demo_asks_two_questions(cli, server):
-    assert cli("demo", *server.flags, "--views", 2).out.count("Uncertainty") == 2
+def test_the_demo_asks_two_questions_and_checks_a_caption(cli, server):
+    assert cli("demo", *server.flags, "--views", 2).out.count("Answer") == 3
 
 
 def test_score_shows_a_bar_for_each_meaning_and_warns_in_both_forms(cli, tmp_path):

@@ -30,6 +30,9 @@ class LocalStandIn(FunctionModel):
         for request, reply in zip(requests, replies, strict=True):
             if request.continuations:
                 reply.samples = [Sample(text=text, logprobs=[math.log(0.5)]) for text in request.continuations]
+            elif request.choices == ("Yes", "No"):
+                chance = float(reply.samples[0].text == "no")
+                reply.samples[0].probabilities = {"Yes": 1 - chance, "No": chance}
         return replies
 
 

@@ -210,7 +210,7 @@ def test_a_wrong_key_stops_the_run_and_is_stored_nowhere(cli, table, out, server
         return Response(status, {"error": {"message": "Bad: sk-secret-123"}}) if status else "cat"
 
     server.respond = respond
-    assert cli("run", table, "--out", out, *server.flags).is_one_error("OPENAI_API_KEY")
+    assert cli("run", table, "--out", out, *server.flags, "--reference-column", "answer").is_one_error("OPENAI_API_KEY")
     assert [item.error is None for item in vse.load_run(out)] == [True, False, True]
     assert not any(b"sk-secret" in path.read_bytes() for path in out.iterdir())
 

@@ -1,4 +1,6 @@
 from tests.server.serving import error_of, png
+from tests.support.claims import CAPTION, sees
+from tests.support.server import prompt_in
 
 
 def check(served, answer, **more):
@@ -38,3 +40,16 @@ def test_every_route_works_with_a_witness(serve, server):
 
 def test_a_policy_for_drawn_answers_is_not_applied_to_given_ones(serve, policy):
     assert "answers were drawn and are now given" in error_of(check(serve("--policy", policy), "cat"), 400)
+
+
+def test_claims_by_request_and_for_the_whole_server(served, serve, server):
+    server.respond = lambda body: sees()(None, prompt_in(body))
+    results = [
+        check(served, CAPTION, claims="true").json(),
+        served.ask(claims=True, gallery=True).json(),
+        serve("--claims").chat().uncertainty,
+    ]
+    for result in results:
+        doubted = [CAPTION[each["start"] : each["end"]] for each in result["claims"] if each["uncertainty"]]
+        assert (result["method"], doubted) == ("claim-check", ["zebra", "stands near the rug"])
+    assert "claims" not in served.ask().json()

@@ -7,7 +7,8 @@ from playwright.sync_api import expect
 
 from tests.server.serving import png, until
 from tests.support.browser import chromium
-from tests.support.server import by_content
+from tests.support.claims import CAPTION, sees
+from tests.support.server import by_content, prompt_in
 
 MARKUP = "<script>document.title = 'ran'</script><img src=x> {{ 7 * 7 }} ${7 * 7}"
 expect.set_options(timeout=30_000)
@@ -112,6 +113,17 @@ def test_stop_lets_the_server_drop_the_question(page, served, server, release):
 
 def test_the_openapi_page_lists_the_routes(page, served):
     page.goto(f"{served.url}/docs")
-    routes = ["POST /v1/chat/completions", "GET /v1/models", "POST /ask", "POST /score", "GET /health", "GET /metrics"]
-    assert page.locator("h2 code").all_inner_texts() == routes
+    routes = "POST /v1/chat/completions, GET /v1/models, POST /ask, POST /check, POST /score, GET /health, GET /metrics"
+    assert page.locator("h2 code").all_inner_texts() == routes.split(", ")
     expect(page.locator("#ChatRequest")).to_contain_text("response_format")
+
+
+def test_a_long_answer_is_shown_with_its_doubtful_words_marked(page, served, server):
+    text = f"😀 A dog. {MARKUP}. A zebra."
+    server.respond = lambda body: sees()(None, prompt_in(body)).replace(CAPTION, text)
+    page.goto(served.url)
+    page.get_by_label("claim by claim").check()
+    ask(page)
+    expect(page.locator("#text")).to_have_text(text)
+    assert page.locator("mark").all_inner_texts() == ["zebra"]
+    expect(page.locator("#claims tr").nth(1)).to_contain_text("There is a zebra.")

@@ -10,6 +10,7 @@ from vse.answers.json_fields.format import ANY_OBJECT, are_mostly_objects
 from vse.answers.json_fields.schemas import schema_like
 from vse.answers.short_text import ShortText
 from vse.config.options import defaults_under, is_set, make_settings
+from vse.config.scoring import AUTO
 from vse.config.settings import Settings, option_name
 from vse.core.errors import InputError
 from vse.core.json_values import parse_json
@@ -23,9 +24,13 @@ def read_settings(options: Mapping[str, Any], base: Mapping[str, Any] | None = N
     """Lay the options over their `preset`, and that over `base`. Each format checks the value of its own option."""
     defaults, checked = defaults_under(options, base or {}), check_format_options(options)
     for name in checked:
-        option = formats_by_option()[name].option
-        if option is not None and option.least_max_tokens and not is_set(defaults.get(name)):
-            defaults["max_tokens"] = max(option.least_max_tokens, defaults.get("max_tokens", 0))
+        chosen = formats_by_option()[name]
+        if chosen.option is None or is_set(defaults.get(name)):
+            continue
+        if chosen.option.least_max_tokens:
+            defaults["max_tokens"] = max(chosen.option.least_max_tokens, defaults.get("max_tokens", 0))
+        if chosen.own_method is not None:
+            defaults["method"] = AUTO
     settings = make_settings({**options, **checked}, defaults, formats_by_option())
     _refuse_two_formats(set(settings.format_options))
     return settings

@@ -15,7 +15,7 @@ from vse.core.errors import InputError, VseError, one_line
 
 # Each command is the function of the same name in its module, which is imported only when it is the one called.
 COMMANDS = {
-    "demo": ("demo", "Ask an easy and a hard question about a built-in photograph."),
+    "demo": ("demo", "Ask two questions about a built-in photograph, and check a caption."),
     "ask": ("ask", "Ask one question about an image, and see how far to doubt the answer."),
     "check": ("check", "Check an answer from anywhere against its image."),
     "score": ("score", "Score answers that you already have, or a run's stored evidence, with no vision model."),

@@ -60,7 +60,7 @@ def calibrate(
 
 
 def _summary(policy: Policy) -> str:
-    seen, unit = policy.calibration, "answers" if policy.scope.fields is None else "fields"
+    seen, unit = policy.calibration, policy.scope.unit
     terms = [
         name if policy.weights == {name: 1} else f"{weight:+.3g} {name}" for name, weight in policy.weights.items()
     ]

@@ -13,7 +13,7 @@ from vse.core.files import replacing
 from vse.runs.contents import RunContents
 from vse.runs.export import Format, write_rows
 from vse.runs.folder import RunFolder
-from vse.runs.rows import field_rows, item_rows
+from vse.runs.rows import claim_rows, field_rows, item_rows
 
 
 @with_settings(JUDGE_SETTINGS)
@@ -24,6 +24,7 @@ def export(
         Format | None, typer.Option("--format", help="By default the ending of --out, or else jsonl.")
     ] = None,
     by_field: Annotated[bool, typer.Option("--fields", help="With a schema: a row for each field.")] = False,
+    by_claim: Annotated[bool, typer.Option("--claims", help="For long text: a row for each claim.")] = False,
     sample: Annotated[int | None, typer.Option(help="Only so many answers, drawn at random, to label.")] = None,
     policy: PolicyFile = None,
     grading: Grading = None,
@@ -40,9 +41,13 @@ def export(
     opened = RunContents(run, policy)
     rows = item_rows(opened, sample, {"grading": grading, "cutoff": cutoff, "labels": labels, **judge})
     if by_field:
-        if not opened.answer_format.has_parts:
+        if not opened.answer_format.has_parts or opened.answer_format.parts_key != "fields":
             raise InputError("--fields needs a run that was made with --schema.")
         rows = field_rows(rows)
+    if by_claim:
+        if opened.answer_format.parts_key != "claims":
+            raise InputError("--claims needs a run that was made with --claims.")
+        rows = claim_rows(rows)
     for message in opened.warnings:
         warn(message)
     if out is None:

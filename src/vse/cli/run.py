@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from vse.answers.selection import format_of
 from vse.cli.jobs import carry_out, warn_of_some
 from vse.cli.messages import say
 from vse.cli.options import ALL_SETTINGS, DATA_OPTIONS, Json, Plugins, PolicyFile, Preset, load_plugins, with_settings
@@ -66,7 +67,10 @@ def run(
         preset=preset,
         **settings,
     )
-    if settings.get("method", AUTO if answer_column or settings.get("witness") else None) == AUTO:
+    is_auto_by_default = (
+        answer_column or settings.get("witness") or format_of(job.runner.settings.format_options).own_method
+    )
+    if settings.get("method", AUTO if is_auto_by_default else None) == AUTO:
         say(f"The method is {job.runner.settings.method}.")
     warn_of_some(job.data.flaws, "rows that will fail")
     if not dry_run:

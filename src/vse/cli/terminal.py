@@ -11,11 +11,13 @@ from rich.text import Text
 
 from vse.cli.messages import printable, warn
 from vse.core.errors import one_line
-from vse.core.records import Assessment, FieldResult, Meaning
+from vse.core.marking import in_pieces, is_doubtful
+from vse.core.records import Assessment, ClaimResult, FieldResult, Meaning
 from vse.grading.tables import Table
 
 BAR_WIDTH = 20
 SHOWN_CHOICES = 10
+SHOWN_CLAIMS = 15
 PIPED_WIDTH = 200
 
 
@@ -30,9 +32,9 @@ def print_result(result: Assessment, *, as_json: bool) -> None:
 
 def show_assessment(result: Assessment, question: str | None = None) -> None:
     console = _console()
-    facts = {
+    facts: dict[str, str | Text | None] = {
         "Question": question,
-        "Answer": result.answer,
+        "Answer": _marked(result.answer or "", result.claims) if result.claims else result.answer,
         "Uncertainty": f"{_score(result.uncertainty)} ({result.method})",
     }
     if result.answer_support is not None:
@@ -40,10 +42,11 @@ def show_assessment(result: Assessment, question: str | None = None) -> None:
     if result.abstain is not None:
         chance = "" if result.p_wrong is None else f" ({result.p_wrong:.0%} likely to be wrong)"
         facts["Decision"] = ("abstain" if result.abstain else "accept") + chance
+    facts["Accepted text"] = "(none)" if result.accepted_text == "" else result.accepted_text
     grid = RichTable.grid(padding=(0, 2))
     for label, value in facts.items():
         if value is not None:
-            grid.add_row(Text(label, style="bold"), Text(printable(value)))
+            grid.add_row(Text(label, style="bold"), value if isinstance(value, Text) else Text(printable(value)))
     for name, score in result.scores.items():
         if name != result.method:
             grid.add_row(f"  {name}", _score(score))
@@ -52,6 +55,9 @@ def show_assessment(result: Assessment, question: str | None = None) -> None:
     if result.fields:
         console.print()
         console.print(_fields(result.fields))
+    elif result.claims:
+        console.print()
+        console.print(_claims(result.claims))
     elif result.meanings or result.probabilities:
         shares = [(meaning.weight, _wordings(meaning)) for meaning in result.meanings]
         if result.probabilities:
@@ -83,6 +89,30 @@ def _fields(fields: dict[str, FieldResult]) -> RichTable:
         support = "" if each.support is None else f"{each.support:.0%}"
         rivals = ", ".join(f"{written(rival.value)} {rival.weight:.0%}" for rival in each.rivals[:3])
         table.add_row(*(Text(printable(cell)) for cell in (name, written(each.value), doubt, support, rivals)))
+    return table
+
+
+def _marked(answer: str, claims: Sequence[ClaimResult]) -> Text:
+    """Brackets too, which show where colour does not."""
+    spans = [(each.start, each.end) for each in claims if is_doubtful(each.uncertainty, each.abstain)]
+    return Text.assemble(
+        *(
+            (f"[{printable(piece)}?]", "bold yellow") if is_marked else printable(piece)
+            for piece, is_marked in in_pieces(answer, spans)
+        )
+    )
+
+
+def _claims(claims: Sequence[ClaimResult]) -> RichTable:
+    """The most doubtful first, and each once."""
+    distinct = list({each.text: each for each in claims}.values())
+    distinct.sort(key=lambda each: (not each.abstain, -(1 if each.uncertainty is None else each.uncertainty)))
+    table = RichTable("Uncertainty", "Kind", "Claim", box=None, pad_edge=False)
+    for each in distinct[:SHOWN_CLAIMS]:
+        doubt = _score(each.uncertainty) + " (abstain)" * bool(each.abstain)
+        table.add_row(*(Text(printable(cell)) for cell in (doubt, each.kind, each.text)))
+    if len(distinct) > SHOWN_CLAIMS:
+        table.add_row("", "", Text(f"and {len(distinct) - SHOWN_CLAIMS} more; --json gives them all", style="dim"))
     return table
 
 

@@ -6,6 +6,7 @@ MAX_SAMPLES = 256
 MAX_QUESTION_CHARACTERS = 20_000
 MAX_ANSWER_CHARACTERS = 200_000
 MAX_IMAGES = 32
+MAX_CLAIMS = 10_000
 
 
 def check_question(question: object) -> str:

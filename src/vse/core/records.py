@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 Status = Literal["ok", "truncated", "empty", "unfinished", "refused", "invalid", "failed"]
+PartsKey = Literal["fields", "claims"]
+ClaimKind = Literal["object", "absence", "attribute", "count", "relation", "action", "text", "other"]
 
 ANSWER = "answer"
 """The key, in an item's evidence, of the answer under test."""
@@ -185,6 +187,28 @@ class FieldResult(Record):
     abstain: bool | None = None
 
 
+class ClaimResult(Record):
+    """One thing that a long answer says about the image, and how far to doubt it."""
+
+    text: str
+    """The claim as a sentence of its own."""
+    kind: ClaimKind
+    start: int
+    end: int
+    """Offsets into the answer, in characters, around the words that make the claim."""
+    sentence: tuple[int, int]
+    """The same for its sentence."""
+    uncertainty: float | None
+    scores: dict[str, float | None]
+    p_wrong: float | None = None
+    abstain: bool | None = None
+
+
+def claim_name(kind: str, place: int) -> str:
+    """What labels and policies call a claim: its kind, and its place among all of the answer's claims."""
+    return f"{kind}[{place}]"
+
+
 class Assessment(Record):
     """An answer, and how far to doubt it."""
 
@@ -216,3 +240,13 @@ class Assessment(Record):
     """With a policy: the calibrated probability that the answer, or its worst field, is wrong."""
     abstain: bool | None = None
     """With a policy: whether to send the answer, or any of its fields, to a person."""
+    claims: list[ClaimResult] | None = Field(default=None, exclude_if=lambda claims: claims is None)
+    """For long text: its claims in order. Each score of the item is that of its worst claim."""
+    accepted_text: str | None = Field(default=None, exclude_if=lambda text: text is None)
+    """For long text under a policy: the answer without the sentences that hold a rejected claim."""
+
+    @property
+    def parts(self) -> dict[str, FieldResult | ClaimResult]:
+        """The fields or the claims, by the names that labels give them."""
+        claims = {claim_name(each.kind, place): each for place, each in enumerate(self.claims or ())}
+        return {**(self.fields or {}), **claims}

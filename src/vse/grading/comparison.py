@@ -126,7 +126,7 @@ class Evaluation(Comparison):
     model: str
     data: str
     grading: Grading
-    unit: Literal["answers", "fields"] = "answers"
+    unit: Literal["answers", "fields", "claims"] = "answers"
     """What `n` counts."""
     ungraded: int
     """Answered, but with no reference or label, or beyond the rule."""

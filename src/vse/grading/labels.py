@@ -17,18 +17,19 @@ FALSE_WORDS = ("false", "0", "no", "n", "wrong", "incorrect")
 
 
 def grade_by_labels(
-    path: Path, answered: Sequence[tuple[Item, str]], cutoff: float | None, *, has_parts: bool = False
+    path: Path, answered: Sequence[tuple[Item, str]], cutoff: float | None, *, part: str | None = None
 ) -> Grades:
+    """`part` is the column that names a part, "field" or "claim", if the answers have any."""
     known = {item.id for item, _ in answered}
     # An id may be a file's name, and macOS writes an accent there as a character of its own.
     by_spelling = {unicodedata.normalize(form, each): each for each in known for form in ("NFC", "NFD")}
     by_spelling |= {each: each for each in known}
     labels: dict[tuple[str, str], float] = {}
-    for row in map(Cells, read_table(path, ("id", "field", "correct"))):
+    for row in map(Cells, read_table(path, ("id", "field", "claim", "correct"))):
         item_id, written = as_text(row.need("id")), as_text(row.need("correct"))
         # Our own CSV puts an apostrophe before what a spreadsheet would run; pandas may write the id 7 as 7.0.
         spellings = (item_id, item_id.removeprefix("'"), re.sub(r"^(\d+)\.0$", r"\1", item_id))
-        name = as_text(row.take("field")).removeprefix("'") if has_parts else ""
+        name = as_text(row.take(part)).removeprefix("'") if part else ""
         key = (next((by_spelling[each] for each in spellings if each in by_spelling), item_id), name)
         if written and labels.setdefault(key, value := _label_value(written, row.place)) != value:
             problem = f"the id {item_id!r} already has another label" if item_id else "the label has no id"
@@ -41,7 +42,7 @@ def grade_by_labels(
     description, least = f"the labels in {path.name}", 0.5 if cutoff is None else cutoff
     if not all(name for _, name in used):
         if len(used) > len({item_id for item_id, _ in used}):
-            raise InputError(f"{path} labels both fields and whole items; give each row a 'field', or none.")
+            raise InputError(f"{path} labels both {part}s and whole items; give each row a '{part}', or none.")
         return Grades(LABELS, description, least, {item_id: value for (item_id, _), value in used.items()}, warnings)
     by_field: dict[str, dict[str, UnitGrade]] = {}
     for (item_id, name), value in used.items():

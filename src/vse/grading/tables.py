@@ -88,7 +88,7 @@ def _across_runs(evaluations: Sequence[Evaluation]) -> Table:
 
 def _label(evaluation: Evaluation) -> str:
     label = f"{evaluation.model.rstrip('/').rpartition('/')[2]} on {evaluation.data}"
-    return f"{label}, fields" if evaluation.unit == "fields" else label
+    return label if evaluation.unit == "answers" else f"{label}, {evaluation.unit}"
 
 
 def _notes(evaluation: Evaluation) -> list[str]:

@@ -1,7 +1,9 @@
 """`--method auto`: the method that did best when measured, for the models at hand. See docs/results/witnesses.md."""
 
+from vse.answers.selection import format_of
 from vse.config.settings import Settings
 
 
 def best_method(settings: Settings) -> str:
-    return "cross-check" if settings.has_second_opinion else "vse-plus"
+    usual = "cross-check" if settings.has_second_opinion else "vse-plus"
+    return format_of(settings.format_options).own_method or usual

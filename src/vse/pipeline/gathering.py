@@ -37,6 +37,7 @@ class _Job:
             return []
         so_far = {self.name: self.draws()} if self.requests else {}
         subject = replace(self.subject, _evidence={**self.subject._evidence, **so_far}, _asks_for_answers=entry.answers)
+        subject = replace(subject, capabilities=model.capabilities)
         try:
             return _seeded_requests(subject, self.name, first=len(self.requests))
         except NoRegion as reason:

@@ -1,9 +1,11 @@
 """For answers in parts: each method runs as it is on evidence cut down to one part, and the worst part counts."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
+from vse.answers.base.format import AnswerFormat
 from vse.answers.base.units import Unit
-from vse.core.records import ANSWER, Draws, FieldResult, Rival, Sample
+from vse.core.records import ANSWER, ClaimResult, Draws, FieldResult, Rival, Sample
 from vse.meaning.clusters import Cluster
 from vse.methods.base.probes import PROBES, probe_named
 from vse.pipeline.unit_scores import UnitScores
@@ -19,8 +21,13 @@ def evidence_about(part: Unit, evidence: Mapping[str, Draws]) -> dict[str, Draws
     }
 
 
-def part_result(part: Unit, scored: UnitScores, method: str, answer: str | None, samples: list[str]) -> FieldResult:
+def part_result(
+    part: Unit, scored: UnitScores, method: str, answer: str | None, samples: list[str]
+) -> FieldResult | ClaimResult:
     """With no answer under test, the value is the one that most samples give."""
+    if part.claim is not None:
+        told = {name: getattr(part.claim, name) for name in ("text", "kind", "start", "end", "sentence")}
+        return ClaimResult(**told, uncertainty=scored.scores[method], scores=scored.scores)
     values = [part.readings[text].value for text in samples]
     value, agreeing = None if answer is None else part.readings[answer].value, scored.agreeing
     if answer is None and scored.clusters:
@@ -36,6 +43,12 @@ def part_result(part: Unit, scored: UnitScores, method: str, answer: str | None,
         ],
         scores=scored.scores,
     )
+
+
+def listed_parts(answer_format: AnswerFormat, parts: Mapping[str, FieldResult | ClaimResult]) -> dict[str, Any]:
+    """As keys of an assessment, which has fields by their names and claims in their order."""
+    listed = list(parts.values()) if answer_format.parts_key == "claims" else parts
+    return {answer_format.parts_key: listed} if answer_format.has_parts else {}
 
 
 def scores_of_whole(parts: Sequence[UnitScores], samples: int) -> UnitScores:

@@ -166,5 +166,5 @@ def _chosen_methods(settings: Settings, models: Mapping[str, ModelSpec]) -> tupl
     answer_format = format_of(settings.format_options)
     available = (each for each in every_method() if can_gather(bind(each, settings), answer_format, models))
     named = [ESTIMATORS.resolve(settings.method), *listed_methods(settings.methods, available)]
-    parts = [part for method in named for part in parts_of_blend(method, settings)]
+    parts = [part for method in named if len(its_own := parts_of_blend(method, settings)) > 1 for part in its_own]
     return tuple({method.name: bind(method, settings) for method in (*named, *parts)}.values())

@@ -51,10 +51,13 @@ def missing_roles(method: Method, models: Mapping[str, ModelSpec]) -> list[str]:
 
 
 def suits(method: Method, answer_format: AnswerFormat) -> bool:
-    return not method.entry.formats or answer_format.name in method.entry.formats
+    formats = method.entry.formats
+    return answer_format.name in formats if formats or answer_format.own_method else True
 
 
 def format_misfit(method: Method, answer_format: AnswerFormat) -> str:
+    if not method.entry.formats:
+        return f"it cannot score {answer_format.name}, as {answer_format.own_method} does"
     return f"it scores answers in the format {' or '.join(method.entry.formats)}, not {answer_format.name}"
 
 

@@ -1,13 +1,14 @@
 """From an item's evidence to its assessment. No vision model is involved."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from vse.answers.base.format import AnswerFormat
 from vse.answers.base.units import WHOLE, NoUnits, Unit
 from vse.answers.selection import format_of
 from vse.config.models import VISION
 from vse.config.settings import Settings
-from vse.core.records import ANSWER, Assessment, Draws, FieldResult, Meaning, Usage
+from vse.core.records import ANSWER, Assessment, ClaimResult, Draws, FieldResult, Meaning, Usage
 from vse.meaning.clusters import Cluster
 from vse.meaning.comparer import Comparer
 from vse.meaning.contract import DistanceModel, distance_model_key
@@ -15,7 +16,7 @@ from vse.methods.base.estimators import Method, probes_of, probes_read_by
 from vse.methods.base.probes import probe_named, with_prerequisites
 from vse.models.capabilities import Capability
 from vse.pipeline.case import Case
-from vse.pipeline.parts import evidence_about, part_result, scores_of_whole
+from vse.pipeline.parts import evidence_about, listed_parts, part_result, scores_of_whole
 from vse.pipeline.requirements import format_misfit, suits
 from vse.pipeline.unit_scores import UnitScores, score_unit, valid_texts
 from vse.pipeline.warnings import answer_warnings, evidence_warnings, score_warnings, unsupported_part_warnings
@@ -27,14 +28,14 @@ def assess(
     """Score the case under each method, the reported one first, and update its cache of comparisons."""
     answer_format, shown = format_of(settings.format_options), shown_probe(case, methods, settings)
     comparers: dict[str, Comparer] = {}
+    shared: dict[object, Any] = {}
 
     def scores_of(unit: Unit) -> UnitScores:
         key = "|".join(filter(None, (distance_model_key(settings), unit.name)))
         comparers[key] = Comparer(unit.question, settings, get_model, case.comparisons.get(key), unit.literals)
-        evidence = case.evidence if unit.name is WHOLE else evidence_about(unit, case.evidence)
-        return score_unit(
-            unit.name or case.question, evidence, suitable, shown, comparers[key], is_whole=unit.name is WHOLE
-        )
+        draws = case.evidence if unit.name is WHOLE or unit.claim else evidence_about(unit, case.evidence)
+        about_part = {"is_whole": unit.name is WHOLE, "claim": unit.claim, "shared": shared}
+        return score_unit(unit.name or case.question, draws, suitable, shown, comparers[key], **about_part)
 
     suitable = [method for method in methods if suits(method, answer_format)]
     whole, parts = _score_units(case, answer_format, suitable, shown, scores_of)
@@ -67,7 +68,7 @@ def assess(
         seconds=0,
         warnings=warnings,
         usage=Usage.total(draws.usage for draws in used.values()),
-        fields=parts if answer_format.has_parts else None,
+        **listed_parts(answer_format, parts),
         **answer_format.more_results(answer, case.evidence.get(shown or ANSWER)),
     )
 
@@ -97,7 +98,7 @@ def _score_units(
     methods: Sequence[Method],
     shown: str | None,
     scores_of: Callable[[Unit], UnitScores],
-) -> tuple[UnitScores, dict[str, FieldResult]]:
+) -> tuple[UnitScores, dict[str, FieldResult | ClaimResult]]:
     """The scores of the whole answer, and the result of each part, if it has any."""
     answer, samples = next(iter(valid_texts(case.evidence, ANSWER)), None), valid_texts(case.evidence, shown)
     in_format = [ANSWER, *(name for name, draws in case.evidence.items() if draws.constrained)]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from vse.core.errors import VseError, one_line
 from vse.core.records import ANSWER, Draws
@@ -30,11 +31,10 @@ def score_unit(
     methods: Sequence[Method],
     shown: str | None,
     comparer: Comparer,
-    *,
-    is_whole: bool = True,
+    **about_part: Any,
 ) -> UnitScores:
-    """`shown` is the probe whose samples are grouped."""
-    evidence = Evidence(question, draws, comparer, is_whole=is_whole)
+    """`shown` is the probe whose samples are grouped. `about_part` goes to `Evidence`."""
+    evidence = Evidence(question, draws, comparer, **about_part)
     scores: dict[str, float | None] = {}
     reasons = {}
     for method in methods:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from vse.core.errors import one_line
-from vse.core.records import Draws, FieldResult, Meaning, Notice
+from vse.core.records import ClaimResult, Draws, FieldResult, Meaning, Notice
 
 
 def answer_warnings(
@@ -18,10 +18,10 @@ def answer_warnings(
         )
 
 
-def unsupported_part_warnings(parts: Mapping[str, FieldResult], method: str) -> Iterator[Notice]:
+def unsupported_part_warnings(parts: Mapping[str, FieldResult | ClaimResult], method: str) -> Iterator[Notice]:
     """A method that compares the samples only with each other gives 0 when they all agree against the answer."""
     for name, part in parts.items():
-        if part.uncertainty == 0 and part.support == 0:
+        if isinstance(part, FieldResult) and part.uncertainty == 0 and part.support == 0:
             message = (
                 f"No sample supports the value of {one_line(name, 100)}, though its {method} score is 0: they agree on "
                 "another value, or leave it out. --method auto sees this."

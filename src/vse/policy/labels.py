@@ -29,7 +29,9 @@ class LabelledUnit:
     name: UnitName = WHOLE
 
 
-def randomly_labelled(answers: Sequence[LabelledUnit], methods: Sequence[str]) -> tuple[list[LabelledUnit], list[str]]:
+def randomly_labelled(
+    answers: Sequence[LabelledUnit], methods: Sequence[str], parts_key: str = "fields"
+) -> tuple[list[LabelledUnit], list[str]]:
     """The answers, given in the run's random order, with only the labels that a guarantee can rest on, and warnings."""
     items = list(dict.fromkeys(each.item for each in answers))
     labelled = {each.item for each in answers if each.wrong is not None}
@@ -47,7 +49,7 @@ def randomly_labelled(answers: Sequence[LabelledUnit], methods: Sequence[str]) -
         else:
             raise _refusal("answers", skew)
     if skew := _skew([each for each in answers if each.item in labelled], methods):
-        raise _refusal("fields", skew)
+        raise _refusal(parts_key, skew)
     return [each if each.item in labelled else replace(each, wrong=None) for each in answers], warnings
 
 

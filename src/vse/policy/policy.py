@@ -2,7 +2,8 @@
 
 import operator
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self, TypeAlias
 
@@ -11,10 +12,10 @@ from pydantic import Field, JsonValue, ValidationError, field_validator, model_v
 
 from vse.answers.base.format import formats_by_option
 from vse.answers.base.units import WHOLE, UnitName, kind_of_part
-from vse.answers.selection import format_options_in, read_settings
+from vse.answers.selection import format_of, format_options_in, read_settings
 from vse.config.settings import OPTIONAL_SETTINGS, Settings, fits_format_1
 from vse.core.errors import InputError, check_format_version, first_problem
-from vse.core.records import Assessment, Record
+from vse.core.records import Assessment, ClaimResult, Record
 from vse.core.text_files import read_text
 from vse.models.specs import Kind
 
@@ -40,11 +41,16 @@ class Scope(Record):
     own_choices: list[bool]
     """Whether items came with choices of their own: true, false, or both."""
     fields: list[str] | None
-    """The labelled fields, with `[]` for any place in a list. None if whole answers were labelled."""
+    """The labelled fields or kinds of claim, with `[]` for any place in a list. None if whole answers were labelled."""
     roles: dict[str, FittedModel] = Field(default={}, exclude_if=operator.not_)
     """The kind and the commit of each witness, and of the model in any role of a plug-in."""
     score_columns: list[str] = Field(default=[], exclude_if=operator.not_)
     """The scores among the weights that come from the user's own columns, and from no method."""
+
+    @property
+    def unit(self) -> str:
+        """What was labelled, in the plural."""
+        return "answers" if self.fields is None else format_of(self.settings).parts_key
 
     @property
     def fits_format_1(self) -> bool:
@@ -123,24 +129,38 @@ def abstains(policy: Policy, score: float | None) -> bool:
 
 
 def decide(policy: Policy, result: Assessment, *, failed: bool = False) -> None:
-    """Fill in `p_wrong` and `abstain`."""
+    """Fill in `p_wrong`, `abstain` and `accepted_text`."""
     points, chances = np.array(policy.curve).T
 
     def chance_and_decision(score: float | None) -> tuple[float | None, bool]:
         chance = None if score is None else round(float(np.interp(score, points, chances)), 4)
         return chance, abstains(policy, score)
 
-    fields = result.fields or {}
+    parts = result.parts
     if failed or policy.scope.fields is None:
         result.p_wrong, result.abstain = chance_and_decision(None if failed else score_under(policy, result.scores))
-        for each in fields.values():
+        for each in parts.values():
             each.abstain = result.abstain
-        return
-    for name, each in fields.items():
-        each.p_wrong, each.abstain = chance_and_decision(score_under(policy, each.scores, name))
-    known = [each.p_wrong for each in fields.values() if each.p_wrong is not None]
-    result.p_wrong = max(known) if 0 < len(known) == len(fields) else None
-    result.abstain = not fields or any(each.abstain for each in fields.values())
+    else:
+        for name, each in parts.items():
+            each.p_wrong, each.abstain = chance_and_decision(score_under(policy, each.scores, name))
+        known = [each.p_wrong for each in parts.values() if each.p_wrong is not None]
+        result.p_wrong = max(known) if 0 < len(known) == len(parts) else None
+        result.abstain = not parts or any(each.abstain for each in parts.values())
+    if result.claims is not None:
+        result.accepted_text = _accepted_text(result.answer or "", result.claims)
+
+
+def _accepted_text(answer: str, claims: Sequence[ClaimResult]) -> str:
+    """Nothing is kept of a text in which no claim could be checked."""
+    kept, position = [], 0
+    for start, end in sorted({each.sentence for each in claims if each.abstain}):
+        kept.append(answer[position:start])
+        position = end
+    pieces = [*kept, answer[position:]] if claims else []
+    # The space after a sentence goes with it, and a line break stays.
+    text = "".join(piece.lstrip(" \t") for piece in pieces)
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in text.split("\n"))).strip()
 
 
 def as_policy(source: PolicySource) -> Policy:

@@ -116,6 +116,6 @@ def drift(policy: Policy, abstained: int, answers: int) -> str | None:
         return None
     return (
         f"The policy abstains on {abstained / answers:.0%} of these {answers:,} "
-        f"{'answers' if policy.scope.fields is None else 'fields'}, against {expected:.0%} when it was calibrated. "
+        f"{policy.scope.unit}, against {expected:.0%} when it was calibrated. "
         "The data seem to differ, so its guarantee may not hold; label a sample and calibrate again."
     )

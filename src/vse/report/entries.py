@@ -6,7 +6,8 @@ from typing import Any
 
 from vse.core.errors import one_line
 from vse.core.hashing import digest_of
-from vse.runs.rows import Row
+from vse.core.marking import in_pieces, is_doubtful
+from vse.runs.rows import Row, parts_in
 
 MAX_ASIDE_CHARACTERS = 300
 MAX_WORDINGS = 4
@@ -33,12 +34,23 @@ def entry(row: Row, run: str, picture_numbers: dict[str, int]) -> dict[str, Any]
             "mark": mark_key(path, field["value"]),
         }
 
+    def claim_entry(name: str, claim: Row) -> dict[str, Any]:
+        return {
+            **{key: claim[key] for key in ("uncertainty", "correct", "p_wrong", "abstain")},
+            **{"path": name, "value": claim["text"], "support": None, "reference": None, "rivals": []},
+            "mark": mark_key(name, claim["text"]),
+        }
+
     kept = ("id", "question", "answer", "error", "method", "uncertainty", "percentile", "correct", "p_wrong", "abstain")
-    fields = row["fields"]
+    claims = row.get("claims")
+    has_parts, part_entry = row["fields"] is not None or claims is not None, claim_entry if claims else field_entry
+    doubtful = [
+        (each["start"], each["end"]) for each in claims or () if is_doubtful(each["uncertainty"], each["abstain"])
+    ]
     return {
         **{name: row[name] for name in kept},
         "pictures": [picture_numbers[path] for path in images_of(row)],
-        "reference": _counted(_listed(row["reference"])) if fields is None else None,
+        "reference": _counted(_listed(row["reference"])) if not has_parts else None,
         "meanings": [_meaning(meaning) for meaning in row["meanings"] or ()],
         # Pairs, since JavaScript would reorder keys that look like numbers.
         "probabilities": sorted((row["probabilities"] or {}).items(), key=lambda pair: -pair[1]),
@@ -47,8 +59,10 @@ def entry(row: Row, run: str, picture_numbers: dict[str, int]) -> dict[str, Any]
             (name, _aside(each if isinstance(each, str) else _as_json(each))) for name, each in row["extra"].items()
         ],
         "warnings": [notice["message"] for notice in row["warnings"] or ()],
-        "fields": [field_entry(path, field) for path, field in (fields or {}).items()],
-        "mark": mark_key(row["answer"]) if row["error"] is None and fields is None else None,
+        "fields": [part_entry(name, part) for name, part in parts_in(row).items()],
+        "pieces": in_pieces(row["answer"], doubtful) if claims else None,
+        "accepted_text": row.get("accepted_text"),
+        "mark": mark_key(row["answer"]) if row["error"] is None and not has_parts else None,
     }
 
 

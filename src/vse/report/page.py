@@ -13,6 +13,7 @@ from vse.report.entries import entry, images_of
 from vse.report.graded import GradedScores
 from vse.report.selection import Selection
 from vse.report.thumbnails import thumbnails
+from vse.runs.rows import parts_in
 from vse.runs.run import load_run
 
 
@@ -32,7 +33,7 @@ def build_report(folder: Path, limit: int, **grading: Any) -> Report:
     for row in run.rows(**grading):
         selection.add(row)
         answers.add(row)
-        for field in (row["fields"] or {}).values():
+        for field in parts_in(row).values():
             fields.add(field)
     evaluation = run.evaluate(**grading) if answers else None
 
@@ -46,7 +47,7 @@ def build_report(folder: Path, limit: int, **grading: Any) -> Report:
     comparison = None
     if evaluation:
         ((reported, _),) = selection.methods.most_common(1)
-        comparison = _comparison(evaluation, fields if evaluation.unit == "fields" else answers, reported)
+        comparison = _comparison(evaluation, answers if evaluation.unit == "answers" else fields, reported)
 
     entry_numbers = {row["id"]: number for number, row in enumerate(rows)}
     html = _render(

@@ -36,10 +36,14 @@ def calibrate_run(
     kinds = {kind_of_part(each.name) for each in units if each.name and each.wrong is not None}
     covered = [each for each in units if not each.name or kind_of_part(each.name) in kinds]
     reported = next(iter(run.results.values())).method
-    covered, warnings = randomly_labelled(covered, list(dict.fromkeys([reported, *methods])))
+    covered, warnings = randomly_labelled(
+        covered, list(dict.fromkeys([reported, *methods])), run.answer_format.parts_key
+    )
     if unlabelled := {kind_of_part(each.name) for each in units if each.name} - kinds:
         names = one_line(", ".join(sorted(unlabelled)), 200)
-        warnings.append(f"These fields have no labels, so the policy will always abstain on them: {names}.")
+        warnings.append(
+            f"These {run.answer_format.parts_key} have no labels, so the policy will always abstain on them: {names}."
+        )
 
     settings = read_settings({}, run.manifest.settings)
     has_unproven_scores = len(methods) > 1 and bool(settings.witnesses or run.score_columns)

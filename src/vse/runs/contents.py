@@ -81,6 +81,8 @@ class RunContents:
         result = self.results[item_id]
         if not in_parts:
             return {WHOLE: result.scores}
+        if result.claims is not None:  # The stored ones, which a later release might not find again.
+            return {name: part.scores for name, part in result.parts.items()}
         names = [] if result.answer is None else self.answer_format.units_in(result.answer)
         return {name: scores for name in names if (scores := result.scores_of(name))}
 
@@ -122,7 +124,7 @@ class RunContents:
     def _put_in_own_scores(self, item_id: str, result: Assessment | ResultSummary) -> None:
         """A column has one score for an item, which each of its parts takes too."""
         own = {name: scores.get(item_id) for name, scores in self._score_columns.items()}
-        for scores in (result.scores, *(part.scores for part in (result.fields or {}).values())):
+        for scores in (result.scores, *(part.scores for part in result.parts.values())):
             scores.update(own)
 
     def _apply(self, policy: Policy) -> None:

@@ -16,7 +16,6 @@ from vse.runs.grades import grades_of
 from vse.runs.score_columns import column_named
 
 MAX_GROUPS = 200
-FIELD = "field"
 
 
 def evaluate_run(run: RunContents, by: str | None, baseline: str, seed: int, grading: Mapping[str, Any]) -> Evaluation:
@@ -29,10 +28,11 @@ def evaluate_run(run: RunContents, by: str | None, baseline: str, seed: int, gra
         baseline = ESTIMATORS.resolve(baseline).name
     outcomes = {item.id: _outcomes(run, item.id, grades) for item in graded}
     groups: dict[str, list[Outcome]] = {}
-    if grades.parts and by in (None, FIELD):
+    part = run.answer_format.part_name
+    if grades.parts and by in (None, part):
         for outcome in chain.from_iterable(outcomes.values()):
             groups.setdefault(kind_of_part(outcome.unit or ""), []).append(outcome)
-        by, groups = (FIELD, groups) if len(groups) <= MAX_GROUPS else (None, {})
+        by, groups = (part, groups) if len(groups) <= MAX_GROUPS else (None, {})
     elif by:
         for value, members in _grouped(graded, by).items():
             groups[value] = [outcome for item in members for outcome in outcomes[item.id]]
@@ -48,7 +48,7 @@ def evaluate_run(run: RunContents, by: str | None, baseline: str, seed: int, gra
         pending=run.pending,
         by=by,
         groups={value: compare(members, baseline, seed) for value, members in groups.items()},
-        unit="fields" if grades.parts else "answers",
+        unit=run.answer_format.parts_key if grades.parts else "answers",
         warnings=[*run.warnings, *grades.warnings, *_reversed_columns(run, comparison)],
     )
 

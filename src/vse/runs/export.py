@@ -12,7 +12,7 @@ from vse.runs.rows import Row
 
 Format = Literal["jsonl", "csv", "parquet"]
 ROWS_PER_GROUP = 2000
-JSON_COLUMNS = ("extra", "probabilities", "parsed", "fields", "value", "rivals")
+JSON_COLUMNS = ("extra", "probabilities", "parsed", "fields", "claims", "value", "rivals")
 _NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
 
 
@@ -58,7 +58,7 @@ def _write_parquet(rows: Iterator[Row], methods: list[str], file: BinaryIO) -> N
         "scores": arrow.struct(dict.fromkeys(methods or ["vse"], real)),
         "meanings": arrow.list_(arrow.struct({"text": text, "weight": real, "members": arrow.list_(text)})),
         "samples": arrow.list_(text),
-        **dict.fromkeys(("samples_valid", "views_used"), whole),
+        **dict.fromkeys(("samples_valid", "views_used", "start", "end"), whole),
         "warnings": arrow.list_(arrow.struct({"code": text, "message": text})),
         "usage": arrow.struct(dict.fromkeys(("requests", "prompt_tokens", "completion_tokens"), whole)),
         "reference": arrow.list_(text),
@@ -74,7 +74,7 @@ def _write_parquet(rows: Iterator[Row], methods: list[str], file: BinaryIO) -> N
 
 def _with_fixed_types(row: Row) -> Row:
     """A Parquet column has one type, which the user's own columns and a schema's fields need not."""
-    image, reference = row["image"], row["reference"]
+    image, reference = row["image"], row.get("reference")
     if reference is not None and ("field" in row or isinstance(reference, str)):
         reference = [_as_json(reference) if "field" in row else reference]
     written = {name: _as_json(row[name]) for name in JSON_COLUMNS if row.get(name) is not None}

@@ -1,17 +1,19 @@
 """The files of a run folder. A released format never changes: a change needs a new version and a migration."""
 
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Final, Literal, TypeAlias
 
 from pydantic import JsonValue
 
 from vse.answers.base.units import WHOLE, UnitName
 from vse.config.settings import fits_format_1
-from vse.core.records import Assessment, Comparisons, Draws, Item, ModelCard, Record
+from vse.core.records import Assessment, Comparisons, Draws, Item, ModelCard, Record, claim_name
 from vse.policy.policy import Policy
 
 FORMAT_VERSION: Final = 2
-"""Format 2 only adds: given answers, witnesses and other roles, scored replies and hidden states. So format 1 is read
-as it is, and what needs none of these is still written as format 1, which the first release opens too."""
+"""Format 2 only adds: given answers, witnesses and other roles, scored replies, hidden states and claims. So format 1
+is read as it is, and what needs none of these is still written as format 1, which the first release opens too."""
 
 Version: TypeAlias = Literal[1, 2]
 
@@ -75,6 +77,8 @@ class ItemRecord(RecordHead):
 
     def lowest_version(self) -> Version:
         drawn = self.evidence.values()
+        if self.result is not None and self.result.claims is not None:
+            return 2
         return 2 if any(each.scored or any(sample.hidden_states for sample in each.samples) for each in drawn) else 1
 
 
@@ -83,18 +87,28 @@ class FieldSummary(Record):
     scores: dict[str, float | None]
 
 
+class ClaimSummary(FieldSummary):
+    kind: str
+
+
 class ResultSummary(Record):
     answer: str | None
     method: str
     uncertainty: float | None
     scores: dict[str, float | None]
     fields: dict[str, FieldSummary] | None = None
+    claims: list[ClaimSummary] | None = None
+
+    @cached_property
+    def parts(self) -> Mapping[str, FieldSummary]:
+        """As in an `Assessment`."""
+        return self.fields or {claim_name(each.kind, place): each for place, each in enumerate(self.claims or ())}
 
     def scores_of(self, unit: UnitName) -> dict[str, float | None]:
         """Empty for a part that no reply had."""
         if unit is WHOLE:
             return self.scores
-        return self.fields[unit].scores if self.fields and unit in self.fields else {}
+        return self.parts[unit].scores if unit in self.parts else {}
 
 
 class RecordSummary(RecordHead):

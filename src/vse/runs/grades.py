@@ -29,7 +29,7 @@ def grades_of(
     judge_settings = read_settings(judge, base={"helper_model": run.manifest.settings["helper_model"]})
     answered = [(item, run.results[item.id].answer or "") for item in run.items if item.id in run.results]
     if labels is not None:
-        return grade_by_labels(Path(labels), answered, cutoff, has_parts=run.answer_format.has_parts)
+        return grade_by_labels(Path(labels), answered, cutoff, part=run.answer_format.part_name)
     if grading == JUDGE:
         return grade_by_judge(run.folder, answered, judge_settings)
     if grading is not None:

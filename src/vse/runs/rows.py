@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from vse.core.errors import InputError
-from vse.core.records import Assessment, FieldResult, Item
+from vse.core.records import Assessment, ClaimResult, FieldResult, Item, claim_name
 from vse.grading.grades import Grades
 from vse.runs.contents import RunContents
 from vse.runs.formats import RecordWithResult
@@ -12,6 +12,7 @@ from vse.runs.grades import grades_of
 from vse.runs.sample import random_order
 
 Row = dict[str, Any]
+CLAIM_KEYS = ("claims", "accepted_text")
 
 
 def item_rows(run: RunContents, sample: int | None, grading: Mapping[str, Any]) -> Iterator[Row]:
@@ -37,22 +38,47 @@ def field_rows(rows: Iterable[Row]) -> Iterator[Row]:
             yield where | {"field": name} | blank | result | {"error": row["error"], "extra": row["extra"]}
 
 
+def claim_rows(rows: Iterable[Row]) -> Iterator[Row]:
+    """A row for each claim of each item, with the words that make it. An item that has none keeps one row."""
+    for row in rows:
+        blank = dict.fromkeys(("words", *ClaimResult.model_fields, "correct")) | {"abstain": row["abstain"]}
+        where = {key: row[key] for key in ("id", "image", "question")}
+        for name, claim in (parts_in(row) or {None: {}}).items():
+            shown = {key: value for key, value in claim.items() if key in blank}
+            if claim:
+                answer, (first, last) = row["answer"], claim["sentence"]
+                shown |= {"words": answer[claim["start"] : claim["end"]], "sentence": answer[first:last]}
+            yield where | {"claim": name} | blank | shown | {"error": row["error"], "extra": row["extra"]}
+
+
+def parts_in(row: Row) -> dict[Any, Row]:
+    """The fields or the claims of an item's row, by name."""
+    return row["fields"] or {
+        claim_name(each["kind"], place): each for place, each in enumerate(row.get("claims") or ())
+    }
+
+
 def _row(run: RunContents, item: Item, grades: Grades, percentile: float | None) -> Row:
     record = run.index[item.id].read(RecordWithResult)
     result = run.decided(record)
-    unanswered = dict.fromkeys(Assessment.model_fields) | {"abstain": True if run.policy else None}
+    # Every row of a run has the same keys, and only a run with claims has the keys for them.
+    keys = [
+        name for name in Assessment.model_fields if name not in CLAIM_KEYS or run.answer_format.parts_key == "claims"
+    ]
+    unanswered = dict.fromkeys(keys) | {"abstain": True if run.policy else None}
     row: Row = {
         "id": item.id,
         "image": _one_or_many(item.images),
         "question": item.question,
-        **(result.model_dump() if result else unanswered),
+        **unanswered,
+        **(result.model_dump(mode="json") if result else {}),
         "percentile": percentile,
         "reference": _one_or_many(item.references),
         "correct": grades.is_correct(item.id),
         "error": record.error,
         "extra": item.extra,
     }
-    for name, part in (row["fields"] or {}).items():
+    for name, part in parts_in(row).items():
         grade = grades.parts.get(item.id, {}).get(name)
         part.update(reference=grade and grade.reference, correct=grade and grade.correct)
     return row

@@ -68,9 +68,9 @@ class Runner:
         self._check(data.items)
         stage, calls = self._driver.plan.whole, Counter[str]()
         due = list(chain.from_iterable(self._to_do(self._my_groups(data.items), stage, retry=self._retry_failed)))
-        for known in map(self._summary_of, due):
+        for item, known in zip(due, map(self._summary_of, due), strict=True):
             missing = [name for name in stage.probes if not known or known.error or name not in known.probes]
-            calls += most_calls(missing, self.settings)
+            calls += most_calls(missing, self.settings, item.answer)
         return len(due), calls
 
     def run(

@@ -116,7 +116,8 @@ def _keep_old_scores(record: ItemRecord, previous: ItemRecord | None) -> None:
         record.result, record.scored_with, record.calls = previous.result, previous.scored_with, previous.calls
     elif record.scored_with == previous.scored_with:
         record.result.scores = previous.result.scores | record.result.scores
-        for path, old in (previous.result.fields or {}).items():
-            if new := (record.result.fields or {}).get(path):
+        parts = record.result.parts
+        for path, old in previous.result.parts.items():
+            if new := parts.get(path):
                 new.scores = old.scores | new.scores
         record.calls = previous.calls | record.calls

@@ -42,6 +42,8 @@ class AskForm(Body):
     question: str
     gallery: bool = False
     """Add each sample with its view."""
+    claims: bool = False
+    """Let the model answer at length, and check each claim."""
 
 
 class CheckForm(Body):
@@ -53,6 +55,8 @@ class CheckForm(Body):
     """What was asked about it."""
     answer: str
     """The answer to check. A JSON object is checked field by field."""
+    claims: bool = False
+    """The answer is long text: check each claim."""
 
 
 class AskReply(Assessment):
@@ -74,10 +78,10 @@ def api_routes(plans: Plans, chat_plan: Plan, worker: Worker) -> APIRouter:
 
         return Job(chat_plan.varied(**body.settings(asking.settings.schema)), conversation.open, reply)
 
-    def check_job(turn: Turn, answer: str) -> Job:
+    def check_job(turn: Turn, form: CheckForm) -> Job:
         conversation = Conversation([turn])
-        checking = plan_for_answer(plans.for_checking, answer)
-        return Job(checking, lambda: replace(conversation.open(), given_answer=answer), _as_json)
+        checking = plan_for_answer(_by_claim(plans.for_checking, form.claims), form.answer)
+        return Job(checking, lambda: replace(conversation.open(), given_answer=form.answer), _as_json)
 
     @router.post("/v1/chat/completions")
     async def chat_completions(request: Request, body: ChatRequest) -> Response:
@@ -94,22 +98,23 @@ def api_routes(plans: Plans, chat_plan: Plan, worker: Worker) -> APIRouter:
         """Ask about an uploaded image, as vse ask does."""
         turn = Turn("user", [*[await each.read() for each in form.image], form.question])
         conversation = await run_in_threadpool(Conversation, [turn])
+        asking = _by_claim(plans.for_asking, form.claims)
 
         def reply(case: Case, result: Assessment) -> Response:
             shown = (
-                {"gallery": [each.model_dump() for each in gallery(plan.settings, plan.methods, case, result)]}
+                {"gallery": [each.model_dump() for each in gallery(asking.settings, asking.methods, case, result)]}
                 if form.gallery
                 else {}
             )
             return JSONResponse(result.model_dump(mode="json") | shown)
 
-        return await _reply_unless_gone(request, worker, Job(plans.for_asking, conversation.open, reply))
+        return await _reply_unless_gone(request, worker, Job(asking, conversation.open, reply))
 
     @router.post("/check", response_model=Assessment)
     async def check(request: Request, form: Annotated[CheckForm, Form(media_type="multipart/form-data")]) -> Response:
         """Check an answer from anywhere against an uploaded image, as vse check does."""
         turn = Turn("user", [*[await each.read() for each in form.image], form.question])
-        return await _reply_unless_gone(request, worker, await run_in_threadpool(check_job, turn, form.answer))
+        return await _reply_unless_gone(request, worker, await run_in_threadpool(check_job, turn, form))
 
     @router.post("/score", response_model=Assessment)
     async def score(request: Request, body: ScoreRequest) -> Response:
@@ -119,6 +124,11 @@ def api_routes(plans: Plans, chat_plan: Plan, worker: Worker) -> APIRouter:
         return await _reply_unless_gone(request, worker, job)
 
     return router
+
+
+def _by_claim(plan: Plan, is_wanted: bool) -> Plan:
+    """The server's other methods are for its own format."""
+    return plan.varied(claims=True, methods=[]) if is_wanted and "claims" not in plan.settings.format_options else plan
 
 
 def _as_json(_: Case, result: Assessment) -> Response:

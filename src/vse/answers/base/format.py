@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
-from vse.answers.base.units import WHOLE, Unit, UnitGrade, UnitName
+from vse.answers.base.units import WHOLE, Claim, Unit, UnitGrade, UnitName
 from vse.config.sampling import SHORT_ANSWER_INSTRUCTION
-from vse.core.records import Draws, Item, Sample
+from vse.core.records import Draws, Item, PartsKey, Sample
 
 GIVEN_SAMPLE_KEYS = ("text", "logprobs", "entropies")
 """The keys of an object that wraps a given sample's text with its token statistics."""
@@ -53,12 +53,21 @@ class AnswerFormat:
     grading: ClassVar[FormatGrading | None] = None
     """None leaves grading to the data set's rule for texts. Otherwise `grade` is used."""
     has_parts: ClassVar[bool] = False
-    """Whether `units` gives named parts, which results list under `fields`, and not the whole answer."""
+    """Whether `units` gives named parts, and not the whole answer."""
+    parts_key: ClassVar[PartsKey] = "fields"
+    """Under which a result lists them."""
+    own_method: ClassVar[str | None] = None
+    """The default method of a format whose units the usual methods cannot score. Others must then name the format."""
     uses_distance_model: ClassVar[bool] = True
 
     def __init__(self, value: Any = None) -> None:
         self.value = value
         """That of the option, as `read_option` returned it."""
+
+    @property
+    def part_name(self) -> str | None:
+        """What tables call one part: "field" or "claim"."""
+        return self.parts_key.removesuffix("s") if self.has_parts else None
 
     # The option.
 
@@ -130,6 +139,10 @@ class AnswerFormat:
     def units_in(self, answer: str) -> list[UnitName]:
         """The units that an answer has itself, as opposed to those that only other samples have."""
         return [unit.name for unit in self.units("", Sample(text=answer), [answer])]
+
+    def claims_in(self, answer: str) -> list[Claim]:
+        """What an answer says about the image, where the format checks that."""
+        return []
 
     def more_results(self, answer: str | None, samples: Draws | None) -> dict[str, Any]:
         """Values for the fields of `Assessment` that only this format fills."""

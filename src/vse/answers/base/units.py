@@ -7,7 +7,7 @@ from typing import Final, TypeAlias
 
 from pydantic import JsonValue
 
-from vse.core.records import Sample
+from vse.core.records import ClaimKind, Sample
 
 UnitName: TypeAlias = str | None
 WHOLE: Final = None
@@ -25,6 +25,23 @@ class Reading:
     """Whether other words may mean the same, which only a distance can tell."""
 
 
+@dataclass(frozen=True)
+class Claim:
+    """One thing that a text says about the image."""
+
+    text: str
+    """As a sentence of its own."""
+    kind: ClaimKind
+    start: int
+    end: int
+    """Offsets into the text, around the words that make the claim."""
+    sentence: tuple[int, int]
+    question: str
+    """To be answered with yes or no by a model that looks at the image."""
+    denies: bool = False
+    """Whether the claim is that the answer is no."""
+
+
 def _no_tokens(sample: Sample) -> None:
     return None
 
@@ -40,6 +57,8 @@ class Unit:
     """For a part: what each reply says about it, by the reply's text."""
     tokens_in: Callable[[Sample], slice | None] = _no_tokens
     """For a part: which of a reply's tokens spell it, if that is known."""
+    claim: Claim | None = None
+    """For a part that is checked against the image, and not compared with other replies."""
 
     @classmethod
     def part(

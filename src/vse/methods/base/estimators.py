@@ -54,7 +54,8 @@ def estimator(
         needs: The probes that it reads, and "distance" or "token-probabilities" if it uses those.
         range: The values that it can take, in words, for `vse methods`.
         variants: Parameter settings such as "views=clean" that `--methods all` computes besides the default.
-        formats: The answer formats that it can score, such as "text", "choices" or "json". By default, all.
+        formats: The answer formats that it can score, such as "text", "choices", "json" or "claims". By
+            default, all but "claims".
     """
 
     def register(function: EstimatorFunction) -> EstimatorFunction:
@@ -73,27 +74,31 @@ def estimator(
 
 
 def blend(
-    name: str, *, parts: Callable[[Settings], Sequence[str]], range: str
+    name: str, *, parts: Callable[[Settings], Sequence[str]], range: str, formats: Sequence[str] = ()
 ) -> Callable[[EstimatorFunction], EstimatorFunction]:
     """Register a function of the evidence and `parts`, the names of the methods that it joins.
 
-    Results show the parts' scores beside its own, so that a policy can learn other weights for them.
+    Where it has several, results show their scores beside its own, so that a policy can learn other weights for them.
     """
 
     def register(function: EstimatorFunction) -> EstimatorFunction:
         ESTIMATORS.add(
-            Estimator(name=name, function=function, needs=(), range=range, variants=(), formats=(), parts=parts)
+            Estimator(
+                name=name, function=function, needs=(), range=range, variants=(), formats=tuple(formats), parts=parts
+            )
         )
         return function
 
     return register
 
 
-def blend_part(name: str, *, needs: Sequence[str]) -> Callable[[EstimatorFunction], EstimatorFunction]:
+def blend_part(
+    name: str, *, needs: Sequence[str], formats: Sequence[str] = ()
+) -> Callable[[EstimatorFunction], EstimatorFunction]:
     """Register an estimator for a blend to use. Its scores run from 0 to 1."""
 
     def register(function: EstimatorFunction) -> EstimatorFunction:
-        common: dict[str, Any] = {"range": "0 to 1", "variants": (), "formats": ()}
+        common: dict[str, Any] = {"range": "0 to 1", "variants": (), "formats": tuple(formats)}
         ESTIMATORS.add(Estimator(name=name, function=function, needs=tuple(needs), is_part=True, **common))
         return function
 

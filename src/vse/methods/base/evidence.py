@@ -1,15 +1,18 @@
 """What an estimator is given."""
 
-from collections.abc import Mapping, Sequence
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
+from vse.answers.base.units import Claim
 from vse.core.arrays import Floats, unpack_vector
 from vse.core.records import ANSWER, Draws, Sample
 from vse.meaning.clusters import Cluster
 from vse.meaning.comparer import ENTAILMENT, Comparer
 from vse.methods.base.probes import PROBES
+
+Reading = TypeVar("Reading")
 
 
 class NoScore(Exception):
@@ -23,8 +26,20 @@ class Evidence:
     with a null score and a warning; it need not check.
     """
 
-    def __init__(self, question: str, draws: Mapping[str, Draws], comparer: Comparer, *, is_whole: bool = True) -> None:
+    def __init__(
+        self,
+        question: str,
+        draws: Mapping[str, Draws],
+        comparer: Comparer,
+        *,
+        is_whole: bool = True,
+        claim: Claim | None = None,
+        shared: dict[object, Any] | None = None,
+    ) -> None:
         self.question = question
+        self.claim = claim
+        """Where the answer is long text: the claim that is being scored."""
+        self._shared = {} if shared is None else shared
         self.is_whole = is_whole
         """False where the evidence has been cut down to one part of the answer, such as a field."""
         self._draws = draws
@@ -58,6 +73,12 @@ class Evidence:
         if not all(packed):
             raise NoScore(f"the samples of the probe {probe} have no hidden states of the layer {layer!r}")
         return np.array([unpack_vector(each) for each in packed if each])
+
+    def read_once(self, probe: str, read: Callable[[Draws], Reading]) -> Reading:
+        """What a function makes of all that a probe gathered. It is called once, however many parts the answer has."""
+        if (probe, read) not in self._shared:
+            self._shared[probe, read] = read(self._draws_of(probe))
+        return cast(Reading, self._shared[probe, read])
 
     def is_literal(self, text: str) -> bool:
         """Whether a text, such as a choice or a number in a JSON answer, means the same only as itself."""

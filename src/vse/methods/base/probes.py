@@ -18,7 +18,16 @@ from vse.models.backends import capabilities_of
 from vse.models.capabilities import Capabilities, Capability
 from vse.models.roles import specs_by_role
 
-Calls: TypeAlias = int | Literal["views"] | Callable[[Settings], int]
+
+@dataclass(frozen=True)
+class CallsByAnswer:
+    """The calls of a probe that depend on the answer under test, and on what its model can do."""
+
+    count: Callable[[Settings, Capabilities, str | None], int]
+    """The answer is None while it is not known."""
+
+
+Calls: TypeAlias = int | Literal["views"] | Callable[[Settings], int] | CallsByAnswer
 BacksAnswer: TypeAlias = Callable[[Any, Sequence[str]], Sequence[bool]]
 ProbeFunction = TypeVar("ProbeFunction", bound=Callable[..., Any])
 
@@ -37,7 +46,9 @@ class Probe(Entry):
     judges_whole_answers: bool
     backs_answer: BacksAnswer | None
 
-    def most_calls(self, settings: Settings) -> int:
+    def most_calls(self, settings: Settings, capabilities: Capabilities, answer: str | None) -> int:
+        if isinstance(self.calls, CallsByAnswer):
+            return self.calls.count(settings, capabilities, answer)
         if isinstance(self.calls, str):
             return settings.views
         return self.calls(settings) if callable(self.calls) else self.calls
@@ -123,11 +134,12 @@ def with_prerequisites(names: Iterable[str], _trail: tuple[str, ...] = ()) -> li
     return list(dict.fromkeys(ordered))
 
 
-def most_calls(probes: Iterable[str], settings: Settings) -> Counter[str]:
-    """The calls that these probes take for one item at most, by role."""
+def most_calls(probes: Iterable[str], settings: Settings, answer: str | None = None) -> Counter[str]:
+    """The calls that these probes take for one item at most, by role. `answer` is the one under test, if it is known."""
     calls: Counter[str] = Counter()
     models = specs_by_role(settings, settings.temperature, {})
     for entry in map(probe_named, probes):
-        if entry.asks not in models or entry.requires <= capabilities_of(models[entry.asks]):
-            calls[entry.asks] += entry.most_calls(settings)
+        capabilities = capabilities_of(models[entry.asks]) if entry.asks in models else frozenset(Capability)
+        if entry.requires <= capabilities:
+            calls[entry.asks] += entry.most_calls(settings, capabilities, answer)
     return calls

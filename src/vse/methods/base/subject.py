@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from vse.answers.base.format import AnswerFormat
+from vse.answers.base.units import Claim
 from vse.answers.selection import format_of
 from vse.config.sampling import SamplingSettings
 from vse.config.settings import Settings
@@ -14,6 +15,7 @@ from vse.core.records import ANSWER, Draws, Sample
 from vse.media.views import FEATURE_NOISE, PERTURBATIONS, REGION_NOISES, Region, View
 from vse.methods.base.probes import PROBES
 from vse.methods.base.regions import NoRegion, find_region
+from vse.models.capabilities import Capabilities
 from vse.models.contract import Message, Request
 
 
@@ -28,6 +30,8 @@ class Subject:
     _evidence: Mapping[str, Draws] = field(repr=False)
     _asks_for_answers: bool | None = field(default=None, repr=False)
     """What the probe declared as `answers`."""
+    capabilities: Capabilities = frozenset()
+    """What the model that will get the requests can do."""
 
     def samples(self, probe: str) -> list[Sample]:
         """The samples of a probe named in `needs`, the invalid ones included."""
@@ -64,11 +68,13 @@ class Subject:
         max_tokens: int | None = None,
         continuations: Sequence[str] = (),
         hidden_states: bool = False,
+        choices: Sequence[str] = (),
     ) -> Request:
         """A chat whose turns alternate between user and assistant. With no turns, the question is asked as usual.
 
         With `continuations` the model writes nothing: each is a reply to score, and comes back as a sample with
         its token probabilities. With `hidden_states` each sample carries the model's states at its last token.
+        `choices` are the only replies allowed, to a question of the probe's own.
         """
         if isinstance(continuations, str) or not all(isinstance(each, str) for each in continuations):
             raise InputError("The continuations must be a list of texts.")
@@ -81,7 +87,7 @@ class Subject:
         messages += [Message("user" if place % 2 else "assistant", (text,)) for place, text in enumerate(later)]
         temperature = self.settings.temperature if temperature is None else temperature
         request = Request(tuple(messages), view, samples, temperature, max_tokens or self.settings.max_tokens)
-        request = replace(request, hidden_states=hidden_states)
+        request = replace(request, hidden_states=hidden_states, choices=tuple(choices))
         if continuations:
             in_format = self._format.has_rules and self._asks_for_answers is True
             return replace(request, continuations=tuple(continuations), in_format=in_format)
@@ -93,6 +99,10 @@ class Subject:
     def prompt(self, question: str | None = None) -> str:
         """A question, by default the item's, followed by what the answer format asks for and the instruction."""
         return "\n".join(filter(None, (question or self.question, self._closing)))
+
+    def claims(self) -> list[Claim]:
+        """Those that the answer under test makes, if it is long text."""
+        return self._format.claims_in(self.samples(ANSWER)[0].text)
 
     def spellings(self, answer: str) -> list[str]:
         """The replies that a model would write if it meant an answer, to give as `continuations`."""

@@ -29,13 +29,20 @@ function card(entry, pictures, { blind = false, place = null } = {}) {
     element("h3", {}, written(entry.question)),
     !answered && element("p", { class: "notice" }, "Failed: ", written(entry.error)),
     answered && !entry.fields.length && facts([["Answer", entry.answer], ["Reference", entry.reference]]),
+    entry.pieces && markedText(entry.pieces, blind),
     answered && !blind && judgement(entry),
-    entry.fields.map((field) => fieldRow(field, blind)),
+    !blind && entry.accepted_text && facts([["Accepted text", entry.accepted_text]]),
+    entry.fields.map((field) => fieldRow(field, blind, partName(entry))),
     entry.mark !== null && markButtons(entry.mark, `Mark the answer of ${entry.id}`),
     answered && !blind && details(entry),
   );
   const figures = element("div", { class: "pictures" }, entry.pictures.map((number) => figure(pictures[number])));
   return element("li", { class: "card" }, figures, body);
+}
+
+function markedText(pieces, blind) {
+  const piece = ([text, isDoubtful]) => (isDoubtful && !blind ? element("mark", { title: "Doubtful" }, text) : text);
+  return element("p", { class: "written", dir: "auto" }, pieces.map(piece));
 }
 
 function figure({ name, source, original, problem }) {
@@ -85,15 +92,15 @@ function bars(title, shares) {
   return shares.length && element("div", { class: "bars" }, element("p", { class: "quiet" }, title), leading, folded);
 }
 
-function fieldRow(field, blind) {
+function fieldRow(field, blind, what) {
   const support = field.support !== null && badge(`Support ${percent(field.support)}`);
   return element(
     "div",
-    { class: "field" },
+    { class: `field ${what}-row` },
     facts([[written(field.path), field.value], ["Reference", field.reference]]),
     !blind && element("p", { class: "badges" }, badge(score(field.uncertainty), "score"), support, verdicts(field)),
     !blind && bars("Rival values", field.rivals),
-    markButtons(field.mark, `Mark the field ${field.path}`),
+    markButtons(field.mark, `Mark the ${what} ${field.path}`),
   );
 }
 

@@ -38,15 +38,17 @@ class Marks extends EventTarget {
 
   labels(entries) {
     return entries
-      .flatMap((entry) => markables(entry).map(({ path, mark }) => ({ id: entry.id, field: path, correct: this.get(mark) })))
+      .flatMap((entry) => markables(entry).map(({ path, mark }) => ({ id: entry.id, [partName(entry)]: path, correct: this.get(mark) })))
       .filter(({ correct }) => correct !== null);
   }
 }
 
-// What there is to mark on an item: each field, or the whole answer, or nothing if it failed.
+// What there is to mark on an item: each field or claim, or the whole answer, or nothing if it failed.
 function markables(entry) {
   return entry.mark === null ? entry.fields : [entry];
 }
+
+const partName = (entry) => (entry.pieces ? "claim" : "field");
 
 // JSON Lines keeps any id exactly, and no spreadsheet runs it as a formula.
 function saveLabels(labels, name) {

@@ -19,20 +19,45 @@ function fact(name, value, note = "", alarming = false) {
 
 function facts(result) {
   const listed = [
-    fact("Answer", result.answer),
+    ...(result.claims ? [] : [fact("Answer", result.answer)]),
     fact("Uncertainty", score(result.uncertainty), `${result.method}; higher is less trustworthy`),
   ];
   if (result.answer_support !== null) {
     listed.push(fact("Support", percent(result.answer_support), `of ${result.samples_valid} samples agree`));
   }
   if (typeof result.abstain === "boolean") {
-    listed.splice(1, 0, fact("Policy", result.abstain ? "Abstain" : "Accept", chance(result), result.abstain));
+    listed.splice(result.claims ? 0 : 1, 0, fact("Policy", result.abstain ? "Abstain" : "Accept", chance(result), result.abstain));
   }
   for (const [name, field] of Object.entries(result.fields ?? {})) {
     const note = ["uncertainty of this field", chance(field), field.abstain && "abstain"].filter(Boolean).join("; ");
     listed.push(fact(name, score(field.uncertainty), note, field.abstain));
   }
+  if (typeof result.accepted_text === "string") listed.push(fact("Accepted text", "", result.accepted_text || "(none)"));
   return listed;
+}
+
+const isDoubtful = ({ uncertainty, abstain }) => abstain ?? (uncertainty === null || uncertainty >= 0.5);
+
+function markedText({ answer, claims }) {
+  const characters = [...answer]; // Offsets count characters, and JavaScript's own count an emoji twice.
+  const isMarked = characters.map(() => false);
+  for (const { start, end } of claims.filter(isDoubtful)) isMarked.fill(true, start, end);
+  const pieces = [];
+  for (let start = 0, end = 1; end <= characters.length; end++) {
+    if (isMarked[end] === isMarked[start]) continue;
+    const text = characters.slice(start, end).join("");
+    pieces.push(isMarked[start] ? element("mark", { title: "Doubtful" }, text) : text);
+    start = end;
+  }
+  return pieces;
+}
+
+function claimRows({ claims }) {
+  const row = (tag, ...cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+  const distinct = [...new Map(claims.map((claim) => [claim.text, claim])).values()];
+  distinct.sort((one, other) => (other.uncertainty ?? 1) - (one.uncertainty ?? 1));
+  const doubt = (claim) => score(claim.uncertainty) + (claim.abstain ? " (abstain)" : "");
+  return [row("th", "Claim", "Kind", "Uncertainty"), ...distinct.map((claim) => row("td", claim.text, claim.kind, doubt(claim)))];
 }
 
 function figure(sample) {
@@ -67,6 +92,9 @@ function samplesTitle({ gallery }) {
 function show({ progress = "", error = "", result = null }) {
   byId("progress").textContent = progress;
   byId("error").textContent = error;
+  byId("text").replaceChildren(...(result?.claims ? markedText(result) : []));
+  byId("claims").hidden = !result?.claims?.length;
+  byId("claims").replaceChildren(...(result?.claims ? claimRows(result) : []));
   byId("summary").replaceChildren(...(result ? facts(result) : []));
   byId("warnings").replaceChildren(...(result?.warnings ?? []).map(({ message }) => element("li", {}, message)));
   byId("samples-title").hidden = !result?.gallery.length;
@@ -79,6 +107,7 @@ async function fetchResult(signal) {
   body.append("image", byId("image").files[0]);
   body.append("question", byId("question").value);
   body.append("gallery", "true");
+  if (byId("by-claim").checked) body.append("claims", "true");
   const headers = byId("key").value ? { Authorization: `Bearer ${byId("key").value}` } : {};
   const response = await fetch("ask", { method: "POST", body, headers, signal });
   if (response.status === 401) {

@@ -1,0 +1,1 @@
+"""Long text, such as a caption, which is scored claim by claim."""
