@@ -30,13 +30,23 @@ PLACE = r"(?P<place>on|in|under|behind|in front of|next to|above|on top of)"
 # The kind of claim, the question, the answers that fit, and the statement.
 PATTERNS = [
     ("attribute", rf"what colou?r (?P<be>is|are) the {THING}", COLOURS, "The {thing} {be} {answer}."),
-    ("count", rf"how many {THING}{SHOWN}(?: in (?:the|this) (?:picture|photo|image))?", "[2-9]", "There are {answer} {thing}."),
+    (
+        "count",
+        rf"how many {THING}{SHOWN}(?: in (?:the|this) (?:picture|photo|image))?",
+        "[2-9]",
+        "There are {answer} {thing}.",
+    ),
     ("relation", rf"what is {PLACE} the {THING}", WORDS, "The {answer} is {place} the {thing}."),
-    ("relation", rf"what (?P<be>is|are) the {THING} (?:\w+ing )?{PLACE}", WORDS, "The {thing} {be} {place} the {answer}."),
+    (
+        "relation",
+        rf"what (?P<be>is|are) the {THING} (?:\w+ing )?{PLACE}",
+        WORDS,
+        "The {thing} {be} {place} the {answer}.",
+    ),
     ("relation", rf"where (?P<be>is|are) the {THING}", r"(?:on|in|under|behind) \w+", "The {thing} {be} {answer}."),
     ("action", rf"what (?P<be>is|are) the {THING} doing", r"\w+ing(?: \w+)?", "The {thing} {be} {answer}."),
     ("action", rf"what (?P<be>is|are) the {THING} (?P<verb>\w+ing)", WORDS, "The {thing} {be} {verb} the {answer}."),
-]  # fmt: skip
+]
 # People's yes or no to these makes a true statement or a false one with no altering.
 YES_OR_NO = [
     ("relation", rf"(?P<be>is|are) the {THING} (?P<rest>{PLACE} (?:the|a) [a-z ]+)"),

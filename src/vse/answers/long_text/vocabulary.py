@@ -40,9 +40,10 @@ NOT_THINGS = PLACES | _words("""
     everything one other another rest focus subject aspect effect sense feel feeling mood atmosphere vibe essence tone
     touch look style design theme beauty charm joy fun pleasure comfort energy interest spirit life way manner time
     moment day hour turn use purpose order case fact addition progress process action activity event task effort skill
-    strategy ability use size shape color colour shade height level angle perspective contrast depth pattern viewer
-    caption description text word letter work play enjoyment control help care match game sport sports trip journey adventure break
-    friendship relationship companionship sportsmanship outcome flight spectacle name age mid-air motion ride need leisure
+    strategy ability size shape color colour shade height level angle perspective contrast depth pattern viewer caption
+    description text word letter work play enjoyment control help care match game sport sports trip journey adventure
+    break friendship relationship companionship sportsmanship outcome flight spectacle name age mid-air motion ride need
+    leisure
 """)
 ABSTRACT_ENDINGS = ("ness", "ism", "ity", "ence", "ance", "ency", "ancy", "tion", "sion", "ment")
 CONCRETE_DESPITE_ENDING = _words("""
@@ -57,7 +58,8 @@ VISIBLE_QUALITIES = _words("""
     bright light-colored dark-colored colorful colourful striped spotted checkered plaid
     big large small little tiny huge giant oversized tall short long wide narrow thin thick round square rectangular
     wooden metal metallic plastic leather concrete brick ceramic stainless grassy snowy sandy rocky cloudy sunny
-    young old older younger elderly new modern vintage antique empty full open closed wet dry clean dirty broken ripe bald
+    young old older younger elderly new modern vintage antique empty full open closed
+    wet dry clean dirty broken ripe bald
 """)
 # Adjectives of mood, rank and place in the picture, which claim nothing that can be seen.
 VAGUE = _words("""

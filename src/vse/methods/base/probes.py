@@ -135,7 +135,7 @@ def with_prerequisites(names: Iterable[str], _trail: tuple[str, ...] = ()) -> li
 
 
 def most_calls(probes: Iterable[str], settings: Settings, answer: str | None = None) -> Counter[str]:
-    """The calls that these probes take for one item at most, by role. `answer` is the one under test, if it is known."""
+    """The calls that these probes take for one item at most, by role. `answer` is the one under test, if known."""
     calls: Counter[str] = Counter()
     models = specs_by_role(settings, settings.temperature, {})
     for entry in map(probe_named, probes):
