@@ -44,7 +44,7 @@ class World:
 WORLDS = {
     "errors gather in hard images": World(-2, 1.5),
     "one image in twenty fools the checker": World(-2, 1.5, share_fooled=0.05),
-    "one in nine does, so that no threshold is valid": World(-4, 1, share_fooled=0.11),
+    "one in five does, so that no threshold is valid": World(-4, 1, share_fooled=0.21),
 }
 
 
@@ -99,8 +99,8 @@ def on_real_descriptions(rows: list[dict[str, Any]], max_error: float) -> dict[s
 def main() -> None:
     simulated = {
         name: {
-            images: {what: mean_with_interval(each) for what, each in simulate(world, images, 0.1, REPEATS).items()}
-            for images in (100, 500)
+            images: {what: mean_with_interval(each) for what, each in simulate(world, images, 0.2, REPEATS).items()}
+            for images in (100, 300)
         }
         for name, world in WORLDS.items()
     }

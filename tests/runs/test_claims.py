@@ -78,4 +78,6 @@ def test_a_stored_run_with_claims_opens_and_is_scored_again(cli, tmp_path):
 
 @pytest.mark.parametrize("world", WORLDS)
 def test_the_guarantee_holds_when_an_images_claims_go_wrong_together(world):
-    assert simulate(WORLDS[world], 150, 0.1, repeats=60)["broken"].mean() <= 0.1
+    outcome = simulate(WORLDS[world], 200, 0.2, repeats=40)
+    assert outcome["broken"].mean() <= 0.1
+    assert (outcome["coverage"].mean() > 0.3) == ("no threshold" not in world)
