@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import mean_with_interval, save
+from benchmarks.common import auroc_with_interval, mean_with_interval, save
 from benchmarks.detection import RESULTS
 from benchmarks.detection.evidence import SUBSETS, photograph
 from vse.core.arrays import Floats
@@ -19,7 +19,6 @@ from vse.grading.matching import aokvqa
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import plan_from_options
-from vse.stats.metrics import bootstrap, interval
 
 WORDY_FORMS = {"lead-in": "The answer is {}.", "sentence": "I think that what we see here is {}, going by the picture."}
 WORDY_QUESTIONS = 100
@@ -47,10 +46,9 @@ def scores_of(driver: Driver, item: Item, answers: Sequence[str]) -> list[float 
 
 
 def auroc(right: Floats, wrong: Floats, items: Sequence[Item]) -> dict[str, Any]:
-    images = np.unique([photograph(item) for item in items], return_inverse=True)[1]
-    is_wrong = np.repeat([False, True], len(items))
-    values = bootstrap(np.concatenate([right, wrong]), is_wrong, np.tile(images, 2), 2000)["auroc"]
-    return {"auroc": round(float(values[0]), 3), "ci": np.round(interval(values), 3).tolist(), "questions": len(items)}
+    images, is_wrong = [photograph(item) for item in items], np.repeat([False, True], len(items))
+    found = auroc_with_interval(np.concatenate([right, wrong]), is_wrong, images * 2)
+    return {"auroc": found["auroc"], "ci": found["ci"], "questions": len(items)}
 
 
 def main() -> None:

@@ -41,11 +41,11 @@ def export(
     opened = RunContents(run, policy)
     rows = item_rows(opened, sample, {"grading": grading, "cutoff": cutoff, "labels": labels, **judge})
     if by_field:
-        if not opened.answer_format.has_parts or opened.answer_format.parts_key != "fields":
+        if opened.answer_format.part_name != "field":
             raise InputError("--fields needs a run that was made with --schema.")
         rows = field_rows(rows)
     if by_claim:
-        if opened.answer_format.parts_key != "claims":
+        if opened.answer_format.part_name != "claim":
             raise InputError("--claims needs a run that was made with --claims.")
         rows = claim_rows(rows)
     for message in opened.warnings:

@@ -15,7 +15,7 @@ from vse.answers.base.units import Claim
 from vse.answers.selection import format_of
 from vse.config.models import VISION
 from vse.config.settings import Settings
-from vse.core.records import ANSWER, Draws, Sample
+from vse.core.records import ANSWER, Draws, Sample, is_enough
 from vse.methods.base.estimators import ESTIMATORS, blend, blend_part
 from vse.methods.base.evidence import Evidence, NoScore
 from vse.methods.base.probes import CallsByAnswer, probe
@@ -99,7 +99,7 @@ def _chances_of_no(draws: Draws) -> dict[str, float | str]:
                 verdicts[number].append(chance)
         for written, question in _LISTED_QUESTION.findall(prompt):
             given = verdicts[int(written)]
-            chances[_single_prompt(question)] = fmean(given) if 2 * len(given) >= size else problem
+            chances[_single_prompt(question)] = fmean(given) if is_enough(len(given), size) else problem
     return chances
 
 

@@ -23,8 +23,8 @@ def item_rows(run: RunContents, sample: int | None, grading: Mapping[str, Any]) 
             raise InputError("--sample must be at least 1.")
         by_id = {item.id: item for item in items}
         items = [by_id[key] for key in random_order(run.results)[:sample]]
-    grades, ranks = grades_of(run, **grading), run.percentiles()
-    return (_row(run, item, grades, ranks.get(item.id)) for item in items)
+    grades, ranks, unanswered = grades_of(run, **grading), run.percentiles(), _unanswered(run)
+    return (_row(run, item, grades, ranks.get(item.id), unanswered) for item in items)
 
 
 def field_rows(rows: Iterable[Row]) -> Iterator[Row]:
@@ -58,14 +58,16 @@ def parts_in(row: Row) -> dict[Any, Row]:
     }
 
 
-def _row(run: RunContents, item: Item, grades: Grades, percentile: float | None) -> Row:
+def _unanswered(run: RunContents) -> Row:
+    """The result of an item that has none. Every row has these keys, and only a run with claims has those for them."""
+    left_out = () if run.answer_format.part_name == "claim" else CLAIM_KEYS
+    keys = [name for name in Assessment.model_fields if name not in left_out]
+    return dict.fromkeys(keys) | {"abstain": True if run.policy else None}
+
+
+def _row(run: RunContents, item: Item, grades: Grades, percentile: float | None, unanswered: Row) -> Row:
     record = run.index[item.id].read(RecordWithResult)
     result = run.decided(record)
-    # Every row of a run has the same keys, and only a run with claims has the keys for them.
-    keys = [
-        name for name in Assessment.model_fields if name not in CLAIM_KEYS or run.answer_format.parts_key == "claims"
-    ]
-    unanswered = dict.fromkeys(keys) | {"abstain": True if run.policy else None}
     row: Row = {
         "id": item.id,
         "image": _one_or_many(item.images),
