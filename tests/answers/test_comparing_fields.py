@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 import vse
 from tests.support.fakes import TableModel, write_rows
+from vse.answers.base.json_tokens import FieldTokens
 from vse.answers.json_fields.paths import path_name
-from vse.answers.json_fields.tokens import FieldTokens
 from vse.core.json_values import leaves
 from vse.models import pool
 

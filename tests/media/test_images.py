@@ -117,9 +117,7 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         open_picture(tmp_path / "huge.png")
 
 
-@pytest.mark.parametrize(
-    "source", [None, 3, np.zeros(5), np.zeros((0, 4)), np.full((4, 4), np.nan), "https://x.invalid/a"]
-)
+@pytest.mark.parametrize("source", [None, 3, np.zeros(5), np.zeros((0, 4)), np.full((4, 4), np.nan), "http://"])
 def test_what_is_no_image_is_refused(source):
     with pytest.raises(vse.InputError, match="Cannot read the image"):
         open_picture(source)

@@ -19,6 +19,7 @@ from vse.grading.grades import JUDGE
 from vse.grading.rules import grade_by_rule
 from vse.meaning.comparer import Comparer
 from vse.meaning.contract import distance_model_key
+from vse.media.documents import sources_of
 from vse.methods.base.estimators import ESTIMATORS
 from vse.methods.base.subject import Subject
 from vse.models.backends import capabilities_of
@@ -135,7 +136,7 @@ class Workspace:
         key = (*name, seen.image, seen.record.question_digest)
         if (value := self._measures.get(key)) is None:
             item = seen.item
-            case = Case(item.question, item.images, own_format=own_format(item), evidence=seen.record.evidence)
+            case = Case(item.question, sources_of(item), own_format=own_format(item), evidence=seen.record.evidence)
             try:
                 case.open_images()
             except InputError as error:

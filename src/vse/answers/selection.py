@@ -13,7 +13,7 @@ from vse.config.options import defaults_under, is_set, make_settings
 from vse.config.scoring import AUTO
 from vse.config.settings import Settings, option_name
 from vse.core.errors import InputError
-from vse.core.json_values import parse_json
+from vse.core.json_values import json_in, parse_json
 from vse.core.records import Item
 from vse.core.text_files import read_text
 
@@ -71,7 +71,7 @@ def format_shown_by(texts: Sequence[str]) -> dict[str, Any]:
 
 def format_like(answer: str) -> dict[str, Any]:
     """The format option under which a checker writes answers like a given one."""
-    return {"schema": schema_like(parse_json(answer))} if are_mostly_objects([answer]) else {}
+    return {"schema": schema_like(parse_json(json_in(answer)))} if are_mostly_objects([answer]) else {}
 
 
 def _refuse_two_formats(names: set[str]) -> None:

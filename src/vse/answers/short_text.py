@@ -1,7 +1,11 @@
 """A word or a phrase: the format that applies when the user chooses none."""
 
+import re
+
 from vse.answers.base.format import AnswerFormat, answer_format
 from vse.meaning.short_forms import short_forms, spellings_of
+
+_ASKS_FOR_A_FEW_WORDS = re.compile(r"\b(?:(?:single|one|few)[ -]words?|phrase|short answer)\b", re.IGNORECASE)
 
 
 @answer_format
@@ -13,3 +17,6 @@ class ShortText(AnswerFormat):
     def spellings(self, question: str, answer: str) -> list[str]:
         """Its own, and those of the short replies that it stands for, so that a wordy answer loses nothing."""
         return list(dict.fromkeys(each for form in short_forms(question, answer) for each in spellings_of(form)))
+
+    def is_meant_to_be_short(self, instruction: str) -> bool:
+        return _ASKS_FOR_A_FEW_WORDS.search(instruction) is not None

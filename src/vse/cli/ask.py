@@ -11,7 +11,7 @@ from vse.pipeline.assessor import Assessor
 
 @with_settings(ALL_SETTINGS)
 def ask(
-    image: Annotated[str, typer.Argument(help="An image file.")],
+    image: Annotated[list[str], typer.Argument(help="An image or a PDF, or several.")],
     question: Annotated[str, typer.Argument(help="What to ask about it.")],
     as_json: Json = False,
     policy: PolicyFile = None,

@@ -11,7 +11,7 @@ from vse.pipeline.assessor import Assessor
 
 @with_settings(ALL_SETTINGS)
 def check(
-    image: Annotated[str, typer.Argument(help="An image file.")],
+    image: Annotated[list[str], typer.Argument(help="An image or a PDF, or several.")],
     question: Annotated[str, typer.Argument(help="What was asked about it.")],
     answer: Annotated[str, typer.Argument(help="The answer to check. --model is the model that checks it.")],
     as_json: Json = False,

@@ -1,19 +1,28 @@
 """`vse export`"""
 
 import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any, cast, get_args
+from typing import Annotated, Any, BinaryIO, Literal, cast, get_args
 
 import typer
 
-from vse.cli.messages import warn
+from vse.cli.jobs import SOME_FAILED
+from vse.cli.messages import say, warn
 from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Labels, PolicyFile, with_settings
+from vse.core.cache import cache_path
 from vse.core.errors import InputError
 from vse.core.files import replacing
 from vse.runs.contents import RunContents
 from vse.runs.export import Format, write_rows
 from vse.runs.folder import RunFolder
-from vse.runs.rows import claim_rows, field_rows, item_rows
+from vse.runs.grades import grades_of
+from vse.runs.kept_labels import KeptLabels
+from vse.runs.label_studio import as_project
+from vse.runs.rows import Row, claim_rows, field_rows, graded_rows
+
+AnyFormat = Literal["jsonl", "csv", "parquet", "xlsx", "tsv", "json", "label-studio"]
 
 
 @with_settings(JUDGE_SETTINGS)
@@ -21,7 +30,8 @@ def export(
     run: Annotated[Path, typer.Argument(help="A run folder.")],
     out: Annotated[Path | None, typer.Option(help="A file to write, in place of standard output.")] = None,
     form: Annotated[
-        Format | None, typer.Option("--format", help="By default the ending of --out, or else jsonl.")
+        AnyFormat | None,
+        typer.Option("--format", help="By default the ending of --out, or else jsonl. For Excel, use xlsx."),
     ] = None,
     by_field: Annotated[bool, typer.Option("--fields", help="With a schema: a row for each field.")] = False,
     by_claim: Annotated[bool, typer.Option("--claims", help="For long text: a row for each claim.")] = False,
@@ -31,27 +41,59 @@ def export(
     cutoff: Cutoff = None,
     labels: Labels = None,
     **judge: Any,
-) -> None:
-    ending = out.suffix.lower().removeprefix(".") if out else ""
-    form = form or cast(Format, ending if ending in get_args(Format) else "jsonl")
-    if out is None and form == "parquet" and sys.stdout.isatty():
-        raise InputError("Parquet is not for reading in a terminal; give a file with --out.")
+) -> int:
+    if out is None and form in ("parquet", "xlsx") and sys.stdout.isatty():
+        kind = "Parquet" if form == "parquet" else "A workbook"
+        raise InputError(f"{kind} is not for reading in a terminal; give a file with --out.")
     if out is not None:
         RunFolder(run).check_not_own(out)
     opened = RunContents(run, policy)
-    rows = item_rows(opened, sample, {"grading": grading, "cutoff": cutoff, "labels": labels, **judge})
-    if by_field:
-        if opened.answer_format.part_name != "field":
-            raise InputError("--fields needs a run that was made with --schema.")
-        rows = field_rows(rows)
-    if by_claim:
-        if opened.answer_format.part_name != "claim":
-            raise InputError("--claims needs a run that was made with --claims.")
-        rows = claim_rows(rows)
-    for message in opened.warnings:
+    if opened.unlisted and not opened.items:
+        raise InputError(opened.warnings[0])
+    for is_wanted, part, option in ((by_field, "field", "--schema"), (by_claim, "claim", "--claims")):
+        if is_wanted and opened.answer_format.part_name != part:
+            raise InputError(f"--{part}s needs a run that was made with {option}.")
+    grades = grades_of(opened, grading=grading, cutoff=cutoff, labels=labels, **judge)
+    rows = graded_rows(opened, sample, grades)
+    for message in (*opened.warnings, *(grades.warnings if labels else ())):
         warn(message)
-    if out is None:
-        write_rows(rows, opened.methods, sys.stdout.buffer, form)
+    if form == "label-studio":
+        _write_project(opened, rows, out)
     else:
-        with replacing(out) as file:
-            write_rows(rows, opened.methods, file, form)
+        rows = field_rows(rows) if by_field else claim_rows(rows) if by_claim else rows
+        kept = KeptLabels(out or Path(), opened.index, is_sample=sample is not None)
+        with _writing_to(out) as file:
+            fields = () if by_field else opened.fields
+            write_rows(kept.filled_in(rows), opened.methods, file, form or _format_named_by(out), fields)
+            if note := kept.set_aside():
+                warn(note)
+    return SOME_FAILED if opened.unlisted else 0
+
+
+def _format_named_by(out: Path | None) -> Format:
+    ending = out.suffix.lower().removeprefix(".") if out else ""
+    if ending not in ("", "ndjson", *get_args(Format)):
+        warn(f"The ending .{ending} names no format, so {out} is written as JSON Lines. See --format.")
+    return cast(Format, ending if ending in get_args(Format) else "jsonl")
+
+
+def _writing_to(out: Path | None) -> AbstractContextManager[BinaryIO]:
+    return nullcontext(sys.stdout.buffer) if out is None else replacing(out)
+
+
+def _write_project(run: RunContents, rows: Iterator[Row], out: Path | None) -> None:
+    project = as_project(run, rows, out.with_name(f"{out.stem}-pages") if out else cache_path("pages"))
+    kept = KeptLabels(out or Path(), run.index, is_sample=False)
+    with _writing_to(out) as file:
+        write_rows(project.tasks, [], file, "json")
+        if message := kept.set_aside():
+            warn(message)
+    if out is None:
+        say(f"The labelling config:\n{project.config}")
+    else:
+        config = out.with_name(f"{out.stem}.xml" if out.suffix != ".xml" else f"{out.stem}-config.xml")
+        with replacing(config) as file:
+            file.write(project.config.encode())
+        say(f"Wrote {len(project.tasks):,} tasks to {out}, and their labelling config to {config}.")
+    if project.root:
+        say(f"For the images, set LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT to {project.root}.")

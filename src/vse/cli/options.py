@@ -43,6 +43,7 @@ JUDGE_SETTINGS = ("helper_model", "helper_base_url")
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Preset = Annotated[str | None, typer.Option(help="'paper' pins the paper's settings. Other options override it.")]
 Encoding = Annotated[str | None, typer.Option(help="The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")]
+Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook. By default, the active one that fits.")]
 Plugins = Annotated[
     list[str] | None, typer.Option("--plugin", help="A Python file or module that adds estimators or probes.")
 ]
@@ -76,6 +77,7 @@ def _data(text: str, kind: Any = str) -> Any:
 
 DATA_OPTIONS = {
     "encoding": Encoding,
+    "sheet": Sheet,
     "question": _data("One question for every image."),
     "images": _data("The folder that image paths start from. By default, the table's.", Path),
     "id_column": _data("The column of ids, if not 'id'."),

@@ -6,12 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from vse.answers.selection import format_of
 from vse.cli.jobs import carry_out, warn_of_some
-from vse.cli.messages import say
+from vse.cli.messages import say, warn
 from vse.cli.options import ALL_SETTINGS, DATA_OPTIONS, Json, Plugins, PolicyFile, Preset, load_plugins, with_settings
 from vse.config.models import HELPER
-from vse.config.scoring import AUTO
 from vse.core.errors import InputError
 from vse.runs.launch import prepare_run
 
@@ -24,7 +22,7 @@ def _cluster(text: str, *names: str) -> Any:
 def run(
     data: Annotated[
         str,
-        typer.Argument(help="A table, a folder of images, or aokvqa, okvqa, mmvet, vilp or vlms-are-biased."),
+        typer.Argument(help="A table, a folder of images and PDFs, or aokvqa, okvqa, mmvet, vilp or vlms-are-biased."),
     ],
     out: Annotated[Path | None, typer.Option(help="The run folder, new or to resume.")] = None,
     limit: Annotated[int | None, typer.Option(help="Only the first so many items.")] = None,
@@ -35,6 +33,9 @@ def run(
         ),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the data and count the model calls.")] = False,
+    per_page: Annotated[
+        bool, typer.Option("--per-page", help="Make each page of a document an item.", rich_help_panel="Data")
+    ] = False,
     retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Try the failed items again.")] = False,
     low_memory: Annotated[bool, typer.Option("--low-memory", help="Hold one model at a time, in passes.")] = False,
     as_json: Json = False,
@@ -56,6 +57,7 @@ def run(
         out,
         limit=limit,
         answer_column=answer_column,
+        per_page=per_page,
         shard=shard,
         retry_failed=retry_failed,
         low_memory=low_memory,
@@ -67,11 +69,10 @@ def run(
         preset=preset,
         **settings,
     )
-    is_auto_by_default = (
-        answer_column or settings.get("witness") or format_of(job.runner.settings.format_options).own_method
-    )
-    if settings.get("method", AUTO if is_auto_by_default else None) == AUTO:
+    if job.runner.has_picked_method:
         say(f"The method is {job.runner.settings.method}.")
+    for message in job.data.passed_over:
+        warn(message)
     warn_of_some(job.data.flaws, "rows that will fail")
     if not dry_run:
         return carry_out(job, as_json)

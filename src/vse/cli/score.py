@@ -8,11 +8,12 @@ import typer
 
 from vse.answers.base.format import formats_by_option
 from vse.cli.jobs import SOME_FAILED, carry_out
-from vse.cli.messages import printable, say
-from vse.cli.options import SCORING_SETTINGS, Encoding, Json, Plugins, Preset, load_plugins, with_settings
+from vse.cli.messages import printable, say, warn
+from vse.cli.options import SCORING_SETTINGS, Encoding, Json, Plugins, Preset, Sheet, load_plugins, with_settings
 from vse.cli.terminal import show_assessment
 from vse.core.errors import InputError
 from vse.datasets.answers import read_answers
+from vse.datasets.tables import SheetChoice
 from vse.pipeline.assessor import Assessor
 from vse.runs.launch import prepare_rescoring
 
@@ -25,6 +26,7 @@ def score(
     ],
     as_json: Json = False,
     encoding: Encoding = None,
+    sheet: Sheet = None,
     preset: Preset = None,
     plugins: Plugins = None,
     **settings: Any,
@@ -34,8 +36,11 @@ def score(
         return carry_out(prepare_rescoring(file, {"preset": preset, **settings}), as_json)
     assessor = Assessor(preset=preset, **settings)
     assessor.score("?", ["", ""])  # A method that given samples cannot serve is refused once, not on each row.
-    status = 0
-    for row in read_answers(file, encoding):
+    status, choice = 0, SheetChoice(sheet)
+    rows = read_answers(file, encoding, choice)
+    for note in choice.notes:
+        warn(note)
+    for row in rows:
         try:
             result = assessor.score(row.question, row.samples, row.answer)
         except InputError as error:

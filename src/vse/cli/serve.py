@@ -23,6 +23,9 @@ def serve(
     max_queue: Annotated[int, typer.Option(min=1, help="The most requests in hand. More get HTTP 429.")] = 16,
     max_body: Annotated[int, typer.Option(min=1, help="The largest request, in MiB. Larger get HTTP 413.")] = 32,
     policy: PolicyFile = None,
+    refuse_abstentions: Annotated[
+        bool, typer.Option("--refuse-abstentions", help="Under a policy, send a refusal in place of a rejected answer.")
+    ] = False,
     preset: Preset = None,
     plugins: Plugins = None,
     **settings: Any,
@@ -41,13 +44,16 @@ def serve(
         raise InputError(f"{KEY_VARIABLE} is set, and --keyless says that there is no key. Drop one of them.")
     if not (key or keyless or is_loopback(host)):
         raise InputError(f"Others could reach {host!r}. Set a key in {KEY_VARIABLE}, or pass --keyless.")
+    if refuse_abstentions and policy is None:
+        raise InputError("--refuse-abstentions needs a --policy.")
     load_plugins(plugins)
     plans = Plans({"policy": policy, "preset": preset, **settings})
     plan = plans.first
     chat_plan = plan if policy or preset else _for_chat(plan, settings)
     with listen(host, port) as listener:
         say("Loading the models.")
-        app = make_app(plans, chat_plan, Access(key, any_host=keyless), Limits(max_queue, max_body))
+        access, limits = Access(key, any_host=keyless), Limits(max_queue, max_body)
+        app = make_app(plans, chat_plan, access, limits, refuse_abstentions=refuse_abstentions)
         if keyless:
             warn("There is no key: anyone who can reach this server can use its model.")
         address = address_of(listener)

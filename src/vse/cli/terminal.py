@@ -84,11 +84,15 @@ def _fields(fields: dict[str, FieldResult]) -> RichTable:
         return one_line(json.dumps(value, ensure_ascii=False), 40)
 
     table = RichTable("Field", "Value", "Uncertainty", "Support", "Rivals", box=None, pad_edge=False)
+    has_sources = any(each.source for each in fields.values())
+    if has_sources:
+        table.add_column("Printed")
     for name, each in fields.items():
         doubt = _score(each.uncertainty) + " (abstain)" * bool(each.abstain)
         support = "" if each.support is None else f"{each.support:.0%}"
         rivals = ", ".join(f"{written(rival.value)} {rival.weight:.0%}" for rival in each.rivals[:3])
-        table.add_row(*(Text(printable(cell)) for cell in (name, written(each.value), doubt, support, rivals)))
+        source = [f"{written(each.source.text)} on page {each.source.page}"] if each.source else []
+        table.add_row(*(Text(printable(cell)) for cell in (name, written(each.value), doubt, support, rivals, *source)))
     return table
 
 

@@ -4,9 +4,11 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from vse.config.models import HELPER, is_witness
+from vse.config.models import HELPER, PAGE, is_witness
 from vse.config.settings import option_name
 from vse.core.errors import one_line
+
+SETTINGS_OF_ROLES = {HELPER: "helper_model", PAGE: "ocr"}
 
 
 def changes_between(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
@@ -22,6 +24,8 @@ def changes_between(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]
             phrases.append(
                 "the answers were given and are now drawn" if before else "the answers were drawn and are now given"
             )
+        elif name == "ocr" and before != now:
+            phrases.append("--ocr was given and is now left out" if before else "--ocr was left out and is now given")
         elif name == "roles":
             phrases += _changed_roles(before or {}, now or {})
         elif before != now:
@@ -32,9 +36,8 @@ def changes_between(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]
 
 def for_roles(settings: Mapping[str, Any], roles: Collection[str]) -> dict[str, Any]:
     """The settings without the models of other roles. A model that was never asked is free to change."""
-    kept = {name: value for name, value in settings.items() if name != "roles"}
-    if HELPER not in roles:
-        kept.pop("helper_model", None)
+    unasked = [name for role, name in SETTINGS_OF_ROLES.items() if role not in roles]
+    kept = {name: value for name, value in settings.items() if name not in ("roles", *unasked)}
     named = {role: model for role, model in settings.get("roles", {}).items() if role in roles}
     return kept | ({"roles": named} if named else {})
 

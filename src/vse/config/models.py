@@ -14,9 +14,15 @@ WITNESS = "witness"
 """The role of the first witness. Further ones are witness-2, witness-3 and so on."""
 MAX_WITNESSES = 8
 
+PAGE = "printed-text"
+"""The role that --ocr fills, with the reader of what is printed on each page."""
+OPTIONS_OF_ROLES = {VISION: "--model", HELPER: "--helper-model", PAGE: "--ocr"}
+
 FUNCTION_PREFIX = "function:"
 
-Server = Literal["openai", "gemini", "anthropic", "vllm", "sglang", "llama.cpp", "ollama", "transformers", "generic"]
+Server = Literal[
+    "openai", "gemini", "anthropic", "vllm", "sglang", "llama.cpp", "ollama", "lmstudio", "transformers", "generic"
+]
 
 
 class MachineSettings(SettingsGroup):
@@ -29,13 +35,15 @@ class MachineSettings(SettingsGroup):
     helper_base_url: str | None = Field(default=None, repr=False)
     """The address of a server for the helper model. Its key is read from VSE_HELPER_API_KEY."""
     concurrency: Annotated[int | None, Field(ge=1, le=1024)] = None
-    """The most requests in flight to a server. By default, chosen for its kind."""
+    """The most requests in flight to a server or a function. By default, chosen for its kind."""
     timeout: Annotated[float, Field(gt=0, le=86_400)] = 120
-    """Seconds to wait for a server's reply."""
+    """Seconds in which a server's whole reply must have arrived."""
     retries: Annotated[int, Field(ge=0, le=20)] = 4
     """How often to repeat a request that failed for a passing reason."""
     device: str | None = None
-    """cpu, mps, cuda or cuda:N. By default, the fastest that is present."""
+    """cpu, mps, cuda or cuda:N; or auto, which spreads a large model. By default, the fastest that is present."""
+    max_memory: Annotated[str | None, Field(pattern=r"^((\d+|cpu|mps)=\d+(\.\d+)?[KMG]i?B(,|$))+$")] = None
+    """Spread a model within these limits, such as 0=20GiB,1=20GiB,cpu=60GiB. What does not fit goes to the disk."""
     dtype: Literal["float32", "bfloat16", "float16"] | None = None
     """The precision of local models. By default bfloat16 where the hardware has it, otherwise float32."""
     plain_encoder: bool = False
@@ -63,6 +71,8 @@ class ModelSettings(MachineSettings):
     """A JSON object of fields to add to each request to a server. A null leaves a field out."""
     roles: dict[str, Annotated[str, Field(min_length=1)]] = {}
     """NAME=MODEL or NAME=MODEL@URL: the model for a role that a plug-in asks. Its key is read from VSE_NAME_API_KEY."""
+    ocr: bool = False
+    """Read each page's printed text as evidence: a PDF's own, or else by OCR, which needs the extra 'ocr'."""
 
     @property
     def witnesses(self) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from vse.config.models import HELPER, MAX_WITNESSES, VISION, is_witness, witness_role
+from vse.config.models import MAX_WITNESSES, OPTIONS_OF_ROLES, is_witness, witness_role
 from vse.config.sampling import SHORT_ANSWER_INSTRUCTION
 from vse.config.scoring import AUTO
 from vse.config.settings import INTERNAL_SETTINGS, Settings
@@ -60,7 +60,9 @@ def make_settings(options: Mapping[str, Any], defaults: Mapping[str, Any], forma
         given["instruction"] = ""
     roles = _roles(given.pop("roles", None) or {}, given.pop("witness", None) or [], defaults)
     values = {**defaults, **given, **roles}
-    if "method" not in values and (values.get("answers_given") or any(map(is_witness, roles["roles"]))):
+    if "method" not in values and (
+        values.get("answers_given") or values.get("ocr") or any(map(is_witness, roles["roles"]))
+    ):
         values["method"] = AUTO
     format_options = {name: value for name in format_names if is_set(value := values.pop(name, None))}
     try:
@@ -91,8 +93,8 @@ def _roles(given: object, witnesses: object, defaults: Mapping[str, Any]) -> dic
     addresses = {role: each for role, each in defaults.get("role_base_urls", {}).items() if role not in given}
     for role, model in names.items():
         check_role_name(role)
-        if role in (VISION, HELPER):
-            raise InputError(f"The {role} role is filled by {'--model' if role == VISION else '--helper-model'}.")
+        if role in OPTIONS_OF_ROLES:
+            raise InputError(f"The {role} role is filled by {OPTIONS_OF_ROLES[role]}.")
         if role in given and isinstance(model, str):
             names[role], address = _name_and_address(model)
             addresses |= {role: address} if address else {}

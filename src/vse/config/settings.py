@@ -15,7 +15,7 @@ from vse.config.scoring import ScoringSettings
 INTERNAL_SETTINGS = ("format_options", "role_base_urls", "answers_given")
 """Worked out from other options, and so neither keyword arguments nor flags."""
 
-OPTIONAL_SETTINGS = ("roles", "answers_given")
+OPTIONAL_SETTINGS = ("roles", "answers_given", "ocr")
 """Stored only where they are used, so that a run or a policy without them stays in format 1."""
 
 # Programs read these two keys of a run's settings, so they are stored even when they are not set.
@@ -36,7 +36,11 @@ class Settings(ScoringSettings, SamplingSettings, ModelSettings):
 
     @property
     def has_second_opinion(self) -> bool:
-        """Whether any model looks at the image besides the one that answered."""
+        """Whether anything looks at the image besides the model that answered."""
+        return self.has_other_models or self.ocr
+
+    @property
+    def has_other_models(self) -> bool:
         return self.answers_given or bool(self.witnesses)
 
     def for_item(self, own_format: Mapping[str, Any]) -> "Settings":

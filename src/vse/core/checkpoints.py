@@ -10,11 +10,14 @@ from vse.core.errors import InputError, ModelError, VseError, one_line
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
+SPREAD = "auto"
+"""The --device that lets Accelerate spread a model. Anything else then goes on the fastest device."""
+
 
 def pick_device(wanted: str | None) -> Any:
     import torch
 
-    if wanted is None:
+    if wanted in (None, SPREAD):
         return torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu")
     try:
         return torch.ones(1, device=wanted).add(1).device

@@ -27,7 +27,8 @@ class NoAnswerError(VseError):
 
 def one_line(message: object, limit: int = 400) -> str:
     """Squeeze someone else's message so that it can be quoted in one of ours."""
-    line = " ".join(str(message).split()) or type(message).__name__
+    # Half of a surrogate pair, as where a message was cut inside an emoji, could be neither printed nor stored.
+    line = " ".join(str(message).encode(errors="replace").decode().split()) or type(message).__name__
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from pydantic import JsonValue
 
@@ -12,12 +13,31 @@ Step = str | int
 MAX_DEPTH = 64
 MAX_LEAVES = 5000
 _FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL | re.IGNORECASE)
+_START = re.compile(r'\{\s*["}]|\[\s*[\[{"]')
 
 
 def json_span(text: str) -> tuple[int, int]:
     """Where the JSON starts and ends: inside a code fence, or else the whole text."""
     fenced = None if text.lstrip().startswith(("{", "[", '"')) else _FENCED.search(text)
     return fenced.span(1) if fenced else (0, len(text))
+
+
+def json_in(reply: str) -> str:
+    """The JSON of a reply, without any words or code fence around it. Raises ValueError if two values differ."""
+    with suppress(ValueError, RecursionError):
+        json.loads(reply)
+        return reply
+    found, position, decoder = [], 0, json.JSONDecoder()
+    # What starts like JSON and is none spoils the reply. Otherwise one row of a cut-off list could pass for it.
+    with suppress(json.JSONDecodeError, RecursionError):
+        while start := _START.search(reply, position):
+            value, position = decoder.raw_decode(reply, start.start())
+            found.append((value, reply[start.start() : position]))
+        if any(value != found[0][0] for value, _ in found):
+            raise ValueError("it holds several values that differ")
+        if found:
+            return found[0][1]
+    return reply[slice(*json_span(reply))].strip()
 
 
 def parse_json(text: str) -> JsonValue:
@@ -33,6 +53,11 @@ def parse_json(text: str) -> JsonValue:
     except RecursionError:
         raise ValueError(f"it is nested more than {MAX_DEPTH} deep") from None
     return value
+
+
+def count_values(text: str) -> int:
+    """About how many a text holds as JSON, without reading it."""
+    return re.sub(r'"(?:[^"\\]|\\.)*+"?', "", text).count(",") + 1 if "{" in text or "[" in text else 1
 
 
 def leaves(value: JsonValue, path: tuple[Step, ...] = ()) -> Iterator[tuple[tuple[Step, ...], JsonValue]]:

@@ -6,7 +6,13 @@ MAX_SAMPLES = 256
 MAX_QUESTION_CHARACTERS = 20_000
 MAX_ANSWER_CHARACTERS = 200_000
 MAX_IMAGES = 32
+MAX_PAGES = 10_000
 MAX_CLAIMS = 10_000
+MAX_VALUES_IN_SAMPLES = 60_000
+MAX_PAIRS = 700_000
+"""Of distinct values within each field, over all fields."""
+MAX_PAIRS_OF_TEXTS = (MAX_SAMPLES + 1) ** 2
+"""Those of them that a distance model may have to read."""
 
 
 def check_question(question: object) -> str:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
+
+from vse.core.display import Shown, as_html
 
 Status = Literal["ok", "truncated", "empty", "unfinished", "refused", "invalid", "failed"]
 PartsKey = Literal["fields", "claims"]
@@ -22,6 +24,20 @@ class Record(BaseModel):
     """Base of everything that is printed or stored. JSON has no NaN, so no record may."""
 
     model_config = ConfigDict(allow_inf_nan=False, defer_build=True)
+
+
+Box = tuple[float, float, float, float]
+
+
+class PrintedText(Record):
+    """Words that stand together on a page."""
+
+    page: int
+    """Counted from 1."""
+    box: Box
+    """Left, top, right and bottom, as shares of the page."""
+    text: str
+    """As it is printed."""
 
 
 class Sample(Record):
@@ -45,18 +61,27 @@ class Sample(Record):
     """With choices and a local model: the probability of each, at temperature 1, under this sample's view."""
     hidden_states: dict[str, str] | None = None
     """By layer, the model's state at the reply's last token, as `pack_vector` writes it. Only where a probe asked."""
+    lines: list[PrintedText] | None = Field(default=None, exclude_if=lambda lines: lines is None)
+    """From the reader of printed text: each line that it found."""
 
     @property
     def valid(self) -> bool:
         return self.status in ("ok", "truncated")
 
 
+TokenCount = Annotated[int, AfterValidator(lambda count: count if 0 <= count < 2**53 else 0)]
+"""A count that no table could hold is as good as none."""
+
+
 class Usage(Record):
     """What was spent. Requests include retries; tokens are 0 where the model does not count them."""
 
     requests: int = 0
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
+    """Calls to models."""
+    prompt_tokens: TokenCount = 0
+    """Tokens that the models read."""
+    completion_tokens: TokenCount = 0
+    """Tokens that they wrote."""
 
     @classmethod
     def total(cls, parts: Iterable["Usage"]) -> "Usage":
@@ -68,7 +93,9 @@ class Notice(Record):
     """A warning. Programs match on the code; the message is for people and may be reworded."""
 
     code: str
+    """Such as no-score or truncated."""
     message: str
+    """What happened, and what to try."""
 
 
 class Draws(Record):
@@ -140,6 +167,8 @@ class Item(Record):
     """The user's other columns."""
     answer: str | None = Field(default=None, exclude_if=lambda answer: answer is None)
     """The answer under test, where the user gave it."""
+    page: int | None = Field(default=None, exclude_if=lambda page: page is None)
+    """Where the item is one page of a document: its number, counted from 1."""
 
 
 class ModelCard(Record):
@@ -164,10 +193,14 @@ class Meaning(Record):
     weight: float
     """The share of the valid samples that are members."""
     members: list[str]
+    """The samples' texts."""
 
 
 class Rival(Record):
+    """Another value for a field."""
+
     value: JsonValue
+    """What some samples say."""
     weight: float
     """The share of the valid samples that give this value."""
 
@@ -178,13 +211,19 @@ class FieldResult(Record):
     value: JsonValue
     """Null too where only samples have this field."""
     uncertainty: float | None
+    """Its score under the result's method. Higher is less trustworthy."""
     support: float | None
     """The share of the valid samples that agree with the value."""
     rivals: list[Rival]
     """The other values that samples give, heaviest first."""
     scores: dict[str, float | None]
+    """Its score under each method."""
     p_wrong: float | None = None
+    """With a policy: the calibrated probability that it is wrong."""
     abstain: bool | None = None
+    """With a policy: whether to send it to a person."""
+    source: PrintedText | None = None
+    """With printed text as evidence: where the value is printed, or the text that it seems to misread."""
 
 
 class ClaimResult(Record):
@@ -193,15 +232,21 @@ class ClaimResult(Record):
     text: str
     """The claim as a sentence of its own."""
     kind: ClaimKind
+    """What sort of thing it says."""
     start: int
+    """Where the words that make it start in the answer, in characters."""
     end: int
-    """Offsets into the answer, in characters, around the words that make the claim."""
+    """Where they end."""
     sentence: tuple[int, int]
     """The same for its sentence."""
     uncertainty: float | None
+    """Its score under the result's method. Higher is less trustworthy."""
     scores: dict[str, float | None]
+    """Its score under each method."""
     p_wrong: float | None = None
+    """With a policy: the calibrated probability that it is wrong."""
     abstain: bool | None = None
+    """With a policy: whether to send it to a person."""
 
 
 def claim_name(kind: str, place: int) -> str:
@@ -215,21 +260,27 @@ class Assessment(Record):
     answer: str | None
     """The answer under test. None only when samples were scored without one."""
     method: str
+    """The name of the method that is reported."""
     uncertainty: float | None
     """The score of `method`. Higher is less trustworthy. None means no score; a warning says why."""
     answer_support: float | None
     """The share of the valid samples that mean the same as the answer."""
     scores: dict[str, float | None]
+    """By method, the reported one first."""
     meanings: list[Meaning]
     """Heaviest first."""
     samples: list[str]
     """The valid samples, in the order of their views."""
     samples_valid: int
+    """How many of the samples are answers."""
     views_used: int
+    """How many perturbed copies of the image the model looked at."""
     seconds: float
     """This item's share of the elapsed time, without the loading of models."""
     warnings: list[Notice]
+    """What to know before relying on the score."""
     usage: Usage = Usage()
+    """What the result cost."""
     probabilities: dict[str, float] | None = None
     """With choices: the probability of each, averaged over the views."""
     parsed: JsonValue = None
@@ -244,6 +295,11 @@ class Assessment(Record):
     """For long text: its claims in order. Each score of the item is that of its worst claim."""
     accepted_text: str | None = Field(default=None, exclude_if=lambda text: text is None)
     """For long text under a policy: the answer without the sentences that hold a rejected claim."""
+    _shown: Shown = Shown()
+
+    def _repr_html_(self) -> str:
+        """How a notebook shows it."""
+        return as_html(self, self._shown)
 
     @property
     def parts(self) -> dict[str, FieldResult | ClaimResult]:

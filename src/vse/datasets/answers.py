@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from vse.core.errors import InputError
-from vse.datasets.cells import Cells, as_list, as_text
-from vse.datasets.tables import read_table
+from vse.datasets.cells import Cells, as_list, as_question, as_shown, as_text
+from vse.datasets.tables import SheetChoice, read_table
+from vse.datasets.workbooks import FormattedNumber
 
 
 @dataclass(frozen=True)
@@ -18,15 +19,15 @@ class AnswerRow:
     answer: Any
 
 
-def read_answers(path: Path, encoding: str | None) -> list[AnswerRow]:
-    table = map(Cells, read_table(path, ("id", "question", "samples", "answer"), encoding))
+def read_answers(path: Path, encoding: str | None, sheet: SheetChoice | None = None) -> list[AnswerRow]:
+    table = map(Cells, read_table(path, ("id", "question", "samples", "answer"), encoding, sheet))
     rows = [
         AnswerRow(
             place=row.place,
             id=as_text(row.take("id")) or str(number),
-            question=as_text(row.need("question")),
+            question=as_question(row.need("question"), row.place),
             samples=as_list(row.need("samples")),
-            answer=row.take("answer"),
+            answer=as_shown(cell) if isinstance(cell := row.take("answer"), FormattedNumber) else cell,
         )
         for number, row in enumerate(table, 1)
     ]

@@ -1,10 +1,9 @@
 """Make sense of a row's cells: text, lists, images, and whatever else the user wants carried through."""
 
-import ast
+import base64
 import json
 import math
 import os
-import warnings
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,10 @@ from vse.core.columns import column_key
 from vse.core.errors import InputError
 from vse.core.files import replacing
 from vse.core.hashing import digest_bytes
+from vse.core.list_cells import parse_list
+from vse.datasets.label_studio import label_studio_file
 from vse.datasets.tables import Row
+from vse.datasets.workbooks import FormattedNumber
 
 MAX_NESTING = 32
 _key = lru_cache(maxsize=1024)(column_key)
@@ -64,6 +66,14 @@ class Cells:
             raise InputError(f"{self.place}: a value is nested more than {MAX_NESTING} deep.") from None
 
 
+def as_question(cell: object, place: str) -> str:
+    if isinstance(cell, list | tuple | dict):
+        raise InputError(
+            f"{place}: the question is a list or an object, not text. Name another with --question-column."
+        )
+    return as_text(cell)
+
+
 def as_text(cell: object) -> str:
     """Only a truly empty cell is empty: `None`, `NA` and `007` written in a cell stay as they are."""
     if isinstance(cell, str):
@@ -76,14 +86,9 @@ def as_text(cell: object) -> str:
 
 
 def as_list(cell: object) -> list[Any]:
-    """A list, a list written out in JSON or Python, or one value."""
-    if isinstance(cell, str) and cell.strip().startswith("[") and cell.strip().endswith("]"):
-        for parse in (json.loads, ast.literal_eval):
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    return list(parse(cell.strip()))
-            except (ValueError, SyntaxError, RecursionError, MemoryError, TypeError):
-                continue
+    """A list, a list that was written out as text, or one value."""
+    if isinstance(cell, str) and (listed := parse_list(cell)) is not None:
+        return listed
     return list(cell) if isinstance(cell, (list, tuple)) else [cell]
 
 
@@ -93,7 +98,10 @@ def as_references(cell: object) -> list[str]:
         return [json.dumps(cell, ensure_ascii=False, default=str)]
     listed = (each.get("answer", each) if isinstance(each, dict) else each for each in as_list(cell))
     return [
-        text for each in listed for text in (as_references(each) if isinstance(each, dict) else [as_text(each)]) if text
+        text
+        for each in listed
+        for text in (as_references(each) if isinstance(each, dict) else [as_shown(each)])
+        if text
     ]
 
 
@@ -101,7 +109,12 @@ def as_answer(cell: object) -> str:
     """A given answer as text. One that is data, as in a JSON or Parquet file, is written as JSON."""
     if isinstance(cell, dict | list):
         return _storable(json.dumps(cell, ensure_ascii=False, default=str))
-    return as_text(cell)
+    return as_shown(cell)
+
+
+def as_shown(cell: object) -> str:
+    """Like `as_text`, with a workbook's number as the user sees it."""
+    return cell.shown if isinstance(cell, FormattedNumber) else as_text(cell)
 
 
 def as_images(cell: object, folder: Path) -> list[str]:
@@ -124,9 +137,20 @@ def cache_image(content: bytes) -> str:
     return str(path)
 
 
+def from_base64(text: object) -> bytes:
+    try:
+        return base64.b64decode(str(text).rpartition(",")[2] + "==")
+    except ValueError:
+        return b""  # Not an image, so the item gets an error record like any other with a bad one.
+
+
 def _resolve(written: str, folder: Path) -> str:
+    if written.startswith("data:") and ";base64," in written[:200]:
+        return cache_image(from_base64(written))
     if "://" in written[:10]:
         return written
+    if (from_label_studio := label_studio_file(written, folder)) is not None:
+        return from_label_studio
     path = os.path.normpath(os.path.join(folder, os.path.expanduser(written.replace("\\", "/"))))  # noqa: PTH111, PTH118
     if "\\" not in written and written[1:2] != ":":
         return path
@@ -143,6 +167,8 @@ def _storable(text: str) -> str:
 def _as_json(cell: object, depth: int = 0) -> JsonValue:
     if depth > MAX_NESTING:
         raise RecursionError
+    if isinstance(cell, FormattedNumber):
+        return float(cell) if cell.shown.endswith("%") else cell.shown
     if isinstance(cell, float):
         return cell if math.isfinite(cell) else None
     if cell is None or isinstance(cell, int):

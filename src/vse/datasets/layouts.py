@@ -1,7 +1,5 @@
 """How the rows of a user's table, or of a known benchmark, become items."""
 
-import base64
-import binascii
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +9,7 @@ from typing import Any
 from vse.answers.choices.lists import choice_text, split_choices
 from vse.core.errors import InputError
 from vse.core.records import Item
-from vse.datasets.cells import Cells, as_images, as_list, as_references, as_text, cache_image
+from vse.datasets.cells import Cells, as_images, as_list, as_question, as_references, as_text, cache_image, from_base64
 from vse.datasets.tables import Row, read_table
 
 Placed = tuple[str, Item]
@@ -46,7 +44,13 @@ class Layout:
 def _item(row: Cells, key: object, question: object, images: list[str], references: list[str]) -> Placed:
     if not as_text(key):
         raise InputError(f"{row.place}: the id is empty.")
-    item = Item(id=as_text(key), question=as_text(question), images=images, references=references, extra=row.rest())
+    item = Item(
+        id=as_text(key),
+        question=as_question(question, row.place),
+        images=images,
+        references=references,
+        extra=row.rest(),
+    )
     return row.place, item
 
 
@@ -133,7 +137,7 @@ def _vlmevalkit(rows: Iterable[Cells], source: Source) -> Iterator[Placed]:
         elif len(cell) <= MAX_INDEX_LENGTH:
             images, borrowed[key] = [], cell
         else:
-            images = [cache_image(_from_base64(text)) for text in as_list(cell)]
+            images = [cache_image(from_base64(text)) for text in as_list(cell)]
         options = {letter: text for letter in ascii_uppercase if (text := as_text(row.peek(letter)))}
         question, truth = _vlmevalkit_question(row, options)
         place, item = _item(row, key, question, images, truth)
@@ -175,13 +179,6 @@ def with_choices(placed: Placed, source: Source) -> Placed:
     return place, item
 
 
-def _from_base64(text: object) -> bytes:
-    try:
-        return base64.b64decode(str(text).rpartition(",")[2] + "==")
-    except (binascii.Error, ValueError):
-        return b""  # Not an image, so the item gets an error record like any other with a bad one.
-
-
 TABLE = Layout("table", _table)
 AOKVQA = Layout("aokvqa", _aokvqa, "aokvqa")
 OKVQA = Layout("okvqa", _okvqa, "vqa")
@@ -199,7 +196,16 @@ _SIGNATURES = (
     (OKVQA, ("question_id", "question", "answers", "question_type")),
 )
 HEADER_WORDS = frozenset(
-    {"id", "index", "image", "image_path", *REFERENCE_COLUMNS, *(name for _, names in _SIGNATURES for name in names)}
+    {
+        "id",
+        "index",
+        "image",
+        "image_path",
+        "conversations",
+        "messages",
+        *REFERENCE_COLUMNS,
+        *(name for _, names in _SIGNATURES for name in names),
+    }
 )
 
 

@@ -13,10 +13,12 @@ from vse.core.errors import InputError
 from vse.core.limits import check_question
 from vse.core.records import Item
 from vse.datasets.benchmarks import BENCHMARKS, Benchmark, find_benchmark, hub_rows
-from vse.datasets.cells import Cells, as_answer, as_text
+from vse.datasets.cells import Cells, as_answer
+from vse.datasets.documents import folder_items, page_by_page
 from vse.datasets.layouts import HEADER_WORDS, REFERENCE_COLUMNS, TABLE, Layout, Placed, Source, recognise, with_choices
-from vse.datasets.tables import Row, read_table
-from vse.media.images import SUFFIXES
+from vse.datasets.nested_rows import plain_rows
+from vse.datasets.tables import Row, SheetChoice, read_table
+from vse.media.addresses import is_address
 
 ANSWER_AS_REFERENCE = (
     "The column 'answer' is read as the true answer. To check those answers against the images, "
@@ -35,6 +37,10 @@ class DataSet:
     """Rows that will get an error record, each with its place and the reason."""
     notes: list[str] = field(default_factory=list)
     """How the table was read, where the user may have meant otherwise."""
+    passed_over: list[str] = field(default_factory=list)
+    """What the data holds that is not among the items. It is said every time."""
+    table: Path | None = None
+    sheet: str | None = None
 
 
 def load_data(
@@ -46,6 +52,8 @@ def load_data(
     encoding: str | None = None,
     question: str | None = None,
     answer_column: str | None = None,
+    per_page: bool = False,
+    sheet: str | SheetChoice | None = None,
     **columns: str | None,
 ) -> DataSet:
     """Read all of a table, a folder of images or a named benchmark. `columns` are `Source`'s `*_column`s."""
@@ -62,23 +70,32 @@ def load_data(
         if path.is_dir() and answer_column:
             raise InputError("A folder of images has no columns; --answer-column needs a table.")
         if path.is_dir():
-            return _checked(path.resolve().name, TABLE, _folder_items(path.absolute(), question))
+            placed, notes = folder_items(path.absolute(), question)
+            if not placed:
+                raise InputError(" ".join([f"There are no images in {path.resolve().name}.", *notes]))
+            return replace(_checked(path.resolve().name, TABLE, placed, per_page), passed_over=notes)
 
     file = _table_in(path) if benchmark is None else _local_copy(benchmark, source)
     folder = Path(images).expanduser() if images else file.parent if file else Path()
     told = Source(file, folder.resolve(), question, **columns)
+    choice = sheet if isinstance(sheet, SheetChoice) else SheetChoice(sheet)
     if file is not None:
-        rows = read_table(
-            file, HEADER_WORDS | {column_key(name) for name in (*columns.values(), answer_column) if name}, encoding
-        )
+        named = {column_key(name) for name in (*columns.values(), answer_column) if name}
+        rows = plain_rows(read_table(file, HEADER_WORDS | named, encoding, choice), told.question_column)
     else:
         assert benchmark is not None
         rows = hub_rows(source or benchmark.hub_id, split or benchmark.split)
-    return _read(os.fspath(data), rows, told, benchmark, answer_column)
+    read = _read(os.fspath(data), rows, told, benchmark, answer_column, per_page)
+    return replace(read, table=file and file.resolve(), sheet=choice.name, passed_over=choice.notes)
 
 
 def _read(
-    written: str, rows: Iterator[Row], source: Source, benchmark: Benchmark | None, answer_column: str | None
+    written: str,
+    rows: Iterator[Row],
+    source: Source,
+    benchmark: Benchmark | None,
+    answer_column: str | None,
+    per_page: bool,
 ) -> DataSet:
     answers: dict[str, str] = {}
     cells = map(Cells, _without_answers(rows, answer_column, answers) if answer_column else rows)
@@ -98,7 +115,7 @@ def _read(
     name = written if benchmark else layout.name
     if source.path is not None and name in ("table", "vlmevalkit"):
         name = source.path.resolve().parent.name if source.path.stem == "items" else source.path.stem
-    data = _checked(name, layout, placed)
+    data = _checked(name, layout, placed, per_page)
     if layout is TABLE and not answer_column and not source.reference_column and _answer_is_reference(first):
         return replace(data, notes=[ANSWER_AS_REFERENCE])
     return data
@@ -135,18 +152,10 @@ def _local_copy(benchmark: Benchmark, source: str | None) -> Path | None:
     return path if path.is_file() else next(iter(sorted(path.glob(benchmark.original_file))), None)
 
 
-def _folder_items(folder: Path, question: str) -> Iterator[Placed]:
-    for path in sorted(folder.rglob("*")):
-        relative = path.relative_to(folder)
-        if path.suffix.lower() in SUFFIXES and not any(step.startswith(".") for step in relative.parts):
-            name = as_text(relative.as_posix())
-            yield name, Item(id=name, question=question, images=[as_text(str(path))])
-
-
-def _checked(name: str, layout: Layout, placed: Iterable[Placed]) -> DataSet:
+def _checked(name: str, layout: Layout, placed: Iterable[Placed], per_page: bool) -> DataSet:
     places: dict[str, str] = {}
     items, flaws = [], []
-    for place, item in placed:
+    for place, item in page_by_page(placed) if per_page else placed:
         if item.id in places:
             raise InputError(f"{place}: the id {item.id!r} is already used at {places[item.id]}.")
         places[item.id] = place
@@ -170,5 +179,5 @@ def _flaw(item: Item) -> str | None:
         return "The answer is empty."
     if not item.images:
         return "There is no image."
-    missing = next((path for path in item.images if not os.path.isfile(path)), None)  # noqa: PTH113
+    missing = next((path for path in item.images if not (is_address(path) or os.path.isfile(path))), None)  # noqa: PTH113
     return missing and f"There is no file {missing[:300]} (paths are relative to the table, or to --images)."

@@ -4,22 +4,43 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, field
+from itertools import chain, islice, repeat, takewhile
 from pathlib import Path
 from typing import Any
 
 from vse.core.columns import column_key
 from vse.core.errors import InputError, one_line
 from vse.core.text_files import STANDARD_INPUT, read_text
+from vse.datasets.label_studio import is_task
+from vse.datasets.open_document import open_document_sheets
+from vse.datasets.separated import separated_cells
+from vse.datasets.workbooks import Sheet, excel_sheets, old_excel_sheets
 
 MAX_TEXT_FILE_BYTES = 4 * 2**30
 HEADER_SEARCH_ROWS = 50
 SEPARATORS = ",\t;|"
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 SEPARATED_SUFFIXES = (".csv", ".tsv", ".txt")
-SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+SHEET_READERS = {".xlsx": excel_sheets, ".xlsm": excel_sheets, ".xls": old_excel_sheets, ".ods": open_document_sheets}
+TABLE_SUFFIXES = (*JSON_SUFFIXES, *SEPARATED_SUFFIXES, *SHEET_READERS, ".parquet")
+LAST_HEADER_ROW = 1000
+MAX_MISSING_CELLS = 20_000_000
+OPTIONAL_COLUMNS = frozenset({"id", "index", "reference", "references", "answer", "answers"})
+# An object with one of these is a row. Any other may hold the table.
+ROW_KEYS = frozenset({"question", "conversations", "messages"})
+
+
+@dataclass
+class SheetChoice:
+    """Which sheet of a workbook to read. Reading fills in the `name`, and `notes` on the others."""
+
+    name: str | None = None
+    as_in_first_release: bool = False
+    """Take the sheet with the likeliest header, even a hidden one, as a run of that release did."""
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -30,19 +51,22 @@ class Row:
     """By the column's name as written, less the spaces around it."""
 
 
-def read_table(path: Path, expected: Collection[str], encoding: str | None = None) -> Iterator[Row]:
+def read_table(
+    path: Path, expected: Collection[str], encoding: str | None = None, sheet: SheetChoice | None = None
+) -> Iterator[Row]:
     """The rows that are not empty. The header is the early row with most of the `expected` column keys."""
     suffix = ".jsonl" if path == STANDARD_INPUT else path.suffix.lower()
-    known = (*JSON_SUFFIXES, *SEPARATED_SUFFIXES, *SHEET_SUFFIXES, ".parquet")
     if path != STANDARD_INPUT and not path.exists():
         raise InputError(f"There is no file {path}.")
-    if suffix not in known:
-        raise InputError(f"Cannot tell the format of {path}: its name must end in one of {', '.join(known)}.")
+    if suffix not in TABLE_SUFFIXES:
+        raise InputError(f"Cannot tell the format of {path}: its name must end in one of {', '.join(TABLE_SUFFIXES)}.")
+    if sheet and sheet.name and suffix not in SHEET_READERS:
+        raise InputError(f"{path} is no workbook, so it has no sheets; leave out --sheet.")
     try:
         if suffix == ".parquet":
             yield from _parquet_rows(path)
-        elif suffix in SHEET_SUFFIXES:
-            yield from _sheet_rows(path, expected)
+        elif suffix in SHEET_READERS:
+            yield from _sheet_rows(path, expected, sheet or SheetChoice())
         elif suffix in JSON_SUFFIXES:
             yield from _json_rows(path.name, read_text(path, MAX_TEXT_FILE_BYTES, encoding))
         else:
@@ -60,7 +84,7 @@ def _json_rows(name: str, text: str) -> Iterator[Row]:
     entries: Iterable[tuple[str, Any]] = ((f"line {line}", value) for line, value in chain(first, values))
     if len(first) == 1:
         whole = first[0][1]
-        if isinstance(whole, dict) and "question" not in map(column_key, whole):
+        if isinstance(whole, dict) and ROW_KEYS.isdisjoint(map(column_key, whole)) and not is_task(whole):
             tables = [each for each in whole.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
             if len(tables) == 1:
                 whole = tables[0]
@@ -90,45 +114,53 @@ def _json_values(name: str, text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _separated_rows(name: str, text: str, expected: Collection[str]) -> Iterator[Row]:
-    csv.field_size_limit(2**31 - 1)  # A cell may hold a whole image.
+    csv.field_size_limit(2**31 - 1)
 
     def likeness(separator: str) -> int:
-        early = islice(csv.reader(io.StringIO(text[:200_000], newline=""), delimiter=separator), HEADER_SEARCH_ROWS)
-        return max((_header_likeness(cells, expected) for cells in early), default=0)
+        start = io.StringIO(text[:200_000], newline="")
+        early = csv.reader(
+            start, delimiter=separator, quoting=csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+        )
+        return len(_header_words(([cell.strip('"') for cell in cells] for cells in early), expected))
 
-    def numbered(separator: str) -> Iterator[tuple[str, Sequence[Any]]]:
-        lines = (found[0] for found in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
-        reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
-        line = 1
-        try:
-            for cells in reader:
-                yield f"{name}, line {line}", cells
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(f"{name}, line {line}: a quotation mark is out of place ({error}).") from None
-
-    return _under_header(numbered(max(SEPARATORS, key=likeness)), expected)
+    usual_first = sorted(SEPARATORS, key=lambda each: each != "\t" or not name.lower().endswith(".tsv"))
+    return _under_header(separated_cells(name, text, max(usual_first, key=likeness)), expected)
 
 
-def _sheet_rows(path: Path, expected: Collection[str]) -> Iterator[Row]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
+def _sheet_rows(path: Path, expected: Collection[str], choice: SheetChoice) -> Iterator[Row]:
     try:
-        book = CalamineWorkbook.from_path(path)
-        sheets = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names]
-    except CalamineError as error:
-        raise InputError(f"Cannot read {path} as a spreadsheet: {one_line(error)}.") from None
-    grid = max(
-        sheets,
-        key=lambda rows: max((_header_likeness(cells, expected) for cells in rows[:HEADER_SEARCH_ROWS]), default=0),
-        default=[],
-    )
-    numbered = (
-        # A spreadsheet has only floats; the user typed 3, not 3.0.
-        (f"{path.name}, row {number}", [int(c) if isinstance(c, float) and c.is_integer() else c for c in cells])
-        for number, cells in enumerate(grid, 1)
-    )
-    return _under_header(numbered, expected)
+        sheet = _choose_sheet(path, SHEET_READERS[path.suffix.lower()](path), expected, choice)
+        choice.name = sheet.name
+        placed = ((f"{path.name}, row {number}", cells) for number, cells in sheet.rows())
+        yield from _under_header(placed, expected, is_strict=False)
+    except (InputError, OSError):
+        raise
+    except Exception as error:  # The readers refuse a damaged file with errors of many types.
+        raise InputError(f"Cannot read {path} as a spreadsheet: {one_line(error).rstrip('.')}.") from None
+
+
+def _choose_sheet(path: Path, sheets: list[Sheet], expected: Collection[str], choice: SheetChoice) -> Sheet:
+    if choice.name is not None:
+        named = (each for form in (str, column_key) for each in sheets if form(each.name) == form(choice.name))
+        if (sheet := next(named, None)) is None:
+            names = one_line(", ".join(repr(each.name) for each in sheets), 200)
+            raise InputError(f"{path} has no sheet {choice.name!r}, only {names}. Name one with --sheet.")
+        return sheet
+    sheets = [each for each in sheets if each.is_visible or choice.as_in_first_release] or sheets
+    words = {
+        each.name: _header_words(
+            (cells for _, cells in takewhile(lambda row: row[0] <= LAST_HEADER_ROW, each.rows())), expected
+        )
+        for each in sheets
+    }
+    likeliest = max(sheets, key=lambda each: len(words[each.name]))
+    needed = words[likeliest.name] - OPTIONAL_COLUMNS or words[likeliest.name]
+    fitting = [each for each in sheets if words[each.name] >= needed]
+    chosen = likeliest if choice.as_in_first_release else next((each for each in fitting if each.is_active), fitting[0])
+    if others := [repr(each.name) for each in fitting if each is not chosen and each.is_visible]:
+        listed = one_line(", ".join(others), 200)
+        choice.notes.append(f"Only the sheet {chosen.name!r} of {path.name} is read, not {listed}. See --sheet.")
+    return chosen
 
 
 def _parquet_rows(path: Path) -> Iterator[Row]:
@@ -144,27 +176,35 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
         raise InputError(f"Cannot read {path} as Parquet: {one_line(error)}") from None
 
 
-def _under_header(lines: Iterator[tuple[str, Sequence[Any]]], expected: Collection[str]) -> Iterator[Row]:
+def _under_header(
+    lines: Iterator[tuple[str, Sequence[Any]]], expected: Collection[str], *, is_strict: bool = True
+) -> Iterator[Row]:
+    """A workbook is not strict: a cell under no heading is a note there, and no sign of a stray separator."""
     filled = ((place, cells) for place, cells in lines if not all(map(_is_blank, cells)))
     early = list(islice(filled, HEADER_SEARCH_ROWS))
     if not early:
         return
-    at = max(range(len(early)), key=lambda index: _header_likeness(early[index][1], expected))
+    at = max(range(len(early)), key=lambda index: len(_header_words([early[index][1]], expected)))
     header_place, header = early[at]
     names = [str(cell).strip() for cell in header]
-    keys = [column_key(name) for name in names if name]
-    if repeated := next((key for key in keys if keys.count(key) > 1), None):
+    counts, missing = Counter(column_key(name) for name in names if name), 0
+    if repeated := next((key for key, count in counts.items() if count > 1), None):
         raise InputError(f"{header_place}: there are two columns named {repeated!r}.")
     for place, cells in chain(early[at + 1 :], filled):
-        if not all(map(_is_blank, cells[len(names) :])):
+        if is_strict and not all(map(_is_blank, cells[len(names) :])):
             raise InputError(f"{place}: more cells than the header has; put quotes around text with a separator in it.")
-        if [str(cell).strip() for cell in cells] != names:  # Joined files repeat their header.
-            padded = chain(cells, [""] * len(names))
+        is_header_again = [str(cell).strip() for cell in cells] == names  # As in files that were joined.
+        if not is_header_again and not all(map(_is_blank, cells[: len(names)])):
+            if (missing := missing + max(0, len(names) - len(cells))) > MAX_MISSING_CELLS:
+                raise InputError(f"{place}: the rows so far lack over {MAX_MISSING_CELLS:,} of their cells.")
+            padded = chain(cells, repeat(""))
             yield Row(place, {name: cell for name, cell in zip(names, padded, strict=False) if name})
 
 
-def _header_likeness(cells: Sequence[Any], expected: Collection[str]) -> int:
-    return len({column_key(cell) for cell in cells if len(str(cell)) < 200} & set(expected))
+def _header_words(rows: Iterable[Sequence[Any]], expected: Collection[str]) -> set[str]:
+    """The expected column keys in the early row that has most of them."""
+    keys = ({column_key(cell) for cell in cells if len(str(cell)) < 200} for cells in islice(rows, HEADER_SEARCH_ROWS))
+    return max((each.intersection(expected) for each in keys), key=len, default=set())
 
 
 def _is_blank(cell: object) -> bool:

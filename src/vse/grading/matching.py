@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from vse.meaning.values import compare_values
 from vse.meaning.wording import canonical, option_letter
 
 MANY_REFERENCES = 5
@@ -16,6 +17,7 @@ _VQA_NUMBERS = {"none": "0"} | {
         ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
     )
 }
+_TRUTH_VALUES = {"yes": "true", "true": "true", "no": "false", "false": "false"}
 _ARTICLES = ("a", "an", "the")
 # A signed or compound number, a word, or a symbol that carries meaning.
 _TOKEN = re.compile(r"(?:(?<!\w)-)?\d+(?:[.:/]\d+)*|[^\W\d_]+|[^\w\s.,;:!?\"*(){}\[\]/`$%-]")
@@ -53,7 +55,8 @@ def braces(answer: str, references: Sequence[str]) -> float:
     groups = re.findall(r"\{([^{}]*)\}", answer)
     said = _words(groups[-1] if groups else answer)
     numbers = [word for word in said if word[-1].isdigit()]
-    return float(any(_words(reference) in (said, numbers) for reference in references))
+    stated = answer if "\\boxed" in answer or not groups else groups[-1]
+    return float(any(_are_one(stated, each, _words(each) in (said, numbers)) for each in references))
 
 
 def mmvet(answer: str, references: Sequence[str]) -> float | None:
@@ -70,7 +73,14 @@ def mmvet(answer: str, references: Sequence[str]) -> float | None:
 
 def _count_matches(answer: str, references: Sequence[str]) -> int:
     said, letter = _words(answer), option_letter(answer)
-    return sum(_words(reference) in (said, [letter]) for reference in references)
+    return sum(_are_one(answer, reference, _words(reference) in (said, [letter])) for reference in references)
+
+
+def _are_one(answer: str, reference: str, by_words: bool) -> bool:
+    if _TRUTH_VALUES.get(canonical(answer), 0) == _TRUTH_VALUES.get(canonical(reference)):
+        return True
+    by_value = compare_values(canonical(answer), canonical(reference))
+    return by_words if by_value is None else by_value
 
 
 @lru_cache(maxsize=2**17)

@@ -12,6 +12,8 @@ from vse.core.arrays import Floats
 from vse.core.records import Comparisons
 from vse.meaning.clusters import Cluster, hierarchical_clusters
 from vse.meaning.contract import DEFAULT_CUTS, DistanceModel
+from vse.meaning.names import name_different_things
+from vse.meaning.values import compare_values
 from vse.meaning.wording import canonical, surely_different, surely_same
 
 ENTAILMENT, NEUTRAL, CONTRADICTION = range(3)
@@ -47,14 +49,18 @@ class Comparer:
         """Entailment, neutral and contradiction, with each text as premise and each of `others` as hypothesis."""
         rows = [self.form(text) for text in texts]
         columns = rows if others is None else [self.form(text) for text in others]
-        known = {pair: self._by_rule(*pair) or self._known_pairs.get(pair) for pair in product(set(rows), set(columns))}
+        row_places, column_places = _places(rows), _places(columns)
+        known = {
+            pair: self._by_rule(*pair) or self._known_pairs.get(pair) for pair in product(row_places, column_places)
+        }
         if unknown := sorted(pair for pair, relation in known.items() if relation is None):
             compared = self._get_model().compare(self._question, unknown)
             self.shortened |= compared.shortened
             # Rounded as they are stored, so that a score from the cache equals a fresh one.
             for pair, (e, n, c) in zip(unknown, compared.relations.round(5).tolist(), strict=True):
                 known[pair] = self._known_pairs[pair] = (e, n, c)
-        return np.array([[known[row, column] for column in columns] for row in rows]).reshape(len(rows), -1, 3)
+        table = np.array(list(known.values()), dtype=float).reshape(len(row_places), len(column_places), 3)
+        return table[[row_places[row] for row in rows]][:, [column_places[column] for column in columns]]
 
     def distances(self, texts: Sequence[str], others: Sequence[str] | None = None) -> Floats:
         """From 0 for the same meaning to 1 for a different one. Symmetric."""
@@ -110,7 +116,7 @@ class Comparer:
         return text if text in self._literals else canonical(text)
 
     def _by_rule(self, first: str, second: str) -> Relation | None:
-        if first == second:
+        if first == second or (self._literals.isdisjoint((first, second)) and compare_values(first, second)):
             return SAME
         if self._settings.distance == "exact" or self._differ(first, second):
             return DIFFERENT
@@ -119,7 +125,20 @@ class Comparer:
     def _differ(self, first: str, second: str) -> bool:
         if first in self._literals or second in self._literals:
             return first != second
-        return surely_different(first, second, multilingual=self._settings.multilingual)
+        if first == second:
+            return False
+        if surely_different(first, second, multilingual=self._settings.multilingual):
+            return True
+        # The words of other languages would all pass for names.
+        is_for_a_model = self._settings.distance != "exact" and not self._settings.multilingual
+        return is_for_a_model and not compare_values(first, second) and name_different_things(first, second)
 
     def _apart(self, texts: Sequence[str], others: Sequence[str]) -> NDArray[np.bool_]:
-        return np.array([[self._differ(self.form(text), self.form(other)) for other in others] for text in texts])
+        rows, columns = [self.form(text) for text in texts], [self.form(text) for text in others]
+        row_places, column_places = _places(rows), _places(columns)
+        table = np.array([[self._differ(row, column) for column in column_places] for row in row_places])
+        return np.asarray(table[[row_places[row] for row in rows]][:, [column_places[column] for column in columns]])
+
+
+def _places(forms: Sequence[str]) -> dict[str, int]:
+    return {form: place for place, form in enumerate(dict.fromkeys(forms))}

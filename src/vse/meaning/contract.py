@@ -1,17 +1,23 @@
 """The contract of a distance model, and which one each distance uses."""
 
+import threading
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from vse.config.scoring import ScoringSettings
 from vse.core.arrays import Floats
+from vse.core.stopping import holding
 
 DEFAULT_MODELS = {
     "nli": "cross-encoder/nli-deberta-v3-small",
     "cosine": "sentence-transformers/all-MiniLM-L6-v2",
     "bertscore": "FacebookAI/roberta-base",
 }
+PAIRS_A_TURN = 256
 DEFAULT_CUTS = {"nli": 0.5, "cosine": 0.2, "bertscore": 0.1, "exact": 0.0}
 
 
@@ -25,6 +31,21 @@ class Relations:
 
 class DistanceModel(Protocol):
     def compare(self, question: str, pairs: Sequence[tuple[str, str]]) -> Relations: ...
+
+
+class SharedDistanceModel:
+    """Lets threads take turns at a model, a few pairs at a time, so that one long question holds up no other."""
+
+    def __init__(self, model: DistanceModel) -> None:
+        self._model, self._turns = model, threading.Lock()
+
+    def compare(self, question: str, pairs: Sequence[tuple[str, str]]) -> Relations:
+        parts = []
+        for start in range(0, len(pairs), PAIRS_A_TURN):
+            with holding(self._turns):
+                parts.append(self._model.compare(question, pairs[start : start + PAIRS_A_TURN]))
+            time.sleep(0.001 * (start + PAIRS_A_TURN < len(pairs)))  # Or this thread would take the lock again.
+        return Relations(np.concatenate([each.relations for each in parts]), any(each.shortened for each in parts))
 
 
 def distance_model_key(settings: ScoringSettings) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from vse.config.models import MachineSettings
 from vse.core.checkpoints import loading, pick_device
+from vse.core.stopping import stop_if_unwanted
 from vse.meaning.deberta import skip_unused_work
 
 # Tokens in one forward pass. A CPU gains nothing from more, and DeBERTa takes 0.3 MB for each.
@@ -67,6 +68,7 @@ class TextModel:
         # Longest first, so that one rambling answer does not pad all the others to its length.
         order, found = sorted(range(len(lengths)), key=lambda row: -lengths[row]), dict[int, Any]()
         while (done := len(found)) < len(order):
+            stop_if_unwanted()
             rows = order[done : done + max(1, most // max(1, lengths[order[done]]))]
             unpadded = {key: [values[row] for row in rows] for key, values in encoded.items()}
             batch = self.tokenizer.pad(unpadded, return_tensors="pt").to(self.model.device)

@@ -4,10 +4,17 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 
 from text_to_num import alpha2digit
 
+from vse.meaning.values import compare_values
+
 _WRAPPING = " .,;:!?\"'`*_{}。、“”‘’"
+_PLAIN_SIGNS = str.maketrans("−’⁄", "-'/")
+_BOX = "\\boxed{"
+_LATEX_TEXT = re.compile(r"\\(?:text|mathrm|textbf|mathbf)\{([^{}]{0,200})\}")
+_MATH_MODE = re.compile(r"^\$\$?([^$]+)\$\$?\.?$|^\\[(\[](.+)\\[)\]]\.?$")
 _LEAD_IN = re.compile(r"^(?:(?:the )?answer is:?|answer:|(?:it|this|that) is|it's|that's) (?=\S)")
 _ARTICLE = re.compile(r"^(?:an?|the) (?!(?:and|or|is)\b)(?=\w\S)")
 _OPTION = re.compile(r"^(?:(?:option|choice) )?(?:\(([a-z])\)(?: |$)|([a-z])(?:\)?$|[.):] ))")
@@ -27,7 +34,8 @@ class _Facts:
 @lru_cache(maxsize=4096)
 def canonical(answer: str) -> str:
     """One spelling for answers that differ only in case, wrapping, a lead-in or how a number is written."""
-    plain = " ".join(unicodedata.normalize("NFKC", answer).casefold().replace("−", "-").replace("’", "'").split())
+    plain = unicodedata.normalize("NFKC", _without_latex_wrapping(answer)).casefold()
+    plain = " ".join(plain.translate(_PLAIN_SIGNS).split())
     # The suffix hides "the left one" from the number parser.
     text = _PRONOUN_ONE.sub(r"\1 onepronoun", _unwrap(_LEAD_IN.sub("", _unwrap(plain))))
     text = _unwrap(_ARTICLE.sub("", text))
@@ -43,6 +51,8 @@ def surely_different(first: str, second: str, *, multilingual: bool = False) -> 
     one, other = _facts(first), _facts(second)
     if one.option and other.option and one.option != other.option:
         return True
+    if (by_value := compare_values(first, second)) is not None:
+        return not by_value
     if one.foreign != other.foreign and not multilingual:
         return True
     if one.only_numbers and other.only_numbers and one.numbers != other.numbers:
@@ -56,14 +66,32 @@ def surely_same(first: str, second: str) -> bool:
     return first == second or _facts(first).option == second or _facts(second).option == first
 
 
+def same_value(first: str, second: str) -> bool:
+    """Whether two answers, as they were written, state one value in two notations."""
+    return compare_values(canonical(first), canonical(second)) is True
+
+
 def option_letter(answer: str) -> str | None:
     """The letter of an answer such as `B`, `(b)` or `B. a cat`."""
     return _facts(canonical(answer)).option
 
 
+def _without_latex_wrapping(answer: str) -> str:
+    """A box holds the answer, whatever led up to it. Powers and fractions are spelled out before NFKC flattens them."""
+    text = _LATEX_TEXT.sub(r" \1 ", answer).replace("\\%", "%").replace("\\$", "$").replace("{,}", ",")
+    if (start := text.rfind(_BOX)) >= 0:
+        inside = text[start + len(_BOX) :]
+        depths = accumulate((mark == "{") - (mark == "}") for mark in inside)
+        text = inside[: next((place for place, depth in enumerate(depths) if depth < 0), len(inside))]
+    text = _MATH_MODE.sub(lambda found: found[1] or found[2], text.strip())
+    text = re.sub(r"(?<=\S)⁻?[⁰¹²³⁴-⁹]+", lambda found: f"^{found[0]}", text)
+    return re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", text)
+
+
 def _unwrap(text: str) -> str:
-    text = text.rstrip(_WRAPPING).lstrip(_WRAPPING.replace(".", ""))
-    return text if re.match(r"\.\d", text) else text.lstrip(_WRAPPING)
+    wrapping = _WRAPPING.replace("{}", "") if "\\" in text or "^" in text else _WRAPPING  # A formula needs its braces.
+    text = text.rstrip(wrapping).lstrip(wrapping.replace(".", ""))
+    return text if re.match(r"\.\d", text) else text.lstrip(wrapping)
 
 
 def _respell_number(found: re.Match[str]) -> str:

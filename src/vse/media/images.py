@@ -2,24 +2,34 @@
 
 import io
 import os
-import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import pillow_heif
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from vse.core.errors import InputError, one_line
 from vse.core.hashing import digest_bytes, digest_of
+from vse.core.quiet import no_warnings
+from vse.core.records import Box
+from vse.media.addresses import file_name, local_file, without_secrets
 from vse.media.deep_colour import read_deep_colour
+from vse.media.legibility import letter_height
 
 MAX_PIXELS = 175_000_000
 MAX_FILE_BYTES = 512 * 2**20
 # A closed list: some of Pillow's other formats start outside programs.
-FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "PPM")
-SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".ppm", ".pgm")
+FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "PPM", "HEIF")
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".gif", ".bmp", ".tif", ".tiff", ".avif", ".ppm", ".pgm"),
+    *(".heic", ".heif", ".hif"),
+)
 
 ImageSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
 
@@ -32,7 +42,20 @@ class Picture:
     pixels: Image.Image = field(compare=False, repr=False)
     name: str = field(default="", compare=False)
     """The name of its file, if it came from one."""
+    page: int = field(default=1, compare=False)
+    """Its number in that file."""
+    own_text: tuple[tuple[str, Box], ...] = field(default=(), compare=False, repr=False)
+    """The lines of text that a PDF holds for this page. Empty for a scan."""
     _resized: dict[tuple[int, int], Image.Image] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    @classmethod
+    def of(cls, pixels: Image.Image, **facts: Any) -> "Picture":
+        return cls(digest_of(pixels.size, digest_bytes(pixels.tobytes())), pixels, **facts)
+
+    @cached_property
+    def letter_height(self) -> float | None:
+        """In pixels, if the picture is a page of text."""
+        return letter_height(self.pixels)
 
     def resized(self, size: tuple[int, int]) -> Image.Image:
         """A copy at this size. All views start from it, so it is computed once."""
@@ -42,24 +65,47 @@ class Picture:
 
 
 def open_picture(source: ImageSource) -> Picture:
-    label = f"the image {os.fspath(source)}" if isinstance(source, str | os.PathLike) else "the image"
+    """One image. Of a file with several, the first."""
+    with reading(source):
+        return Picture.of(_flatten(_decode(source)), name=name_of(source))
+
+
+def picture_of_frame(image: Image.Image, content: Callable[[], bytes], **facts: Any) -> Picture:
+    """The frame that an open file is at. `content` gives the file's bytes, which only deep colour needs."""
+    return Picture.of(_flatten(_decode_frame(image, content)), **facts)
+
+
+@contextmanager
+def reading(source: object) -> Iterator[None]:
+    """Turns whatever goes wrong with a file into one line that names it."""
+    label = f"the image {without_secrets(os.fspath(source))}" if isinstance(source, str | os.PathLike) else "the image"
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Pillow warns of large images and odd tags; our own limit decides.
-            pixels = _flatten(_decode(source))
+        with no_warnings():  # Pillow warns of large images and odd tags; our own limit decides.
+            yield
+    except InputError:
+        raise
     except UnidentifiedImageError:
-        raise InputError(f"Cannot read {label}: it is damaged or not one of {', '.join(FORMATS)}.") from None
+        raise InputError(f"Cannot read {label}: it is damaged or not one of {', '.join(FORMATS)}, PDF.") from None
     except Image.DecompressionBombError:
         raise InputError(f"Cannot read {label}: it is over the limit of {MAX_PIXELS:,} pixels.") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        raise InputError(f"Cannot read {label}: {one_line(getattr(error, 'strerror', None) or error)}.") from None
-    name = Path(source).name if isinstance(source, str | os.PathLike) else ""
-    return Picture(digest_of(pixels.size, digest_bytes(pixels.tobytes())), pixels, name)
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, KeyError) as error:
+        reason = one_line(getattr(error, "strerror", None) or error)
+        raise InputError(f"Cannot read {label}: {reason.rstrip('.')}.") from None
+
+
+def name_of(source: object) -> str:
+    return file_name(os.fspath(source)) if isinstance(source, str | os.PathLike) else ""
+
+
+def open_header(file: Path | bytes) -> Image.Image:
+    """Reads no pixels yet."""
+    pillow_heif.register_heif_opener()
+    return Image.open(file if isinstance(file, Path) else io.BytesIO(file), formats=FORMATS)
 
 
 def read_image_file(path: Path) -> bytes:
     with path.open("rb") as file:
-        _check_file_size(os.fstat(file.fileno()).st_size)
+        check_file_size(os.fstat(file.fileno()).st_size)
         return file.read() if path.is_file() else file.read(MAX_FILE_BYTES + 1)
 
 
@@ -70,21 +116,23 @@ def _decode(source: ImageSource) -> Image.Image:
         _check_pixels(*source.size)
         return ImageOps.exif_transpose(source)
     if isinstance(source, str | os.PathLike):
-        if os.fspath(source).startswith(("http://", "https://")):
-            raise ValueError("addresses are not fetched; download the file first")
-        source = read_image_file(Path(source).expanduser())
+        source = read_image_file(local_file(source))
     if not isinstance(source, bytes | bytearray):
         raise ValueError(f"give a path, bytes, a PIL image or an array, not {type(source).__name__}")
-    _check_file_size(len(source))
-    image: Image.Image = Image.open(io.BytesIO(source), formats=FORMATS)
+    check_file_size(len(source))
+    content = source
+    return _decode_frame(open_header(content), lambda: content)
+
+
+def _decode_frame(image: Image.Image, content: Callable[[], bytes]) -> Image.Image:
     _check_pixels(*image.size)
     if _has_deep_colour(image):
-        image = _decode_deep_colour(source, image)
+        image = _decode_deep_colour(content(), image)
     ImageOps.exif_transpose(image, in_place=True)
     return image
 
 
-def _check_file_size(size: int) -> None:
+def check_file_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise ValueError(f"it is over the limit of {MAX_FILE_BYTES // 2**20} MiB")
 

@@ -5,5 +5,5 @@ from vse.config.settings import Settings
 
 
 def best_method(settings: Settings) -> str:
-    usual = "cross-check" if settings.has_second_opinion else "vse-plus"
+    usual = "page-check" if settings.ocr else "cross-check" if settings.has_other_models else "vse-plus"
     return format_of(settings.format_options).own_method or usual

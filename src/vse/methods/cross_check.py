@@ -96,14 +96,14 @@ def own_doubt(evidence: Evidence) -> float:
     return 1 - math.exp(-sum(token_statistics(evidence.answer.entropies)))
 
 
-def _parts(settings: Settings) -> list[str]:
+def opinions(settings: Settings) -> list[str]:
     """A given answer has no doubt of its own, and the vision model is one more witness to it."""
     if settings.answers_given:
         return [f"witness:role={role}" for role in (VISION, *settings.witnesses)]
     return [OWN_DOUBT, *(f"witness:role={role}" for role in settings.witnesses or [WITNESS])]
 
 
-@blend("cross-check", parts=_parts, range="0 to 1")
+@blend("cross-check", parts=opinions, range="0 to 1")
 def cross_check(evidence: Evidence, *, parts: Sequence[str]) -> float:
     """How far witnesses fail to back the answer, joined with the doubt of the model that gave it."""
     of_witnesses = fmean(ESTIMATORS.resolve(name)(evidence) for name in parts if name != OWN_DOUBT)

@@ -6,8 +6,9 @@ from typing import Any
 
 from vse.models.capabilities import Capabilities, Capability
 from vse.models.contract import Model
-from vse.models.function import FunctionModel
+from vse.models.function import FunctionModel, function_capabilities
 from vse.models.hosted.profiles import expected_capabilities
+from vse.models.page_reader import PageReader
 from vse.models.specs import HostedSpec, Kind, LocalSpec, ModelSpec
 
 
@@ -19,7 +20,7 @@ class Backend:
 
 
 def _load_local(spec: LocalSpec) -> Model:
-    from vse.models.local.model import load_local
+    from vse.models.local.loading import load_local
 
     return load_local(spec)
 
@@ -33,7 +34,8 @@ def _connect(spec: HostedSpec) -> Model:
 BACKENDS: dict[Kind, Backend] = {
     "local": Backend(lambda _: frozenset(Capability), _load_local),
     "hosted": Backend(expected_capabilities, _connect),
-    "function": Backend(lambda _: FunctionModel.capabilities, FunctionModel),
+    "function": Backend(function_capabilities, FunctionModel),
+    "reader": Backend(lambda _: PageReader.capabilities, PageReader),
 }
 
 

@@ -1,12 +1,22 @@
 """Which model fills each role."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
-from vse.config.models import FUNCTION_PREFIX, HELPER, VISION, ModelSettings, is_witness, witness_role
+from vse.config.models import (
+    FUNCTION_PREFIX,
+    HELPER,
+    OPTIONS_OF_ROLES,
+    PAGE,
+    VISION,
+    ModelSettings,
+    is_witness,
+    witness_role,
+)
 from vse.config.options import as_list_of_models
-from vse.models.specs import FunctionSpec, HostedSpec, LocalSpec, ModelFunction, ModelSpec, name_of
+from vse.models.specs import FunctionSpec, HostedSpec, LocalSpec, ModelFunction, ModelSpec, PageReaderSpec, name_of
 
 VISION_KEY_VARIABLE, WITNESS_KEY_VARIABLE = "OPENAI_API_KEY", "VSE_WITNESS_API_KEY"
 
@@ -21,15 +31,18 @@ def specs_by_role(
     for role, name in names.items():
         common: dict[str, Any] = {"name": name, "sees_images": sees_images(role), "max_side": settings.max_side}
         if role in functions or name.startswith(FUNCTION_PREFIX):
-            specs[role] = FunctionSpec(**common, function=functions.get(role))
+            specs[role] = FunctionSpec(**common, function=functions.get(role), concurrency=settings.concurrency)
         elif (address := addresses.get(role)) is not None:
             specs[role] = HostedSpec(**common, **_connection(role, address, settings), temperature=temperature)
         else:
             machine = settings.model_dump(
                 include={"device", "dtype", "plain_encoder", "trust_remote_code", "batch_size"}
             )
-            specs[role] = LocalSpec(**common, **machine, revision=settings.revision if role == VISION else None)
-    return specs
+            limits = tuple(re.findall(r"(\w+)=([^,]+)", settings.max_memory or ""))
+            specs[role] = LocalSpec(
+                **common, **machine, max_memory=limits, revision=settings.revision if role == VISION else None
+            )
+    return specs | ({PAGE: PageReaderSpec()} if settings.ocr else {})
 
 
 def sees_images(role: str) -> bool:
@@ -68,4 +81,4 @@ def _connection(role: str, address: str, settings: ModelSettings) -> dict[str, A
 
 
 def how_to_fill(role: str) -> str:
-    return "--witness MODEL" if is_witness(role) else f"--role {role}=MODEL"
+    return "--witness MODEL" if is_witness(role) else OPTIONS_OF_ROLES.get(role, f"--role {role}=MODEL")

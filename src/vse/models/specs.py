@@ -4,13 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, TypeAlias
 
-from PIL import Image
 from pydantic import JsonValue
 
 from vse.config.models import FUNCTION_PREFIX, Server
 
-ModelFunction: TypeAlias = Callable[[Image.Image, str, float], str]
-Kind: TypeAlias = Literal["local", "hosted", "function"]
+ModelFunction: TypeAlias = Callable[[Any, str, float], Any]
+"""Takes a PIL image, or a list where there are several, then the prompt and the temperature.
+
+It returns text, or a mapping with `text` and token statistics, and may be async.
+"""
+Kind: TypeAlias = Literal["local", "hosted", "function", "reader"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +31,8 @@ class LocalSpec(ModelSpec):
     kind = "local"
     revision: str | None = None
     device: str | None = None
+    max_memory: tuple[tuple[str, str], ...] = ()
+    """Pairs of a device and the most that it is to hold."""
     dtype: str | None = None
     plain_encoder: bool = False
     trust_remote_code: bool = False
@@ -53,6 +58,13 @@ class FunctionSpec(ModelSpec):
     kind = "function"
     function: ModelFunction | None
     """None where only its name is known, from a stored run."""
+    concurrency: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageReaderSpec(ModelSpec):
+    kind = "reader"
+    name: str = "printed text"
 
 
 def name_of(function: Callable[..., Any]) -> str:

@@ -1,12 +1,16 @@
 """The Python interface to the pipeline."""
 
-import threading
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
+from vse.core.display import Shown
 from vse.core.errors import VseError
+from vse.core.loops import in_thread
 from vse.core.records import Assessment
-from vse.media.images import ImageSource
+from vse.media.documents import Images, as_sources
 from vse.models.pool import ModelPool
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
@@ -14,11 +18,13 @@ from vse.pipeline.given import GivenSample, given_case, methods_for_given, plan_
 from vse.pipeline.plan import Plan
 from vse.pipeline.plans import Plans
 
-_SHARED_MODELS_LOCK = threading.RLock()
+QUESTIONS_AT_ONCE = 64
+"""Of those that are awaited, unless `concurrency` is higher. Each holds its decoded images."""
 
 
 class Assessor:
-    """Holds the settings and the models, for repeated and batched use. Use it from one thread at a time.
+    """Holds the settings and the models, for repeated and batched use. Any number of threads and tasks may
+    use it at once: their requests overlap under one limit, and share batches on a local model.
 
     Args:
         **settings: The options of the command line, with underscores: `model`, `base_url`, `views`, `preset` and
@@ -31,22 +37,23 @@ class Assessor:
     def __init__(self, model: Any = None, **settings: Any) -> None:
         self._plans = Plans(settings if model is None else {"model": model, **settings})
         self._pool = self._shared_models or ModelPool()
+        self._threads = ThreadPoolExecutor(max(QUESTIONS_AT_ONCE, self._plans.first.settings.concurrency or 0), "vse")
 
-    def ask(self, image: ImageSource, question: str) -> Assessment:
-        """Answer a question about an image, and say how far to doubt the answer.
+    def ask(self, image: Images, question: str) -> Assessment:
+        """Answer a question about an image, a document or a list of them, and say how far to doubt the answer.
 
         Raises:
             InputError: The image or the question cannot be used.
             NoAnswerError: The model's answer was empty, refused or failed.
             ModelError: A model cannot be loaded or reached.
         """
-        return self._assess(self._plans.for_asking, Case(question, [image]))
+        return self._assess(self._plans.for_asking, Case(question, as_sources(image)))
 
-    def check(self, image: ImageSource, question: str, answer: GivenSample) -> Assessment:
+    def check(self, image: Images, question: str, answer: GivenSample) -> Assessment:
         """Say how far to doubt an answer from anywhere. The assessor's model and its witnesses look at the image.
 
         Args:
-            image: What the answer is about.
+            image: What the answer is about: an image, a document or a list of them.
             question: What was asked.
             answer: A text or a number. A JSON object, as text or as data, is checked field by field.
 
@@ -55,11 +62,19 @@ class Assessor:
             ModelError: A model cannot be loaded or reached.
         """
         plan = plan_for_answer(self._plans.for_checking, answer)
-        return self._assess(plan, Case(question, [image], given_answer=answer))
+        return self._assess(plan, Case(question, as_sources(image), given_answer=answer))
 
-    def ask_many(self, questions: Iterable[tuple[ImageSource, str]]) -> Iterator[Assessment | VseError]:
+    async def ask_async(self, image: Images, question: str) -> Assessment:
+        """`ask`, to be awaited. Cancelling the task stops its requests."""
+        return await in_thread(partial(self.ask, image, question), self._threads)
+
+    async def check_async(self, image: Images, question: str, answer: GivenSample) -> Assessment:
+        """`check`, to be awaited. Cancelling the task stops its requests."""
+        return await in_thread(partial(self.check, image, question, answer), self._threads)
+
+    def ask_many(self, questions: Iterable[tuple[Images, str]]) -> Iterator[Assessment | VseError]:
         """Like `ask` for each pair of image and question, in order. A bad item yields its error, and the rest go on."""
-        cases = (Case(question, [image]) for image, question in questions)
+        cases = (Case(question, as_sources(image), previews=[]) for image, question in questions)
         for case in Driver(self._plans.for_asking, self._pool).process(cases):
             yield case.error or _result_of(case)
 
@@ -77,7 +92,7 @@ class Assessor:
         return Driver(plan, self._pool).score(case, methods_for_given(plan))
 
     def _assess(self, plan: Plan, case: Case) -> Assessment:
-        (done,) = Driver(plan, self._pool).process([case])
+        (done,) = Driver(plan, self._pool).process([replace(case, previews=[])])
         if done.error is not None:
             raise done.error
         return _result_of(done)
@@ -89,24 +104,22 @@ class _SharingAssessor(Assessor):
     _shared_models = ModelPool()
 
 
-def ask(image: ImageSource, question: str, **settings: Any) -> Assessment:
+def ask(image: Images, question: str, **settings: Any) -> Assessment:
     """`Assessor(**settings).ask(image, question)`, with the last models kept loaded between calls."""
-    with _SHARED_MODELS_LOCK:
-        return _SharingAssessor(**settings).ask(image, question)
+    return _SharingAssessor(**settings).ask(image, question)
 
 
-def check(image: ImageSource, question: str, answer: GivenSample, **settings: Any) -> Assessment:
+def check(image: Images, question: str, answer: GivenSample, **settings: Any) -> Assessment:
     """`Assessor(**settings).check(image, question, answer)`, with the last models kept loaded between calls."""
-    with _SHARED_MODELS_LOCK:
-        return _SharingAssessor(**settings).check(image, question, answer)
+    return _SharingAssessor(**settings).check(image, question, answer)
 
 
 def score(question: str, samples: Sequence[GivenSample], answer: GivenSample = None, **settings: Any) -> Assessment:
     """`Assessor(**settings).score(question, samples, answer)`, with the last model kept loaded between calls."""
-    with _SHARED_MODELS_LOCK:
-        return _SharingAssessor(**settings).score(question, samples, answer)
+    return _SharingAssessor(**settings).score(question, samples, answer)
 
 
 def _result_of(case: Case) -> Assessment:
     assert case.result is not None
+    case.result._shown = Shown(case.question, case.previews or [])
     return case.result

@@ -6,10 +6,13 @@ from typing import Any
 
 from vse.config.models import VISION
 from vse.config.settings import Settings
+from vse.core.display import Preview
 from vse.core.errors import InputError, VseError
 from vse.core.limits import MAX_IMAGES
 from vse.core.records import ANSWER, Assessment, Comparisons, Draws, Sample
-from vse.media.images import ImageSource, Picture, open_picture
+from vse.media.documents import Source, open_pages
+from vse.media.images import Picture
+from vse.media.previews import preview_of
 from vse.methods.base.estimators import Method
 from vse.methods.base.subject import Subject
 from vse.models.contract import Message
@@ -19,7 +22,7 @@ from vse.models.roles import sees_images
 @dataclass
 class Case:
     question: str
-    images: Sequence[ImageSource] = ()
+    images: Sequence[Source] = ()
     chat: tuple[Message, ...] = ()
     """A whole conversation, in place of `images`. It ends with the user's turn, whose text is `question`."""
     given_answer: Any = None
@@ -36,6 +39,8 @@ class Case:
     error: VseError | None = None
     pictures: tuple[Picture, ...] = ()
     """The decoded images, held only while a model needs them."""
+    previews: list[Preview] | None = None
+    """If it is a list, it gets a small copy of each picture."""
 
     @property
     def answer(self) -> Sample | None:
@@ -46,7 +51,9 @@ class Case:
         count = len(self.images) + sum(len(turn.pictures) for turn in self.chat)
         if not 1 <= count <= MAX_IMAGES:
             raise InputError(f"A question takes 1 to {MAX_IMAGES} images, not {count}.")
-        self.pictures = tuple(map(open_picture, self.images))
+        self.pictures = open_pages(self.images)
+        if self.previews is not None:
+            self.previews = [preview_of(each.pixels) for each in self.pictures]
 
     def subject(self, settings: Settings, role: str = VISION) -> Subject:
         """The item as a probe of that role gets it."""

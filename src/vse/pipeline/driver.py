@@ -10,7 +10,8 @@ from vse.answers.selection import check_format_options, format_of
 from vse.config.models import is_witness
 from vse.core.errors import InputError, NoAnswerError
 from vse.core.limits import check_question
-from vse.core.records import ANSWER, Assessment
+from vse.core.records import ANSWER, Assessment, Notice
+from vse.core.rules import RULES_VERSION
 from vse.meaning.contract import DistanceModel
 from vse.methods.base.estimators import DISTANCE, Method
 from vse.methods.base.probes import most_calls, probe_named
@@ -23,7 +24,7 @@ from vse.pipeline.given import given_answer
 from vse.pipeline.plan import Plan, Stage
 from vse.pipeline.scoring import assess
 from vse.policy import scope
-from vse.policy.policy import decide
+from vse.policy.policy import Policy, decide
 
 
 class Driver:
@@ -92,10 +93,16 @@ class Driver:
                 more = [method for method in case.more_methods if method not in plan.methods]
                 result = self.score(case, [*plan.methods, *more])
                 if plan.policy is not None:
-                    decide(plan.policy, result)
+                    self._decide(plan.policy, result, case)
             if stage.needs_every_probe:
                 case.error = case.error or _failed_probe(case, stage)
             yield case
+
+    def _decide(self, policy: Policy, result: Assessment, case: Case) -> None:
+        decide(policy, result)
+        answer_format = format_of(self.plan.settings.for_item(case.own_format).format_options)
+        if message := scope.other_rules(policy, RULES_VERSION, answer_format.name):
+            result.warnings.append(Notice(code="policy-rules-changed", message=message))
 
     def _gather(self, batch: list[Case], role: str, names: list[str]) -> None:
         alive = [case for case in batch if _can_go_on(case)]
@@ -124,7 +131,7 @@ class Driver:
         """Share the time among the cases, without that of loading models."""
         started = time.perf_counter() - self.pool.loading_seconds
         yield
-        share = (time.perf_counter() - self.pool.loading_seconds - started) / len(cases)
+        share = max(0, time.perf_counter() - self.pool.loading_seconds - started) / len(cases)
         for case in cases:
             case.seconds += share
 

@@ -14,6 +14,7 @@ from vse.methods.base.subject import Subject
 from vse.models.capabilities import Capability
 from vse.models.contract import Model, Reply, Request
 from vse.models.replies import failed
+from vse.pipeline.warnings import lost_text_warnings
 
 
 @dataclass
@@ -107,6 +108,8 @@ def _content(request: Request) -> list[str]:
 
 def _as_draws(name: str, requests: list[Request], replies: list[Reply], answer_format: AnswerFormat) -> Draws:
     numbers = [each.view.number if each.view else None for each in requests for _ in range(each.samples)]
+    notices = [notice for reply in replies for notice in reply.notices]
+    notices += lost_text_warnings(requests[0].pictures, replies[0].image_sizes) if requests else []
     return Draws(
         perturbation=next((f"{each.view.perturbation} {each.view.strength:g}" for each in requests if each.view), None),
         view_numbers=numbers if any(request.view for request in requests) else [],
@@ -122,5 +125,5 @@ def _as_draws(name: str, requests: list[Request], replies: list[Reply], answer_f
         image_sizes=next((reply.image_sizes for reply in replies if reply.image_sizes), []),
         built_on=with_prerequisites([name])[:-1],
         usage=Usage.total(reply.usage for reply in replies),
-        notices=list({notice.message: notice for reply in replies for notice in reply.notices}.values()),
+        notices=list({notice.message: notice for notice in notices}.values()),
     )

@@ -10,8 +10,10 @@ from vse.answers.base.format import GIVEN_SAMPLE_KEYS, AnswerFormat
 from vse.answers.selection import format_like, format_of, format_shown_by
 from vse.config.settings import Settings
 from vse.core.errors import InputError, first_problem, one_line
-from vse.core.limits import MAX_ANSWER_CHARACTERS, MAX_SAMPLES, check_question
+from vse.core.json_values import count_values
+from vse.core.limits import MAX_ANSWER_CHARACTERS, MAX_SAMPLES, MAX_VALUES_IN_SAMPLES, check_question
 from vse.core.records import ANSWER, Draws, Sample
+from vse.core.stopping import until_unwanted
 from vse.methods.base.estimators import Method, bind, listed_methods, probes_of
 from vse.methods.base.probes import PROBES, probe_named
 from vse.models.replies import UNKNOWN_LOGPROB, read_reply
@@ -28,11 +30,14 @@ def given_case(question: str, samples: Sequence[GivenSample], answer: GivenSampl
     if not 2 <= len(samples) <= MAX_SAMPLES:
         raise InputError(f"Scoring takes 2 to {MAX_SAMPLES} samples, not {len(samples)}.")
     tested, *others = read = [_sample(each, format_of(settings.format_options)) for each in (answer, *samples)]
+    values = sum(count_values(each.text) for each in read)
+    if values > MAX_VALUES_IN_SAMPLES:
+        raise InputError(f"The samples hold about {values:,} values in all; the limit is {MAX_VALUES_IN_SAMPLES:,}.")
     own = {} if settings.format_options else format_shown_by([each.text for each in read if each.valid])
     answer_format = format_of(settings.for_item(own).format_options)
 
     def as_draws(listed: list[Sample]) -> Draws:
-        checked = [answer_format.checked(each, question) for each in listed]
+        checked = [answer_format.checked(each, question) for each in until_unwanted(listed)]
         return Draws(samples=checked, constrained=answer_format.has_rules)
 
     # They stand in for every probe that takes given samples: only the user knows how they were drawn.

@@ -42,6 +42,7 @@ def part_result(
             if cluster.members != agreeing
         ],
         scores=scored.scores,
+        source=scored.source,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from vse.answers.base.format import AnswerFormat
 from vse.answers.selection import format_of, read_files_named, read_settings
-from vse.config.models import HELPER, VISION
+from vse.config.models import HELPER, PAGE, VISION
 from vse.config.sampling import SamplingSettings
 from vse.config.scoring import AUTO
 from vse.config.settings import Settings
@@ -26,6 +26,7 @@ from vse.methods.base.estimators import (
     probes_of,
 )
 from vse.methods.base.probes import probe_named, with_prerequisites
+from vse.methods.on_page import ON_PAGE
 from vse.models.backends import capabilities_of
 from vse.models.capabilities import Capabilities
 from vse.models.roles import how_to_fill, specs_by_role, take_functions
@@ -65,6 +66,8 @@ class Plan:
     waves: tuple[Wave, ...]
     requirements: tuple[Requirement, ...]
     policy: Policy | None
+    has_picked_method: bool = False
+    """Whether the method was `auto`."""
 
     @property
     def answer_format(self) -> AnswerFormat:
@@ -106,7 +109,7 @@ def plan_from_options(options: Mapping[str, Any], *, answers_given: bool = False
 
 def make_plan(settings: Settings, functions: Mapping[str, ModelFunction], policy: Policy | None = None) -> Plan:
     """Raises `InputError` for what is known not to work, before any model is loaded."""
-    settings = _with_method_picked(settings)
+    asked, settings = settings.method, _with_method_picked(settings)
     models = specs_by_role(settings, settings.temperature, functions)
     answer_format = format_of(settings.format_options)
     main, *others = methods = _chosen_methods(settings, models)
@@ -120,7 +123,8 @@ def make_plan(settings: Settings, functions: Mapping[str, ModelFunction], policy
     if policy is not None:
         scope.check_roles(policy, models)
     waves = in_waves(probes_of(main, *(each for each in others if suits(each, answer_format))), settings)
-    plan = Plan(settings, functions, models, methods, waves, tuple(requirements_of(main, settings)), policy)
+    requirements = tuple(requirements_of(main, settings))
+    plan = Plan(settings, functions, models, methods, waves, requirements, policy, settings.method != asked)
     for role, spec in models.items():
         plan.check_capabilities(role, capabilities_of(spec))
     return plan
@@ -136,8 +140,9 @@ def plan_for_stored_evidence(settings: Settings) -> Plan:
 def in_waves(probes: Iterable[str], sampling: SamplingSettings) -> tuple[Wave, ...]:
     """The probes and all that they need, ordered to change models as seldom as possible."""
     waiting = with_prerequisites(probes)
-    # The helper goes first, so that the vision model need not wait for rewordings halfway through its work.
-    roles = cycle(dict.fromkeys([HELPER, VISION, *(probe_named(name).asks for name in waiting)]))
+    # The helper goes first, so that the vision model need not wait for rewordings halfway through its work. The page
+    # is read next, so that a missing extra costs no sampling.
+    roles = cycle(dict.fromkeys([HELPER, PAGE, VISION, *(probe_named(name).asks for name in waiting)]))
     waves, role = [], next(roles)
     while waiting:
         ready = [
@@ -166,5 +171,6 @@ def _chosen_methods(settings: Settings, models: Mapping[str, ModelSpec]) -> tupl
     answer_format = format_of(settings.format_options)
     available = (each for each in every_method() if can_gather(bind(each, settings), answer_format, models))
     named = [ESTIMATORS.resolve(settings.method), *listed_methods(settings.methods, available)]
+    named += [ESTIMATORS.resolve(ON_PAGE)] if settings.ocr else []  # Under any method, the fields get their sources.
     parts = [part for method in named if len(its_own := parts_of_blend(method, settings)) > 1 for part in its_own]
     return tuple({method.name: bind(method, settings) for method in (*named, *parts)}.values())

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from vse.core.errors import InputError
+from vse.models.served_name import served_name
 from vse.pipeline.plan import Plan, plan_from_options
 from vse.policy.policy import as_policy
 
@@ -15,7 +16,7 @@ class Plans:
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         policy = None if options.get("policy") is None else as_policy(options["policy"])
-        self._options = {**options, "policy": policy}
+        self._options = {**options, "policy": policy} | ({"model": name} if (name := served_name(options)) else {})
         is_for_checking = policy is not None and policy.scope.settings.get("answers_given")
         self.first = self.for_checking if is_for_checking else self._first_that_works()
         """The plan for asking or, if the options do not suit that, the one for checking."""
@@ -30,10 +31,10 @@ class Plans:
 
     @cached_property
     def for_samples(self) -> Plan:
-        """Given samples come with no image, so no witness can look at one."""
-        if not self._options.get("witness"):
+        """Given samples come with no image, so no witness can look at one and no page can be read."""
+        if not (self._options.get("witness") or self._options.get("ocr")):
             return self.for_asking
-        return plan_from_options({**self._options, "witness": None})
+        return plan_from_options({**self._options, "witness": None, "ocr": False})
 
     def _first_that_works(self) -> Plan:
         try:

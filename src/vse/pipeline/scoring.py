@@ -9,6 +9,7 @@ from vse.answers.selection import format_of
 from vse.config.models import VISION
 from vse.config.settings import Settings
 from vse.core.records import ANSWER, Assessment, ClaimResult, Draws, FieldResult, Meaning, Usage
+from vse.core.stopping import stop_if_unwanted
 from vse.meaning.clusters import Cluster
 from vse.meaning.comparer import Comparer
 from vse.meaning.contract import DistanceModel, distance_model_key
@@ -30,11 +31,18 @@ def assess(
     comparers: dict[str, Comparer] = {}
     shared: dict[object, Any] = {}
 
+    is_cut_off = case.answer is not None and case.answer.status == "truncated"
+
     def scores_of(unit: Unit) -> UnitScores:
+        stop_if_unwanted()
+        if is_cut_off and answer_format.is_meant_to_be_short(settings.instruction):
+            raise NoUnits(
+                "a short answer was asked for and the reply was cut off, perhaps in its reasoning; raise --max-tokens"
+            )
         key = "|".join(filter(None, (distance_model_key(settings), unit.name)))
         comparers[key] = Comparer(unit.question, settings, get_model, case.comparisons.get(key), unit.literals)
         draws = case.evidence if unit.name is WHOLE or unit.claim else evidence_about(unit, case.evidence)
-        about_part = {"is_whole": unit.name is WHOLE, "claim": unit.claim, "shared": shared}
+        about_part = {"is_whole": unit.name is WHOLE, "claim": unit.claim, "stated": unit.stated, "shared": shared}
         return score_unit(unit.name or case.question, draws, suitable, shown, comparers[key], **about_part)
 
     suitable = [method for method in methods if suits(method, answer_format)]

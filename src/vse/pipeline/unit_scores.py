@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vse.core.errors import VseError, one_line
-from vse.core.records import ANSWER, Draws
+from vse.core.records import ANSWER, Draws, PrintedText
 from vse.meaning.clusters import Cluster
 from vse.meaning.comparer import Comparer
 from vse.methods.base.estimators import Method
@@ -23,6 +23,7 @@ class UnitScores:
     """Of the valid samples that are shown."""
     agreeing: list[int] | None
     """The places of those that mean the same as the answer. None if there is no answer, or no sample."""
+    source: PrintedText | None = None
 
 
 def score_unit(
@@ -42,19 +43,25 @@ def score_unit(
             scores[method.name] = _score(method, evidence)
         except NoScore as reason:
             scores[method.name], reasons[method.name] = None, str(reason).rstrip(".")
+    locators = (each.entry.locates for each in methods if each.name not in reasons)
+    source = next((locate(evidence) for locate in locators if locate is not None), None)
+    return UnitScores(scores, reasons, *_grouped(draws, shown, evidence, comparer), source)
+
+
+def _grouped(
+    draws: Mapping[str, Draws], shown: str | None, evidence: Evidence, comparer: Comparer
+) -> tuple[list[Cluster], list[int] | None]:
     samples = valid_texts(draws, shown)
     if shown is None or not samples:
-        return UnitScores(scores, reasons, [], None)
+        return [], None
     if ANSWER not in draws:
-        return UnitScores(scores, reasons, comparer.clusters(samples), None)
+        return comparer.clusters(samples), None
     answer = draws[ANSWER].samples[0].text
     if (backs_answer := probe_named(shown).backs_answer) is not None:
-        return UnitScores(
-            scores, reasons, *_around_the_answer(answer, samples, backs_answer(evidence, samples), comparer)
-        )
+        return _around_the_answer(answer, samples, backs_answer(evidence, samples), comparer)
     clusters = comparer.clusters(samples)
     home = comparer.cluster_of(answer, samples, clusters)
-    return UnitScores(scores, reasons, clusters, home.members if home else [])
+    return clusters, home.members if home else []
 
 
 def valid_texts(draws: Mapping[str, Draws], probe: str | None) -> list[str]:

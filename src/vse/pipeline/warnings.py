@@ -1,9 +1,32 @@
 """The warnings of an assessment."""
 
-from collections.abc import Collection, Iterator, Mapping
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from vse.core.errors import one_line
 from vse.core.records import ClaimResult, Draws, FieldResult, Meaning, Notice
+from vse.media.images import Picture
+from vse.media.views import Size
+
+TEXT_TOO_SMALL = "text-too-small"
+LEAST_LETTER_PIXELS, GOOD_LETTER_PIXELS = 8, 12
+SLIGHT_SHRINKING = 0.75
+SIDE_STEP = 512
+
+
+def lost_text_warnings(pictures: Sequence[Picture], sizes: Sequence[Size]) -> Iterator[Notice]:
+    """For the first page that the model was shown so small that its letters run together."""
+    for picture, (width, height) in zip(pictures, sizes, strict=False):
+        scale = min(width / picture.pixels.width, height / picture.pixels.height)
+        if scale < SLIGHT_SHRINKING and (letters := picture.letter_height) and letters * scale < LEAST_LETTER_PIXELS:
+            side = max(picture.pixels.size) * min(1, GOOD_LETTER_PIXELS / letters)
+            advised = SIDE_STEP * math.ceil(side / SIDE_STEP)
+            yield Notice(
+                code=TEXT_TOO_SMALL,
+                message=f"The model saw a page at {width} x {height} pixels, where its letters are "
+                f"{letters * scale:.0f} high and hardly legible. Use --max-side {advised}.",
+            )
+            return
 
 
 def answer_warnings(

@@ -16,6 +16,7 @@ from vse.answers.selection import format_of, format_options_in, read_settings
 from vse.config.settings import OPTIONAL_SETTINGS, Settings, fits_format_1
 from vse.core.errors import InputError, check_format_version, first_problem
 from vse.core.records import Assessment, ClaimResult, Record
+from vse.core.rules import FIRST_RULES
 from vse.core.text_files import read_text
 from vse.models.specs import Kind
 
@@ -102,6 +103,8 @@ class Policy(Record):
     """Points of score and probability of being wrong, to be joined by straight lines."""
     scope: Scope
     calibration: Calibration
+    rules_version: int = FIRST_RULES
+    """That of the scores on which it was fitted."""
 
     @model_validator(mode="after")
     def _check_curve(self) -> Self:

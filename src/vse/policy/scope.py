@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from vse.answers.selection import format_options_in, own_format, read_settings
-from vse.config.changes import changes_between, for_roles
-from vse.config.models import HELPER, VISION, is_witness
+from vse.config.changes import SETTINGS_OF_ROLES, changes_between, for_roles
+from vse.config.models import VISION, is_witness
 from vse.config.settings import Settings
 from vse.core.errors import InputError, ModelError, one_line
 from vse.core.records import Item, ModelCard
+from vse.core.rules import changes_between_rules
 from vse.models.specs import Kind, ModelSpec
 from vse.policy.policy import FittedModel, Policy
 
@@ -50,7 +51,7 @@ def _methods_of(policy: Policy) -> list[str]:
 
 def check_settings(policy: Policy, settings: Mapping[str, Any]) -> None:
     fitted: Mapping[str, Any] = policy.scope.settings
-    roles = {*fitted.get("roles", ()), *([HELPER] if "helper_model" in fitted else [])}
+    roles = {*fitted.get("roles", ()), *(role for role, name in SETTINGS_OF_ROLES.items() if name in fitted)}
     if changes := changes_between(binding_settings(fitted, roles), binding_settings(settings, roles)):
         raise InputError(f"The policy was fitted for other settings: {'; '.join(changes)}. {ADVICE}")
 
@@ -102,6 +103,16 @@ def _check_kind(policy: Policy, role: str, kind: Kind) -> None:
     name = one_line(settings.get("model") if role == VISION else settings.get("roles", {}).get(role), 100)
     words = KINDS if role == VISION else KINDS | {"hosted": "a model on a server (MODEL@URL)"}
     raise InputError(f"The policy was fitted for {name} as {words[fitted.kind]}, not as {words[kind]}.")
+
+
+def other_rules(policy: Policy, version: int, format_name: str) -> str | None:
+    """A warning if the scores are made under rules that differ from the policy's in a way that bears on them."""
+    if not (changes := changes_between_rules(policy.rules_version, version, format_name)):
+        return None
+    return (
+        f"The policy was fitted under version {policy.rules_version} of the scoring rules, and these scores are under "
+        f"version {version}: {'; '.join(changes)}. Its guarantee may not hold; run vse score and then calibrate again."
+    )
 
 
 def drift(policy: Policy, abstained: int, answers: int) -> str | None:

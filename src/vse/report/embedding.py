@@ -17,8 +17,10 @@ class Inline:
 
 
 def asset(*names: str) -> Inline:
-    folder = resources.files("vse.report") / "assets"
-    return Inline("\n".join((folder / name).read_text(encoding="utf-8") for name in names))
+    """Each is the report's own, or names its package, as `media/boxes.js` does."""
+    places = (name.rpartition("/") for name in names)
+    files = (resources.files(f"vse.{package or 'report'}") / "assets" / name for package, _, name in places)
+    return Inline("\n".join(file.read_text(encoding="utf-8") for file in files))
 
 
 def data_url(media_type: str, content: bytes) -> str:

@@ -17,7 +17,7 @@ def images_of(row: Row) -> list[str]:
     return _listed(row["image"])
 
 
-def entry(row: Row, run: str, picture_numbers: dict[str, int]) -> dict[str, Any]:
+def entry(row: Row, run: str, picture_numbers: list[int]) -> dict[str, Any]:
     """The question and the answer stay whole, since the reviewer judges them. What is beside them may be cut."""
 
     def mark_key(*answer: object) -> str:
@@ -32,12 +32,14 @@ def entry(row: Row, run: str, picture_numbers: dict[str, int]) -> dict[str, Any]
             "reference": None if field["reference"] is None else _aside(_as_json(field["reference"])),
             "rivals": [{"text": _aside(_as_json(each["value"])), "weight": each["weight"]} for each in field["rivals"]],
             "mark": mark_key(path, field["value"]),
+            "doubtful": is_doubtful(field["uncertainty"], field["abstain"]),
+            "source": (source := field["source"]) and source | {"place": 0 if row.get("page") else source["page"] - 1},
         }
 
     def claim_entry(name: str, claim: Row) -> dict[str, Any]:
         return {
             **{key: claim[key] for key in ("uncertainty", "correct", "p_wrong", "abstain")},
-            **{"path": name, "value": claim["text"], "support": None, "reference": None, "rivals": []},
+            **{"path": name, "value": claim["text"], "support": None, "reference": None, "rivals": [], "source": None},
             "mark": mark_key(name, claim["text"]),
         }
 
@@ -49,7 +51,7 @@ def entry(row: Row, run: str, picture_numbers: dict[str, int]) -> dict[str, Any]
     ]
     return {
         **{name: row[name] for name in kept},
-        "pictures": [picture_numbers[path] for path in images_of(row)],
+        "pictures": picture_numbers,
         "reference": _counted(_listed(row["reference"])) if not has_parts else None,
         "meanings": [_meaning(meaning) for meaning in row["meanings"] or ()],
         # Pairs, since JavaScript would reorder keys that look like numbers.

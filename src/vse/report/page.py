@@ -8,12 +8,13 @@ import jinja2
 
 from vse.grading.comparison import Evaluation
 from vse.grading.tables import tables_of
+from vse.media.documents import Page
 from vse.report.embedding import asset
 from vse.report.entries import entry, images_of
 from vse.report.graded import GradedScores
 from vse.report.selection import Selection
-from vse.report.thumbnails import thumbnails
-from vse.runs.rows import parts_in
+from vse.report.thumbnails import Shown, thumbnails
+from vse.runs.rows import Row, parts_in
 from vse.runs.run import load_run
 
 
@@ -38,8 +39,7 @@ def build_report(folder: Path, limit: int, **grading: Any) -> Report:
     evaluation = run.evaluate(**grading) if answers else None
 
     rows, place = selection.rows(), folder.expanduser().resolve()
-    paths = dict.fromkeys(path for row in rows for path in images_of(row))
-    pictures, picture_numbers = thumbnails(paths), {path: number for number, path in enumerate(paths)}
+    pictures, picture_numbers = _pictures_of(rows)
     warnings = list(evaluation.warnings if evaluation else run.warnings)
     if problems := [picture["problem"] for picture in pictures if "problem" in picture]:
         warnings.append(f"{len(problems)} of {len(pictures)} pictures cannot be shown. {problems[0]}")
@@ -59,13 +59,26 @@ def build_report(folder: Path, limit: int, **grading: Any) -> Report:
         comparison=comparison,
         warnings=warnings,
         data={
-            "entries": [entry(row, place.as_uri(), picture_numbers) for row in rows],
+            "entries": [entry(row, place.as_uri(), picture_numbers[row["id"]]) for row in rows],
             "pictures": pictures,
             "sample": [entry_numbers[row["id"]] for row in selection.sample.rows()],
             "galleries": [[entry_numbers[row["id"]] for row in each.rows()] for each in selection.galleries.values()],
         },
     )
     return Report(html, len(run), len(rows), warnings)
+
+
+def _pictures_of(rows: list[Row]) -> tuple[list[Shown], dict[str, list[int]]]:
+    """Each picture once, and by id the numbers of an item's own."""
+    sources = {
+        row["id"]: [Page(path, row["page"]) if row.get("page") else path for path in images_of(row)] for row in rows
+    }
+    pictures: list[Shown] = []
+    numbers = {}
+    for source, pages in thumbnails(dict.fromkeys(each for own in sources.values() for each in own)).items():
+        numbers[source] = range(len(pictures), len(pictures) + len(pages))
+        pictures += pages
+    return pictures, {key: [number for each in own for number in numbers[each]] for key, own in sources.items()}
 
 
 def _comparison(evaluation: Evaluation, graded: GradedScores, reported: str) -> dict[str, Any]:
@@ -81,4 +94,8 @@ def _render(**values: Any) -> str:
     )
     environment.filters["grouped"] = "{:,}".format
     template = environment.from_string(asset("report.html").text)
-    return template.render(style=asset("report.css"), script=asset("marks.js", "cards.js", "views.js"), **values)
+    return template.render(
+        style=asset("report.css", "media/boxes.css"),
+        script=asset("marks.js", "media/boxes.js", "cards.js", "views.js"),
+        **values,
+    )

@@ -3,14 +3,18 @@
 import io
 import math
 import os
-import warnings
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from PIL import Image
+
 from vse.core.errors import InputError
-from vse.media.images import open_picture
+from vse.core.limits import MAX_IMAGES
+from vse.media.addresses import file_name, is_address, without_secrets
+from vse.media.documents import Page, count_pages, open_pages
 from vse.report.embedding import data_url
 
 # The fewer the pictures, the larger each, so that the file's size stays about the same.
@@ -19,25 +23,43 @@ LEAST_SIDE, MOST_SIDE = 256, 1024
 MAX_THREADS = 4
 
 
-def thumbnails(paths: Collection[str]) -> list[dict[str, str]]:
-    """For each path its `name`, and either `source` and `original`, two URLs, or the `problem` with it."""
-    side = max(LEAST_SIDE, min(MOST_SIDE, math.isqrt(PIXEL_BUDGET // max(len(paths), 1))))
-    # Opening a picture swaps the process's warning filters, and threads would put the wrong ones back.
-    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
-        return list(pool.map(partial(_thumbnail, side=side), paths))
+Shown = dict[str, str | int]
 
 
-def _thumbnail(path: str, side: int) -> dict[str, str]:
-    name = Path(path).name
+def thumbnails(sources: Collection[str | Page]) -> dict[str | Page, list[Shown]]:
+    """For each page its `name`, and either `source` and `original`, two URLs, or the `problem` with its file."""
+    with ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1)) as pool:
+        pages = sum(pool.map(_pages_in, sources))
+        side = max(LEAST_SIDE, min(MOST_SIDE, math.isqrt(PIXEL_BUDGET // max(pages, 1))))
+        return dict(zip(sources, pool.map(partial(_thumbnails_of, side=side), sources), strict=True))
+
+
+def _pages_in(source: str | Page) -> int:
+    with suppress(InputError):
+        return 1 if isinstance(source, Page) else min(count_pages(source) or 1, MAX_IMAGES)
+    return 1
+
+
+def _thumbnails_of(source: str | Page, side: int) -> list[Shown]:
+    path = source.path if isinstance(source, Page) else source
+    name, original = file_name(path), without_secrets(path) if is_address(path) else Path(path).absolute().as_uri()
     try:
-        pixels = open_picture(path).pixels
+        pictures = open_pages([source])
     except InputError as error:
-        return {"name": name, "problem": str(error)}
+        return [{"name": name, "problem": str(error)}]
+    is_paged = isinstance(source, Page) or len(pictures) > 1
+    return [
+        {
+            "name": f"{name}, page {each.page}" if is_paged else name,
+            "original": original + f"#page={each.page}" * is_paged,
+            **_small_copy(each.pixels, side),
+        }
+        for each in pictures
+    ]
+
+
+def _small_copy(pixels: Image.Image, side: int) -> Shown:
     pixels.thumbnail((side, side))
     encoded = io.BytesIO()
     pixels.save(encoded, "WEBP", quality=65, method=2)
-    return {
-        "name": name,
-        "source": data_url("image/webp", encoded.getvalue()),
-        "original": Path(path).absolute().as_uri(),
-    }
+    return {"source": data_url("image/webp", encoded.getvalue()), "width": pixels.width, "height": pixels.height}

@@ -28,7 +28,7 @@ def calibrate_run(
     for name, share in (("--max-error", max_error), ("--confidence", confidence)):
         if not 0 < share < 1:
             raise InputError(f"{name} is a share above 0 and below 1, such as 0.1 for 10%; not {share:g}.")
-    run.check_one_distance()
+    run.check_one_scale()
     methods, grades = _candidates(run, method), grades_of(run, **grading)
     units = [unit for key in random_order(run.results) for unit in _units_of(run, key, grades)]
     if all(each.wrong is None for each in units):
@@ -69,6 +69,7 @@ def calibrate_run(
         threshold=None if math.isinf(fit.threshold) else fit.threshold,
         curve=fit.curve(),
         scope=scope,
+        rules_version=run.rules_version,
         calibration=Calibration(
             grading=grades.description,
             labels=labels,

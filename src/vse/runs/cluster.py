@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import socket
 import sys
 from collections.abc import Iterable, Iterator
@@ -19,6 +20,7 @@ from vse.pipeline.driver import Driver
 from vse.pipeline.plan import Plan, Stage
 from vse.runs.worker import Finished, Task, work
 
+LOG = logging.getLogger(__name__)
 # Ray redoes a whole block when its worker dies, so blocks are small. Each takes time to schedule, so they are limited.
 MAX_BLOCKS = 20_000
 CPUS_PER_LOCAL_MODEL = 4
@@ -59,7 +61,7 @@ def on_ray(
     ]
     # Ray prints its notices on standard output, which is for results.
     with redirect_stdout(sys.stderr), _connected(address) as ray:
-        size, cpus, gpus = _pool_shape(ray.cluster_resources(), driver.plan, workers, gpus)
+        size, cpus, gpus = _pool_shape(ray.cluster_resources(), driver.plan, workers, gpus, may_grow=bool(address))
         blocks = min(len(rows), MAX_BLOCKS)
         results = ray.data.from_items(rows, override_num_blocks=blocks).map_batches(
             _Actor,
@@ -80,19 +82,27 @@ def on_ray(
 
 
 def _pool_shape(
-    resources: dict[str, float], plan: Plan, workers: int | None, gpus: float | None
+    resources: dict[str, float], plan: Plan, workers: int | None, gpus: float | None, *, may_grow: bool = False
 ) -> tuple[int, float, float]:
-    """The number of actors, and the CPUs and GPUs of each."""
+    """The number of actors, and the CPUs and GPUs of each. A cluster that may grow shows only its present nodes."""
     all_cpus, all_gpus = resources.get("CPU", 0), resources.get("GPU", 0)
     is_local = any(plan.models[wave.role].kind == "local" for wave in plan.waves if sees_images(wave.role))
+    device, usual_cpus = plan.settings.device or "", CPUS_PER_LOCAL_MODEL if is_local else 1
+    if gpus is None and any(re.match(r"accelerator_type:(?:Apple.?)?M\d\b", name) for name in resources):
+        # Ray counts a Mac's GPU as one to hand out, but all processes share it, and one keeps it busy.
+        gpus, workers = 0, workers or (1 if is_local and device != "cpu" else None)
     if gpus is None:
-        gpus = 1 if all_gpus and is_local and plan.settings.device != "cpu" else 0
-    if gpus < 0 or gpus * (workers or 1) > all_gpus:
-        raise InputError(f"The workers ask for {gpus * (workers or 1):g} GPUs, and the cluster has {all_gpus:g}.")
-    if workers is None:
-        workers = max(1, int(all_gpus / gpus if gpus else all_cpus / (CPUS_PER_LOCAL_MODEL if is_local else 1)))
-    # No actor may ask for more than one node has, or it would wait for ever.
-    cpus = min(all_cpus / workers, CPUS_PER_LOCAL_MODEL if is_local else 1)
+        gpus = 1 if is_local and device != "cpu" and (all_gpus or (may_grow and device.startswith("cuda"))) else 0
+    wanted = gpus * (workers or 1)
+    if gpus < 0 or (wanted > all_gpus and not may_grow):
+        raise InputError(f"The workers ask for {wanted:g} GPUs, and the cluster has {all_gpus:g}.")
+    if wanted > all_gpus:
+        LOG.warning("The workers ask for %g GPUs, and the cluster has %g. Waiting for it to grow.", wanted, all_gpus)
+    elif may_grow and is_local and not (gpus or device):
+        LOG.warning("The cluster shows no GPU. If it adds them on demand, give --gpus-per-worker 1.")
+    workers = workers or max(1, int(all_gpus / gpus if gpus else all_cpus / usual_cpus))
+    # No actor may ask for more than one node has, or it would wait for ever. Nodes that are yet to come have one.
+    cpus = min(all_cpus / workers, usual_cpus) if all_cpus and wanted <= all_gpus else 1
     return workers, int(cpus) or int(cpus * 100) / 100, gpus
 
 

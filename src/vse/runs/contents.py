@@ -2,14 +2,17 @@
 
 import copy
 import os
+from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from vse.answers.base.units import WHOLE, UnitName
-from vse.answers.selection import format_of
+from vse.answers.selection import format_of, own_format
 from vse.core.errors import InputError, VseError
 from vse.core.records import Assessment
+from vse.core.rules import RULES_VERSION, changes_between_rules
 from vse.policy import scope
 from vse.policy.policy import Policy, PolicySource, abstains, as_policy, decide, score_under
 from vse.runs.folder import RunFolder
@@ -33,9 +36,19 @@ class RunContents:
         """Those that are finished or have failed, in order."""
         self.results = {key: record.result for key, record in records.items() if record.result and not record.error}
         """By id, of the items that have an answer."""
+        self.is_per_page = any(item.page for item in listed)
+        self.unlisted = len(self.index.keys() - {item.id for item in listed})
+        """How many items have a record, and are missing from items.jsonl."""
         self.pending = len(listed) - len(self.items)
         scored_with = scoring_digest(self.manifest.settings)
         self._outdated = sum(records[key].scored_with != scored_with for key in self.results)
+        versions = Counter(records[key].rules_version for key in self.results)
+        self.rules_version = max(versions, default=RULES_VERSION)
+        self._with_older_rules = sum(
+            count
+            for each, count in versions.items()
+            if changes_between_rules(each, self.rules_version, self.format_name)
+        )
         self._score_columns: dict[str, dict[str, float | None]] = {}
         self.policy: Policy | None = None
         self.policy_warnings: list[str] = []
@@ -49,16 +62,33 @@ class RunContents:
 
     @property
     def warnings(self) -> list[str]:
+        unlisted = (
+            f"of the run's {len(self.index)} items are missing from {self.folder.path / 'items.jsonl'}, and are left "
+            "out. The vse run command that made the run puts them back, and asks no model about them"
+        )
         counts = {
+            unlisted: self.unlisted,
             "items have not been run yet, and are left out": self.pending,
             "lines of the run's files are damaged, and are left out": self.folder.damaged_lines,
             f"items were scored with an earlier distance; vse score {self.folder.path} mends that": self._outdated,
+            f"items were scored under older rules; vse score {self.folder.path} mends that": self._with_older_rules,
         }
         return [f"{count} {what}." for what, count in counts.items() if count] + self.policy_warnings
+
+    @cached_property
+    def format_name(self) -> str:
+        """That of the items' own format, where all have one."""
+        if self.answer_format.has_rules or not (self.items and all(map(own_format, self.items))):
+            return self.answer_format.name
+        return format_of(own_format(self.items[0])).name
 
     @property
     def methods(self) -> list[str]:
         return list(dict.fromkeys(name for result in self.results.values() for name in result.scores))
+
+    @property
+    def fields(self) -> list[str]:
+        return list(dict.fromkeys(name for result in self.results.values() for name in result.fields or ()))
 
     def with_score_columns(self, columns: str | Sequence[str] | None) -> "RunContents":
         """A copy in which the user's own scores stand beside ours, under the names of their columns."""
@@ -105,12 +135,13 @@ class RunContents:
             for key, rank in zip(scores, percentiles(np.array(list(scores.values()))).tolist(), strict=True)
         }
 
-    def check_one_distance(self) -> None:
-        if self._outdated:
-            raise InputError(
-                f"{self._outdated} items were scored with an earlier distance, so the scores cannot be compared; "
-                f"vse score {self.folder.path} mends that."
-            )
+    def check_one_scale(self) -> None:
+        for count, how in ((self._outdated, "with an earlier distance"), (self._with_older_rules, "under older rules")):
+            if count:
+                raise InputError(
+                    f"{count} items were scored {how}, so the scores cannot be compared; "
+                    f"vse score {self.folder.path} mends that."
+                )
 
     def _add_score_columns(self, columns: Sequence[str]) -> None:
         for column in columns:
@@ -128,7 +159,7 @@ class RunContents:
             scores.update(own)
 
     def _apply(self, policy: Policy) -> None:
-        self.check_one_distance()
+        self.check_one_scale()
         scope.check_settings(policy, self.manifest.settings)
         scope.check_items(policy, self.items)
         for role, cards in self.manifest.models.items():
@@ -145,4 +176,5 @@ class RunContents:
             for unit, scores in self.scores_by_unit(key, in_parts=policy.scope.fields is not None).items()
         ]
         drift = scope.drift(policy, sum(abstentions), len(abstentions))
-        self.policy, self.policy_warnings = policy, [drift] if drift else []
+        other_rules = scope.other_rules(policy, self.rules_version, self.format_name)
+        self.policy, self.policy_warnings = policy, list(filter(None, (other_rules, drift)))

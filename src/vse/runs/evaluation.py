@@ -19,7 +19,7 @@ MAX_GROUPS = 200
 
 
 def evaluate_run(run: RunContents, by: str | None, baseline: str, seed: int, grading: Mapping[str, Any]) -> Evaluation:
-    run.check_one_distance()
+    run.check_one_scale()
     grades = grades_of(run, **grading)
     graded = [item for item in run.items if item.id in grades.scores]
     if not graded:

@@ -1,41 +1,56 @@
-"""Write a run's rows as JSON Lines, CSV or Parquet, a few at a time."""
+"""Write a run's rows in each format of vse export, a few at a time."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import BinaryIO, Literal
 
 from vse.runs.rows import Row
+from vse.runs.workbook import write_workbook
 
-Format = Literal["jsonl", "csv", "parquet"]
+Format = Literal["jsonl", "csv", "parquet", "xlsx", "tsv", "json"]
 ROWS_PER_GROUP = 2000
-JSON_COLUMNS = ("extra", "probabilities", "parsed", "fields", "claims", "value", "rivals")
+JSON_COLUMNS = ("extra", "probabilities", "parsed", "fields", "claims", "value", "rivals", "source")
 _NUMBER = re.compile(r"[+-]?\d+(?:\.\d+)?")
 
 
-def write_rows(rows: Iterable[Row], methods: list[str], file: BinaryIO, form: Format) -> None:
-    writers: dict[Format, Callable[[Iterator[Row], list[str], BinaryIO], None]]
-    writers = {"jsonl": _write_jsonl, "csv": _write_csv, "parquet": _write_parquet}
-    writers[form](iter(rows), methods, file)
+def write_rows(
+    rows: Iterable[Row], methods: list[str], file: BinaryIO, form: Format, fields: Sequence[str] = ()
+) -> None:
+    """`fields` are the names of those that the rows hold, for a workbook's columns."""
+    writers: dict[Format, Callable[[], None]] = {
+        "jsonl": lambda: file.writelines(_as_json(row).encode() + b"\n" for row in rows),
+        "json": lambda: _write_json(rows, file),
+        "csv": lambda: _write_separated(_with_score_columns(rows, methods), file, ","),
+        "tsv": lambda: _write_separated(_with_score_columns(rows, methods), file, "\t"),
+        "xlsx": lambda: write_workbook(_with_score_columns(rows, methods), file, list(fields)),
+        "parquet": lambda: _write_parquet(iter(rows), methods, file),
+    }
+    writers[form]()
 
 
-def _write_jsonl(rows: Iterator[Row], _: list[str], file: BinaryIO) -> None:
-    for row in rows:
-        file.write(_as_json(row).encode() + b"\n")
-
-
-def _write_csv(rows: Iterator[Row], methods: list[str], file: BinaryIO) -> None:
-    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
-    writer = csv.writer(text)
+def _write_json(rows: Iterable[Row], file: BinaryIO) -> None:
+    file.write(b"[")
     for number, row in enumerate(rows):
-        # A column for each score as well, so that a spreadsheet can sort by it.
-        flat = row | {f"score:{name}": (row["scores"] or {}).get(name) for name in methods}
+        file.write(b"," * (number > 0) + b"\n" + _as_json(row).encode())
+    file.write(b"\n]\n")
+
+
+def _with_score_columns(rows: Iterable[Row], methods: list[str]) -> Iterator[Row]:
+    """So that a spreadsheet can sort by each."""
+    return (row | {f"score:{name}": (row["scores"] or {}).get(name) for name in methods} for row in rows)
+
+
+def _write_separated(rows: Iterator[Row], file: BinaryIO, separator: str) -> None:
+    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    writer = csv.writer(text, delimiter=separator)
+    for number, row in enumerate(rows):
         if number == 0:
-            writer.writerow(flat)
-        writer.writerow(map(as_cell, flat.values()))
+            writer.writerow(row)
+        writer.writerow(map(as_cell, row.values()))
     text.detach()
 
 
@@ -58,7 +73,7 @@ def _write_parquet(rows: Iterator[Row], methods: list[str], file: BinaryIO) -> N
         "scores": arrow.struct(dict.fromkeys(methods or ["vse"], real)),
         "meanings": arrow.list_(arrow.struct({"text": text, "weight": real, "members": arrow.list_(text)})),
         "samples": arrow.list_(text),
-        **dict.fromkeys(("samples_valid", "views_used", "start", "end"), whole),
+        **dict.fromkeys(("samples_valid", "views_used", "page", "start", "end"), whole),
         "warnings": arrow.list_(arrow.struct({"code": text, "message": text})),
         "usage": arrow.struct(dict.fromkeys(("requests", "prompt_tokens", "completion_tokens"), whole)),
         "reference": arrow.list_(text),

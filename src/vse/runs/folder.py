@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -12,6 +12,9 @@ from filelock import FileLock, Timeout
 from vse.core.errors import InputError
 from vse.core.files import replacing, writing
 from vse.core.records import Item
+from vse.datasets.cells import Cells
+from vse.datasets.tables import read_table
+from vse.media.addresses import as_stored
 from vse.runs.formats import Manifest, RecordHead, StoredItem
 from vse.runs.lines import Line, drop_torn_line, parse, read_lines
 
@@ -98,6 +101,19 @@ class RunFolder:
         target = out.expanduser().resolve()
         if target.parent == self.path.resolve() and any(out.match(each) or target.match(each) for each in OWN_FILES):
             raise InputError(f"{out} could be taken for one of the run's own files; write it elsewhere.")
+        if target.is_file() and self.exists() and self._is_made_from(target):
+            raise InputError(f"{out} is the table that the run was made from; write to another file.")
+
+    def _is_made_from(self, file: Path) -> bool:
+        """Also where the run does not name its table, or the table has moved: by its name, if it is no export."""
+        manifest = self.manifest()
+        if manifest.table and Path(manifest.table).exists() and file.samefile(manifest.table):
+            return True
+        if file.stem not in (manifest.data, "items", Path(manifest.table or "").stem):
+            return False
+        with suppress(InputError, StopIteration):
+            return not Cells(next(read_table(file, ("id", "image", "question", "uncertainty")))).has("uncertainty")
+        return False
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -155,5 +171,6 @@ class RunFolder:
 
 
 def _item_line(item: Item) -> bytes:
-    stored = StoredItem.model_validate({**dict(item), "format_version": 1 if item.answer is None else 2})
-    return stored.model_dump_json().encode() + b"\n"
+    version = 1 if item.answer is None and item.page is None else 2
+    changed = {"images": list(map(as_stored, item.images)), "format_version": version}
+    return StoredItem.model_validate(dict(item) | changed).model_dump_json().encode() + b"\n"

@@ -1,19 +1,22 @@
 """The files of a run folder. A released format never changes: a change needs a new version and a migration."""
 
+import operator
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Final, Literal, TypeAlias
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from vse.answers.base.units import WHOLE, UnitName
 from vse.config.settings import fits_format_1
 from vse.core.records import Assessment, Comparisons, Draws, Item, ModelCard, Record, claim_name
+from vse.core.rules import FIRST_RULES
 from vse.policy.policy import Policy
 
 FORMAT_VERSION: Final = 2
-"""Format 2 only adds: given answers, witnesses and other roles, scored replies, hidden states and claims. So format 1
-is read as it is, and what needs none of these is still written as format 1, which the first release opens too."""
+"""Format 2 only adds: given answers, witnesses and other roles, scored replies, hidden states, claims, pages and
+printed text. So format 1 is read as it is, and what needs none of these is still written as format 1, which the first
+release opens too. It passes over `rules_version`, and what it writes reads here as the first version, which is true."""
 
 Version: TypeAlias = Literal[1, 2]
 
@@ -36,6 +39,11 @@ class Manifest(Versioned):
     """Every set of library versions that has written here."""
     policy: Policy | None = None
     """The latest that the run was made under. It is applied on reading, so no record holds a decision."""
+    table: str | None = Field(default=None, exclude_if=operator.not_)
+    """The file that the items were last read from."""
+    sheet: str | None = Field(default=None, exclude_if=operator.not_)
+    rules_version: int = FIRST_RULES
+    """That of the latest command to score. Each record has its own."""
 
     def lowest_version(self) -> Version:
         return 1 if fits_format_1(self.settings) and (self.policy is None or self.policy.format_version == 1) else 2
@@ -58,6 +66,7 @@ class RecordHead(Versioned):
     """The files' sizes and times. While it stays the same, they are not read again to check the digest."""
     scored_with: str | None = None
     """A digest of the settings that shape the distance and the clusters."""
+    rules_version: int = FIRST_RULES
     error: str | None = None
     probes: list[str] = []
     """The keys of `evidence`."""
@@ -79,7 +88,8 @@ class ItemRecord(RecordHead):
         drawn = self.evidence.values()
         if self.result is not None and self.result.claims is not None:
             return 2
-        return 2 if any(each.scored or any(sample.hidden_states for sample in each.samples) for each in drawn) else 1
+        has_more = any(sample.hidden_states or sample.lines for each in drawn for sample in each.samples)
+        return 2 if has_more or any(each.scored for each in drawn) else 1
 
 
 class FieldSummary(Record):

@@ -8,10 +8,13 @@ from functools import partial
 from typing import Any
 
 from vse.answers.selection import format_options_in, format_shown_by, read_files_named, read_settings
+from vse.config.models import ModelSettings
 from vse.config.scoring import ScoringSettings
 from vse.config.settings import option_name
 from vse.core.errors import InputError
 from vse.datasets.load import DataSet, load_data
+from vse.datasets.tables import SHEET_READERS, SheetChoice
+from vse.models.served_name import served_name
 from vse.pipeline.plan import Plan, Stage, plan_for_stored_evidence, plan_from_options
 from vse.runs.contents import RunContents
 from vse.runs.folder import RunFolder, Shard
@@ -32,6 +35,8 @@ DATA_OPTIONS = (
     "question_column",
     "reference_column",
     "choices_column",
+    "per_page",
+    "sheet",
 )
 
 
@@ -82,12 +87,31 @@ def prepare_run(
     ).settings  # A bad setting should not wait for a large table to be read.
     if reading.get("choices_column") and wanted.format_options:
         raise InputError(f"Give only one of --choices-column and {option_name(*wanted.format_options)}.")
+    reading["sheet"] = _sheet_to_read(reading.get("sheet"), RunFolder(out or NOWHERE), os.fspath(data))
     loaded = load_data(data, answer_column=answer_column, **reading)
+    options |= _unnamed_model(options, RunFolder(out or NOWHERE))
     plan = plan_from_options(loaded.settings | options, answers_given=bool(answer_column))
     runner = Runner(RunFolder(out or NOWHERE), plan, part, retry_failed=retry_failed)
     notes = [*loaded.notes, *_notes_on_json(loaded, plan)] if not runner.folder.exists() else []
     stages = plan.stages_by_role() if low_memory else [plan.whole]
     return Job(replace(loaded, items=loaded.items[:limit], notes=notes), runner, stages, executor)
+
+
+def _sheet_to_read(named: str | None, folder: RunFolder, data: str) -> SheetChoice:
+    """A run keeps its sheet, whichever was active when the workbook was last saved."""
+    if named or not folder.exists() or not (stored := folder.manifest()).models:
+        return SheetChoice(named)
+    is_workbook = data.lower().endswith(tuple(SHEET_READERS))
+    return SheetChoice(stored.sheet if is_workbook else None, as_in_first_release=stored.table is None)
+
+
+def _unnamed_model(options: Mapping[str, Any], folder: RunFolder) -> dict[str, Any]:
+    """Earlier releases recorded our default model's name for any server, and such a run goes on under that name."""
+    if options.get("base_url") and folder.exists() and (stored := folder.manifest()).models:
+        if stored.settings.get("model") == ModelSettings().model or options.get("model") or options.get("policy"):
+            return {}
+        return {"model": served_name(options) or stored.settings["model"]}
+    return {"model": name} if (name := served_name(options)) else {}
 
 
 def _notes_on_json(data: DataSet, plan: Plan) -> list[str]:
@@ -121,7 +145,7 @@ def run(data: str | os.PathLike[str], out: str | os.PathLike[str], **options: An
         **options: The options of `vse run`, with underscores. `model` may be a function.
     """
     job = prepare_run(data, out, **options)
-    for note in job.data.notes:
+    for note in (*job.data.passed_over, *job.data.notes):
         LOG.warning(note)
     job.run()
     return Run(out)

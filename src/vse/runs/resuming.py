@@ -1,12 +1,14 @@
 """What may differ from one command to the next on the same run, and what is still to do."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from vse.answers.selection import format_of
 from vse.config.changes import changes_between, for_roles
 from vse.config.models import VISION, is_witness
 from vse.config.scoring import ScoringSettings
@@ -14,6 +16,8 @@ from vse.config.settings import Settings
 from vse.core.errors import InputError, ModelError
 from vse.core.hashing import digest_bytes, digest_of
 from vse.core.records import ANSWER, Item, ModelCard
+from vse.core.rules import RULES_VERSION, changes_between_rules
+from vse.media.addresses import local_file
 from vse.media.images import read_image_file
 from vse.methods.base.estimators import Method
 from vse.pipeline.plan import Stage
@@ -49,8 +53,30 @@ def image_stamp(item: Item) -> str | None:
 
 def image_digest(item: Item) -> str | None:
     with suppress(OSError, ValueError):
-        return digest_of([digest_bytes(read_image_file(Path(path))) for path in item.images])
+        files = [
+            _file_digest(file, file.stat().st_mtime_ns, image_stamp(item)) for file in map(local_file, item.images)
+        ]
+        return digest_of(files) if item.page is None else digest_of(files, item.page)
     return None
+
+
+@lru_cache(maxsize=4)
+def _file_digest(path: Path, *_stamps: object) -> str:
+    """A document is read once, and not once for each page."""
+    return digest_bytes(read_image_file(path))
+
+
+def has_older_rules(record: RecordHead, settings: Settings) -> bool:
+    """Whether scoring its evidence again could give another result."""
+    return bool(changes_between_rules(record.rules_version, RULES_VERSION, format_of(settings.format_options).name))
+
+
+def check_pages(item: Item, recorded: Container[str]) -> None:
+    """A document must not be in a run both whole and page by page."""
+    if item.page is not None and item.id.rpartition("#")[0] in recorded:
+        raise InputError("This run was made without --per-page. Leave it out, or choose a new --out.")
+    if item.page is None and item.id not in recorded and f"{item.id}#1" in recorded:
+        raise InputError("This run was made with --per-page. Give it again, or choose a new --out.")
 
 
 def check_settings(manifest: Manifest, settings: Settings) -> None:

@@ -16,6 +16,10 @@ CLAIM_KEYS = ("claims", "accepted_text")
 
 
 def item_rows(run: RunContents, sample: int | None, grading: Mapping[str, Any]) -> Iterator[Row]:
+    return graded_rows(run, sample, grades_of(run, **grading))
+
+
+def graded_rows(run: RunContents, sample: int | None, grades: Grades) -> Iterator[Row]:
     """Bad options are refused at once. Each row is read from the disk only when its turn comes."""
     items = run.items
     if sample is not None:
@@ -23,7 +27,7 @@ def item_rows(run: RunContents, sample: int | None, grading: Mapping[str, Any]) 
             raise InputError("--sample must be at least 1.")
         by_id = {item.id: item for item in items}
         items = [by_id[key] for key in random_order(run.results)[:sample]]
-    grades, ranks, unanswered = grades_of(run, **grading), run.percentiles(), _unanswered(run)
+    ranks, unanswered = run.percentiles(), _unanswered(run)
     return (_row(run, item, grades, ranks.get(item.id), unanswered) for item in items)
 
 
@@ -34,21 +38,23 @@ def field_rows(rows: Iterable[Row]) -> Iterator[Row]:
             "abstain": row["abstain"]
         }
         for name, result in (row["fields"] or {None: {}}).items():
-            where = {key: row[key] for key in ("id", "image", "question")}
-            yield where | {"field": name} | blank | result | {"error": row["error"], "extra": row["extra"]}
+            yield _where(row) | {"field": name} | blank | result | {"error": row["error"], "extra": row["extra"]}
 
 
 def claim_rows(rows: Iterable[Row]) -> Iterator[Row]:
     """A row for each claim of each item, with the words that make it. An item that has none keeps one row."""
     for row in rows:
         blank = dict.fromkeys(("words", *ClaimResult.model_fields, "correct")) | {"abstain": row["abstain"]}
-        where = {key: row[key] for key in ("id", "image", "question")}
         for name, claim in (parts_in(row) or {None: {}}).items():
             shown = {key: value for key, value in claim.items() if key in blank}
             if claim:
                 answer, (first, last) = row["answer"], claim["sentence"]
                 shown |= {"words": answer[claim["start"] : claim["end"]], "sentence": answer[first:last]}
-            yield where | {"claim": name} | blank | shown | {"error": row["error"], "extra": row["extra"]}
+            yield _where(row) | {"claim": name} | blank | shown | {"error": row["error"], "extra": row["extra"]}
+
+
+def _where(row: Row) -> Row:
+    return {key: row[key] for key in ("id", "image", "page", "question") if key in row}
 
 
 def parts_in(row: Row) -> dict[Any, Row]:
@@ -71,6 +77,7 @@ def _row(run: RunContents, item: Item, grades: Grades, percentile: float | None,
     row: Row = {
         "id": item.id,
         "image": _one_or_many(item.images),
+        **({"page": item.page} if run.is_per_page else {}),
         "question": item.question,
         **unanswered,
         **(result.model_dump(mode="json") if result else {}),

@@ -1,5 +1,6 @@
 """Bring a run folder up to date with a data set and a list of methods."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,13 +8,17 @@ from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
+from vse.answers.selection import own_format
 from vse.core.errors import ModelError
 from vse.core.records import Item, ModelCard, Usage
+from vse.core.rules import RULES_VERSION
+from vse.datasets.cells import as_text
 from vse.datasets.load import DataSet
 from vse.methods.base.probes import most_calls
 from vse.models.pool import ModelPool
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import Plan, Stage
+from vse.pipeline.warnings import TEXT_TOO_SMALL
 from vse.policy import scope
 from vse.runs import resuming
 from vse.runs.folder import Located, RunFolder, Shard
@@ -21,6 +26,7 @@ from vse.runs.formats import FORMAT_VERSION, ItemRecord, Manifest, RecordHead
 from vse.runs.lines import append_line
 from vse.runs.worker import Finished, Task, work
 
+LOG = logging.getLogger(__name__)
 MAX_FAILURES_IN_A_ROW = 20
 ITEMS_TO_JUDGE_VARIATION = 5
 
@@ -55,13 +61,14 @@ class Runner:
         self, folder: RunFolder, plan: Plan, shard: Shard, *, retry_failed: bool = False, pool: ModelPool | None = None
     ) -> None:
         self.folder, self._shard, self._retry_failed = folder, shard, retry_failed
-        self.policy, self.settings = plan.policy, plan.settings
+        self.policy, self.settings, self.has_picked_method = plan.policy, plan.settings, plan.has_picked_method
         # The policy goes into the manifest, and is applied when the run is read.
         self._driver = Driver(replace(plan, policy=None), pool)
         self._scored_with = resuming.scoring_digest(plan.settings.stored())
         self._index: dict[str, Located[RecordHead]] = {}
         self._noted_cards: dict[str, ModelCard] = {}
         self._varied: list[bool] = []
+        self._has_warned_of_detail = False
 
     def work_needed(self, data: DataSet) -> tuple[int, Counter[str]]:
         """How many items are to do, and the most calls to each role, not counting retries. Writes nothing."""
@@ -87,6 +94,7 @@ class Runner:
             groups = self._my_groups(data.items)
             summary = Summary(sum(map(len, groups)))
             touched: set[str] = set()
+            self._score_under_present_rules(data.items, records_path, summary)
             for number, stage in enumerate(stages, 1):
                 to_do = self._to_do(groups, stage, retry=self._retry_failed and number == 1)
                 if progress is not None:
@@ -111,6 +119,27 @@ class Runner:
             )
         return summary
 
+    def _score_under_present_rules(self, items: Sequence[Item], path: Path, summary: Summary) -> None:
+        """Also the items that --limit or a shorter table leaves out, so that the run never mixes two versions."""
+        plan, listed = self._driver.plan, {item.id for item in items}
+
+        def is_outdated(item: Item) -> bool:
+            known = self._summary_of(item)
+            if known is None or known.error or not known.methods:
+                return False
+            has_evidence = set(known.probes).issuperset(plan.whole.probes)  # The others are scored once they have it.
+            return has_evidence and resuming.has_older_rules(known, plan.settings.for_item(own_format(item)))
+
+        left_out = (
+            [item for item in self.folder.items() if item.id not in listed] if self._index.keys() - listed else []
+        )
+        groups = [*self._my_groups(items), *self._my_groups(left_out)]
+        tasks = (self._tasks([item]) for group in groups for item in group if is_outdated(item))
+        finished = in_this_process(self._driver, Stage((), scores=True), tasks)
+        if count := sum(1 for _ in self._store(finished, path, summary)):
+            summary.warnings.append(f"The rules of scoring have changed, so {count:,} items were scored again.")
+        self._varied.clear()
+
     def _check(self, items: Sequence[Item]) -> None:
         self.folder.check_usable()
         if self.policy is not None:
@@ -122,7 +151,9 @@ class Runner:
         # A run that never got a record, say for a misspelt model, may start again with other settings.
         if self._index or manifest.models:
             resuming.check_settings(manifest, self.settings)
+        answered = {key for key, each in self._index.items() if each.summary.probes}
         for item in items:
+            resuming.check_pages(item, answered)
             if (known := self._summary_of(item)) is not None and known.probes:
                 resuming.check_item(item, known)
 
@@ -139,13 +170,16 @@ class Runner:
                 manifest.policy = self.policy
             if (versions := resuming.library_versions()) not in manifest.libraries:
                 manifest.libraries.append(versions)
+            manifest.rules_version = RULES_VERSION
+            if data.table is not None:
+                manifest.table, manifest.sheet = as_text(str(data.table)), data.sheet
             self.folder.write_manifest(manifest)
             self.folder.write_items(data.items, self._index)
 
     def _my_groups(self, items: Sequence[Item]) -> list[list[Item]]:
-        groups: dict[tuple[str, ...], list[Item]] = {}
+        groups: dict[tuple[object, ...], list[Item]] = {}
         for item in items:
-            groups.setdefault(tuple(item.images), []).append(item)
+            groups.setdefault((*item.images, item.page), []).append(item)
         return list(groups.values())[self._shard.index :: self._shard.count]
 
     def _to_do(self, groups: list[list[Item]], stage: Stage, *, retry: bool) -> list[list[Item]]:
@@ -178,6 +212,7 @@ class Runner:
             summary.usage = Usage.total([summary.usage, each.usage])
             if record.result is not None and len(record.result.samples) > 1 and not record.result.probabilities:
                 self._varied.append(len(set(record.result.samples)) > 1)
+            self._warn_of_lost_detail(record)
             yield record
             if each.usage.requests:
                 failures_in_a_row = failures_in_a_row + 1 if record.error else 0
@@ -186,6 +221,13 @@ class Runner:
                     f"Stopped after {failures_in_a_row} items failed in a row; when that is mended, go on with "
                     f"--retry-failed. The last one: {record.error}"
                 )
+
+    def _warn_of_lost_detail(self, record: ItemRecord) -> None:
+        """At once, since the whole run would have to be made again."""
+        for notice in record.result.warnings if record.result else ():
+            if notice.code == TEXT_TOO_SMALL and not self._has_warned_of_detail:
+                LOG.warning("Warning: %s That needs a new --out.", notice.message)
+                self._has_warned_of_detail = True
 
     def _note_models(self, cards: Mapping[str, ModelCard]) -> None:
         if any(self._noted_cards.get(role) != card for role, card in cards.items()):

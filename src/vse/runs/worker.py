@@ -7,14 +7,17 @@ from contextlib import suppress
 from vse.answers.selection import own_format
 from vse.config.settings import Settings
 from vse.core.errors import InputError
-from vse.core.records import ANSWER, Item, ModelCard, Record, Usage
+from vse.core.records import ANSWER, Draws, Item, ModelCard, Record, Usage
+from vse.core.rules import RULES_VERSION
+from vse.media.documents import Page, Source, sources_of
 from vse.methods.base.estimators import ESTIMATORS, Method, bind, probes_of
+from vse.models.replies import read_again
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
 from vse.pipeline.gathering import without_failures
 from vse.pipeline.plan import Stage
 from vse.runs.formats import FORMAT_VERSION, ItemRecord
-from vse.runs.resuming import image_digest, image_stamp, question_digest, scoring_digest
+from vse.runs.resuming import has_older_rules, image_digest, image_stamp, question_digest, scoring_digest
 
 
 class Task(Record):
@@ -44,14 +47,18 @@ def work(driver: Driver, stage: Stage, tasks: Iterable[Task]) -> Iterator[Finish
         record.evidence, record.comparisons, record.seconds = case.evidence, case.comparisons, case.seconds
         record.error = str(case.error) if case.error else _failed_requests(case, methods)
         if case.result is not None:
-            record.result, record.scored_with = case.result, scored_with
+            record.result, record.scored_with, record.rules_version = case.result, scored_with, RULES_VERSION
             record.calls = {name: _calls(method, case) for name, method in methods.items()}
-        _keep_old_scores(record, task.previous)
+        _keep_old_scores(record, task.previous, driver.plan.settings.for_item(case.own_format))
         record.probes, record.format_version = list(record.evidence), record.lowest_version()
         if case.result is not None:  # An unscored record lists no method, so that a later pass scores it.
             record.methods = list(dict.fromkeys([case.result.method, *case.result.scores]))
         old = task.previous.evidence if task.previous else {}
-        usage = Usage.total(draws.usage for name, draws in case.evidence.items() if draws is not old.get(name))
+        usage = Usage.total(
+            draws.usage
+            for name, draws in case.evidence.items()
+            if name not in old or draws.usage is not old[name].usage
+        )
         yield Finished(record=record, cards=driver.pool.cards, usage=usage)
 
 
@@ -70,12 +77,27 @@ def _next_record(task: Task) -> ItemRecord:
 
 def _case(task: Task, settings: Settings) -> Case:
     item = task.item
-    case = Case(item.question, item.images, given_answer=item.answer, own_format=own_format(item))
+    case = Case(item.question, _sources(task), given_answer=item.answer, own_format=own_format(item))
     if (previous := task.previous) is not None:
         case.evidence = without_failures(previous.evidence) if previous.error else dict(previous.evidence)
+        if previous.rules_version < RULES_VERSION:
+            case.evidence = {name: _read_again(draws) for name, draws in case.evidence.items()}
         case.comparisons, case.seconds = previous.comparisons, previous.seconds
         case.more_methods = list(_known_methods(previous.result.scores if previous.result else (), settings))
     return case
+
+
+def _read_again(draws: Draws) -> Draws:
+    samples = draws.samples if draws.constrained or draws.scored else list(map(read_again, draws.samples))
+    return draws if samples == draws.samples else draws.model_copy(update={"samples": samples})
+
+
+def _sources(task: Task) -> list[Source]:
+    """Earlier releases saw only a TIFF's first page, and more evidence must be about the same pictures."""
+    earlier = task.previous.evidence.values() if task.previous else ()
+    if task.item.page is None and any(len(draws.image_sizes) == len(task.item.images) for draws in earlier):
+        return [Page(path, 1) for path in task.item.images]
+    return sources_of(task.item)
 
 
 def _known_methods(names: Iterable[str], settings: Settings) -> Iterator[Method]:
@@ -108,13 +130,14 @@ def _calls(method: Method, case: Case) -> int:
     return sum(each.usage.requests if each.scored else len(each.samples) for each in drawn)
 
 
-def _keep_old_scores(record: ItemRecord, previous: ItemRecord | None) -> None:
-    """Scores that were not made again stay, as long as they were made with the same distance."""
+def _keep_old_scores(record: ItemRecord, previous: ItemRecord | None, settings: Settings) -> None:
+    """Scores that were not made again stay, as long as they were made with the same distance and rules."""
     if previous is None or previous.result is None:
         return
     if record.result is None:
         record.result, record.scored_with, record.calls = previous.result, previous.scored_with, previous.calls
-    elif record.scored_with == previous.scored_with:
+        record.rules_version = previous.rules_version
+    elif record.scored_with == previous.scored_with and not has_older_rules(previous, settings):
         record.result.scores = previous.result.scores | record.result.scores
         parts = record.result.parts
         for path, old in previous.result.parts.items():

@@ -5,12 +5,15 @@ from importlib import metadata
 from fastapi import FastAPI, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from vse.core import records
 from vse.models.pool import ModelPool
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import Plan
 from vse.pipeline.plans import Plans
+from vse.server import api, errors, gallery
 from vse.server.access import KEY_VARIABLE, Access
 from vse.server.api import api_routes
+from vse.server.descriptions import describe_fields
 from vse.server.errors import ErrorReply, handle_errors
 from vse.server.gate import Gate, Limits
 from vse.server.metrics import Counting, Metrics
@@ -18,12 +21,14 @@ from vse.server.pages import add_pages
 from vse.server.worker import Worker
 
 
-def make_app(plans: Plans, chat_plan: Plan, access: Access, limits: Limits) -> FastAPI:
+def make_app(
+    plans: Plans, chat_plan: Plan, access: Access, limits: Limits, *, refuse_abstentions: bool = False
+) -> FastAPI:
     """`chat_plan` has the same models as `plans`, and the settings for chat completions."""
     plan, pool = plans.first, ModelPool()
     Driver(plan, pool).load(plan.whole)  # A wrong name or revision should stop the command, not fail every request.
     metrics = Metrics()
-    worker = Worker(pool, metrics.observe, hosted=not plan.settings.is_local)
+    worker = Worker(pool, metrics.observe, threads=limits.queue, hosted=not plan.settings.is_local)
     metrics.waiting.set_function(worker.waiting)
     app = FastAPI(
         title="Visual semantic entropy",
@@ -34,7 +39,7 @@ def make_app(plans: Plans, chat_plan: Plan, access: Access, limits: Limits) -> F
         responses={"4XX": {"model": ErrorReply}, "5XX": {"model": ErrorReply}},
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.include_router(api_routes(plans, chat_plan, worker))
+    app.include_router(api_routes(plans, chat_plan, worker, refuse_abstentions=refuse_abstentions))
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -48,6 +53,7 @@ def make_app(plans: Plans, chat_plan: Plan, access: Access, limits: Limits) -> F
 
     add_pages(app)
     handle_errors(app)
+    describe_fields(app.openapi(), records, api, errors, gallery)
     app.add_middleware(Gate, access, limits, worker.seconds_to_wait)
     app.add_middleware(Counting, metrics, set(app.openapi()["paths"]))
     return app

@@ -2,21 +2,28 @@
 
 import json
 import time
-import uuid
 from typing import Any
 
 from fastapi import Response
 from fastapi.responses import JSONResponse
 
-from vse.core.records import Assessment
-from vse.pipeline.case import Case
 from vse.server.chat_request import ChatRequest
+from vse.server.outcome import Outcome, new_id
 
 
-def chat_reply(asked: ChatRequest, model: str, case: Case, result: Assessment) -> Response:
-    head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": model}
-    message = {"role": "assistant", "content": result.answer, "refusal": None}
-    reason = "length" if case.answer is not None and case.answer.status == "truncated" else "stop"
+def chat_reply(asked: ChatRequest, outcome: Outcome) -> Response:
+    head, result = {"id": new_id("chatcmpl-"), "created": int(time.time()), "model": outcome.model}, outcome.result
+    message: dict[str, Any] = {"role": "assistant", "content": None, "refusal": outcome.refusal}
+    if outcome.called:
+        call = {
+            "id": new_id("call_"),
+            "type": "function",
+            "function": {"name": outcome.called, "arguments": result.answer},
+        }
+        message["tool_calls"] = [call | {"index": 0} if asked.stream else call]
+    elif not outcome.refusal:
+        message["content"] = result.answer
+    reason = "length" if outcome.is_cut_off else "tool_calls" if outcome.called else "stop"
     usage = result.usage.model_dump(include={"prompt_tokens", "completion_tokens"})
     usage["total_tokens"] = sum(usage.values())
     ours = {"uncertainty": result.model_dump(mode="json")}
@@ -25,7 +32,10 @@ def chat_reply(asked: ChatRequest, model: str, case: Case, result: Assessment) -
         return JSONResponse({**head, "object": "chat.completion", "choices": choices, "usage": usage, **ours})
     # The stream starts once the score is known: an error keeps its status, and no text goes out unassessed.
     chunks: list[dict[str, Any]] = [
-        {"choices": _choices(None, delta=message)},
+        {
+            "choices": _choices(None, delta=message),
+            **ours,
+        },  # The stream helper of `openai` keeps the first one's fields.
         {"choices": _choices(reason, delta={}), **ours},
     ]
     if asked.stream_options and asked.stream_options.include_usage:

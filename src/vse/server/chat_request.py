@@ -2,15 +2,17 @@
 
 import binascii
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import ConfigDict, Field, JsonValue
 
 from vse.answers.json_fields.schema_parts import Schema
-from vse.core.json_values import leaves
 from vse.core.records import Notice
+from vse.server.body import Body
 from vse.server.conversation import MAX_REQUEST_CHARACTERS, Conversation, Turn
 from vse.server.errors import FieldError
+from vse.server.tools import Function, Tool, ToolCall, ToolChoice, forced_function
 
 MAX_MESSAGES = MAX_PARTS = 256
 # The answer is always greedy, and how the samples are drawn is part of the method. Each has its harmless value.
@@ -35,50 +37,82 @@ BOOKKEEPING = (
     "parallel_tool_calls",
 )
 # Any other field is refused, unless it is empty or asks for what happens anyway.
-USUAL: dict[str, list[JsonValue]] = {"n": [1], "tool_choice": ["none", "auto"], "modalities": [["text"]]}
+USUAL: dict[str, list[JsonValue]] = {"n": [1], "modalities": [["text"]]}
 
 Text = Annotated[str, Field(max_length=MAX_REQUEST_CHARACTERS)]
 TokenLimit = Annotated[int, Field(ge=1, le=65_536)]
 
 
-class Body(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True, allow_inf_nan=False)
-
-
 class ImageUrl(Body):
+    """An image."""
+
     url: str
     """A base64 data: URL. Other addresses are never fetched."""
 
 
+class File(Body):
+    """A PDF, or any image."""
+
+    file_data: str
+    """A base64 data: URL."""
+
+
 class ContentPart(Body):
-    type: Literal["text", "image_url"]
+    """A piece of a message."""
+
+    type: Literal["text", "image_url", "file"]
+    """Which of the other fields it has."""
     text: Text | None = None
+    """For the type text."""
     image_url: ImageUrl | None = None
+    """For the type image_url."""
+    file: File | None = None
+    """For the type file."""
 
 
 class ChatMessage(Body):
-    role: Literal["system", "developer", "user", "assistant"]
-    content: Text | Annotated[list[ContentPart], Field(min_length=1, max_length=MAX_PARTS)]
+    """A turn of the conversation."""
+
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+    """The model gets a tool's message as the user's, with the tool's name."""
+    content: Text | Annotated[list[ContentPart], Field(min_length=1, max_length=MAX_PARTS)] | None = None
+    """Only a message with tool_calls may have none."""
+    tool_calls: Annotated[list[ToolCall], Field(max_length=MAX_PARTS)] | None = None
+    """Those that the assistant made in this turn. The model gets them as text."""
+    tool_call_id: str | None = None
+    """In a tool's message: the call that it answers."""
 
 
 class NamedSchema(Body):
+    """A schema for the answer."""
+
     definition: dict[str, JsonValue] = Field(alias="schema")
+    """The JSON Schema."""
 
 
 class ResponseFormat(Body):
+    """The form of the answer."""
+
     type: Literal["text", "json_object", "json_schema"]
+    """A JSON answer is scored field by field."""
     json_schema: NamedSchema | None = None
+    """For the type json_schema."""
 
 
 class StreamOptions(Body):
+    """What a stream carries."""
+
     include_usage: bool | None = None
+    """Add a last chunk with the tokens that were used."""
 
 
 class ChatRequest(Body):
+    """A request for a chat completion."""
+
     model_config = ConfigDict(extra="allow")
 
     messages: Annotated[list[ChatMessage], Field(min_length=1, max_length=MAX_MESSAGES)]
-    """They must hold an image, and end with the user's question."""
+    """They must hold an image, and end with the user's question or a tool's result."""
     model: str | None = None
     """Any name. The server's one model answers, and the reply names it."""
     max_completion_tokens: TokenLimit | None = None
@@ -88,11 +122,31 @@ class ChatRequest(Body):
     seed: Annotated[int, Field(ge=-(2**63), lt=2**63)] | None = None
     """Fixes the views and the samples."""
     response_format: ResponseFormat | None = None
+    """Ask for JSON, which is scored field by field."""
+    tools: Annotated[list[Tool], Field(max_length=MAX_PARTS)] | None = None
+    """Functions, one of which tool_choice must force."""
+    tool_choice: ToolChoice | None = None
+    """The function to call, or 'required' if there is only one. Its parameters are then the answer's schema."""
     stream: bool | None = None
+    """Reply in server-sent events. They start once the score is known."""
     stream_options: StreamOptions | None = None
+    """What a stream carries."""
+
+    @property
+    def forced(self) -> Function | None:
+        has_results = any(each.role == "tool" for each in self.messages)
+        return forced_function(self.tools or [], self.tool_choice, has_results=has_results)
 
     def conversation(self, *, under_policy: bool) -> Conversation:
-        turns = [_turn(each, f"messages.{number}") for number, each in enumerate(self.messages)]
+        names = {call.id: call.function.name for each in self.messages for call in each.tool_calls or ()}
+        turns: list[Turn] = []
+        for number, message in enumerate(self.messages):
+            turn = _turn(message, f"messages.{number}", names)
+            # Chat templates want user and assistant in turn, which several results in a row would break.
+            is_about_a_result = "tool" in (message.role, self.messages[number - 1].role)
+            if turns and is_about_a_result and turns[-1].role == turn.role:
+                turn = Turn(turn.role, [*turns.pop().parts, *turn.parts])
+            turns.append(turn)
         if not under_policy:
             return Conversation(turns)
         if len(turns) > 1:
@@ -103,10 +157,8 @@ class ChatRequest(Body):
     def settings(self, own_schema: Schema | None) -> dict[str, Any]:
         """The only settings that a request can change."""
         schema = self._schema()
-        if schema == own_schema:
+        if schema is not None and own_schema is not None and _in_substance(schema) == _in_substance(own_schema):
             schema = None  # The server's copy stands, with the order of keys that a policy was fitted for.
-        elif schema is not None:
-            _refuse_patterns(schema)
         asked = {"max_tokens": self.max_completion_tokens or self.max_tokens, "seed": self.seed, "schema": schema}
         return {name: value for name, value in asked.items() if value is not None}
 
@@ -118,9 +170,15 @@ class ChatRequest(Body):
                 raise FieldError(name, "this server does not support it")
         ignored = [name for name, value in others.items() if value != IGNORED.get(name, value)]
         message = f"Ignored {', '.join(ignored)}: the answer is greedy, and the server sets how samples are drawn."
-        return [Notice(code="field-ignored", message=message)] if ignored else []
+        messages = [message] if ignored else []
+        if self.tools and self.tool_choice != "none" and not self.forced:
+            messages.append("Ignored tools: the model answers in text unless tool_choice names one.")
+        return [Notice(code="field-ignored", message=each) for each in messages]
 
     def _schema(self) -> dict[str, JsonValue] | None:
+        if (function := self.forced) is not None:
+            described: dict[str, JsonValue] = {"description": function.description} if function.description else {}
+            return described | (function.parameters or {"type": "object"})
         if self.response_format is None or self.response_format.type == "text":
             return None
         if self.response_format.type == "json_object":
@@ -130,31 +188,43 @@ class ChatRequest(Body):
         return self.response_format.json_schema.definition
 
 
-def _refuse_patterns(schema: Schema) -> None:
-    """A match can take exponential time, and Python runs no other thread until it ends."""
-    for path, value in leaves(schema):
-        if "patternProperties" in path or (path[-1:] == ("pattern",) and isinstance(value, str)):
-            reason = "a request may hold no regular expression; remove it, or give this schema to vse serve --schema"
-            raise FieldError(".".join(["response_format.json_schema.schema", *map(str, path)]), reason)
+def _in_substance(schema: Schema) -> Schema:
+    """Clients name and describe a schema, and sort its required keys, each in their own way."""
+    plain = {key: value for key, value in schema.items() if key not in ("title", "description")}
+    return plain | (
+        {"required": sorted(map(str, plain["required"]))} if isinstance(plain.get("required"), list) else {}
+    )
 
 
-def _turn(message: ChatMessage, place: str) -> Turn:
-    role = "system" if message.role == "developer" else message.role
-    if isinstance(message.content, str):
-        return Turn(role, [message.content])
-    return Turn(role, [_part(each, f"{place}.content.{number}") for number, each in enumerate(message.content)])
+def _turn(message: ChatMessage, place: str, names: Mapping[str | None, str]) -> Turn:
+    parts: list[str | bytes] = (
+        [message.content]
+        if isinstance(message.content, str)
+        else [_part(each, f"{place}.content.{number}") for number, each in enumerate(message.content or ())]
+    )
+    parts += [
+        f"I called the tool {each.function.name} with {each.function.arguments}" for each in message.tool_calls or ()
+    ]
+    if not parts:
+        raise FieldError(f"{place}.content", "Field required")
+    if message.role == "tool":
+        return Turn("user", [f"The tool {names.get(message.tool_call_id, 'that was called')} returned:", *parts])
+    return Turn("system" if message.role == "developer" else message.role, parts)
 
 
 def _part(part: ContentPart, place: str) -> str | bytes:
-    content = part.text if part.type == "text" else part.image_url
+    content: str | ImageUrl | File | None = getattr(part, part.type)
     if content is None:
         raise FieldError(f"{place}.{part.type}", "Field required")
     if isinstance(content, str):
         return content
-    header = re.match(r"data:[^,]{0,200};base64,", content.url)
+    url, field = (
+        (content.url, "image_url.url") if isinstance(content, ImageUrl) else (content.file_data, "file.file_data")
+    )
+    header = re.match(r"data:[^,]{0,200};base64,", url)
     if header is None:
-        raise FieldError(f"{place}.image_url.url", "addresses and files are never read; send a base64 data: URL")
+        raise FieldError(f"{place}.{field}", "addresses and files are never read; send a base64 data: URL")
     try:
-        return binascii.a2b_base64(content.url[header.end() :])
+        return binascii.a2b_base64(url[header.end() :])
     except ValueError:
-        raise FieldError(f"{place}.image_url.url", "the data is not valid base64") from None
+        raise FieldError(f"{place}.{field}", "the data is not valid base64") from None

@@ -1,22 +1,19 @@
 """A request's conversation, with its images still encoded."""
 
-import io
 import math
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from PIL import Image
-
 from vse.core.errors import InputError
 from vse.core.limits import MAX_IMAGES, check_question
-from vse.media.images import FORMATS, open_picture
+from vse.media.documents import open_pages, page_sizes
+from vse.media.images import MAX_PIXELS, Picture
 from vse.models.contract import Message
 from vse.pipeline.case import Case
 
-# For all of a request's images together: a small file can hold a vast one.
-MAX_REQUEST_PIXELS = 64_000_000
+# A small file can hold a vast image. One file may have as many pixels as on the command line.
+MAX_PIXELS_OF_SEVERAL_FILES = 64_000_000
 MAX_REQUEST_CHARACTERS = 200_000
 
 
@@ -45,21 +42,21 @@ class Conversation:
             raise InputError("The last message must be the user's.")
         if not 1 <= len(images) <= MAX_IMAGES:
             raise InputError(f"A request takes 1 to {MAX_IMAGES} images, not {len(images)}.")
-        if sum(map(_pixels_in, images)) > MAX_REQUEST_PIXELS:
-            raise InputError(f"The images are over the limit of {MAX_REQUEST_PIXELS:,} pixels in all.")
+        sizes = [size for image in images for size in page_sizes(image)]
+        if len(sizes) > MAX_IMAGES:
+            raise InputError(f"A request takes {MAX_IMAGES} pages in all, not {len(sizes):,}.")
+        self.pixels, limit = sum(map(math.prod, sizes)), MAX_PIXELS if len(images) == 1 else MAX_PIXELS_OF_SEVERAL_FILES
+        if self.pixels > limit:
+            raise InputError(f"The images are over the limit of {limit:,} pixels in all.")
         if sum(len(part) for part in parts if isinstance(part, str)) > MAX_REQUEST_CHARACTERS:
             raise InputError(f"The messages are over the limit of {MAX_REQUEST_CHARACTERS:,} characters in all.")
         check_question(turns[-1].text)
 
     def open(self) -> Case:
-        chat = tuple(
-            Message(turn.role, tuple(part if isinstance(part, str) else open_picture(part) for part in turn.parts))
-            for turn in self.turns
-        )
+        chat = tuple(Message(turn.role, tuple(_opened(turn.parts))) for turn in self.turns)
         return Case(chat[-1].text, chat=chat)
 
 
-def _pixels_in(image: bytes) -> int:
-    with suppress(Exception), Image.open(io.BytesIO(image), formats=FORMATS) as header:
-        return header.width * header.height
-    return math.prod(open_picture(image).pixels.size)  # Raises, and words the reason as every command does.
+def _opened(parts: Sequence[str | bytes]) -> Iterator[str | Picture]:
+    for part in parts:
+        yield from [part] if isinstance(part, str) else open_pages([part])

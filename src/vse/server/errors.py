@@ -30,14 +30,23 @@ logger = logging.getLogger(__name__)
 
 
 class Problem(BaseModel):
+    """What went wrong."""
+
     message: str
+    """One line, for a person."""
     type: str
+    """server_error, rate_limit_error or invalid_request_error."""
     param: str | None
+    """The field of the request that is at fault, if one is."""
     code: str | None
+    """For programs, such as queue_full or model_error."""
 
 
 class ErrorReply(BaseModel):
+    """The body of every error, in OpenAI's shape."""
+
     error: Problem
+    """What went wrong."""
 
 
 class FieldError(InputError):

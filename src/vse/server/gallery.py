@@ -1,21 +1,21 @@
 """Draw again what the model saw for each sample."""
 
-import base64
 import functools
-import io
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from PIL import Image
 
 from vse.config.settings import Settings
 from vse.core.records import Assessment, Record
+from vse.media.previews import jpeg_url, preview_of
 from vse.media.views import render, shrink_to
 from vse.methods.base.estimators import Method
 from vse.methods.base.probes import PROBES
 from vse.pipeline.case import Case
 from vse.pipeline.scoring import shown_probe
 
-THUMBNAIL_SIDE = 384
+THUMBNAIL_SIDE, PAGE_SIDE = 384, 1024
 
 
 class ShownSample(Record):
@@ -26,9 +26,26 @@ class ShownSample(Record):
     images: list[str]
     """Small JPEG copies, as data: URLs, of the images in this view."""
     text: str
+    """What the model said."""
     meaning: int | None
     """An index into `meanings`. None for a sample that is no answer."""
     problem: str | None
+    """Why it is no answer."""
+
+
+class ShownPage(Record):
+    """An image or a page, to draw the fields' boxes on."""
+
+    image: str
+    """A JPEG copy, as a data: URL."""
+    width: int
+    """Of the copy, in pixels."""
+    height: int
+    """Of the copy, in pixels."""
+
+
+def shown_pages(case: Case) -> list[ShownPage]:
+    return [ShownPage(**asdict(preview_of(each.pixels, PAGE_SIDE))) for each in case.chat[-1].pictures]
 
 
 def gallery(settings: Settings, methods: Sequence[Method], case: Case, result: Assessment) -> list[ShownSample]:
@@ -59,7 +76,5 @@ def gallery(settings: Settings, methods: Sequence[Method], case: Case, result: A
 
 
 def _thumbnail(image: Image.Image) -> str:
-    buffer = io.BytesIO()
     # Any smoother filter would average away the noise that is to be shown.
-    image.resize(shrink_to(image.size, THUMBNAIL_SIDE), Image.Resampling.NEAREST).save(buffer, "JPEG", quality=80)
-    return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
+    return jpeg_url(image.resize(shrink_to(image.size, THUMBNAIL_SIDE), Image.Resampling.NEAREST))

@@ -13,6 +13,7 @@ from vse.server.access import Access
 from vse.server.errors import error_response
 
 UPLOAD_SECONDS = 60
+MAX_JSON_VALUES = 600_000
 DISCARD_SECONDS = 2
 
 
@@ -48,18 +49,19 @@ class Gate:
             await error_response(refusal.status_code, refusal.detail, refusal.headers)(scope, receive, send)
             return
         self._in_hand += takes_a_place
+        is_form = headers.get("content-type", "").lower().startswith("multipart/form-data")
         try:
-            await self._app(scope, self._limited(receive), send)
+            await self._app(scope, self._limited(receive, is_form=is_form), send)
         finally:
             self._in_hand -= takes_a_place
 
-    def _limited(self, receive: Receive) -> Receive:
+    def _limited(self, receive: Receive, *, is_form: bool) -> Receive:
         """A body may come with no stated length, or stall and keep its place."""
-        size = 0
+        size = values = 0
         deadline: float | None = asyncio.get_running_loop().time() + UPLOAD_SECONDS
 
         async def limited() -> Message:
-            nonlocal size, deadline
+            nonlocal size, values, deadline
             try:
                 async with asyncio.timeout_at(deadline):
                     message = await receive()
@@ -67,6 +69,10 @@ class Gate:
                 raise HTTPException(408, f"The request took over {UPLOAD_SECONDS} s to arrive.") from None
             size += len(message.get("body", b""))
             self._limits.check_size(size)
+            # Parsing holds up every other request, and takes a hundred bytes for each value.
+            values += 0 if is_form else sum(map(message.get("body", b"").count, (b",", b"[", b"{")))
+            if values > MAX_JSON_VALUES:
+                raise HTTPException(413, f"The request is over the limit of {MAX_JSON_VALUES:,} JSON values.")
             if not message.get("more_body"):
                 deadline = None
             return message

@@ -18,7 +18,7 @@ class Metrics:
         ProcessCollector(registry=registry)
         self.requests = Counter("vse_requests", "Requests answered.", ["route", "status"], registry=registry)
         self.seconds = Histogram("vse_request_seconds", "Time to reply.", ["route"], buckets=SECONDS, registry=registry)
-        self.waiting = Gauge("vse_requests_waiting", "Requests that wait for the model.", registry=registry)
+        self.waiting = Gauge("vse_requests_waiting", "Requests that wait for their result.", registry=registry)
         self._uncertainty = Histogram("vse_uncertainty", "The reported scores.", buckets=SCORES, registry=registry)
         self._results = Counter("vse_results", "Results, by what they say.", ["outcome"], registry=registry)
         self._calls = Counter("vse_model_calls", "Calls to models behind the results.", registry=registry)

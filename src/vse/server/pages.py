@@ -30,4 +30,5 @@ def add_pages(app: FastAPI) -> None:
     def docs() -> HTMLResponse:
         return page("openapi.html", api=app.openapi())
 
+    app.mount("/static/shared", StaticFiles(packages=[("vse.media", "assets")]))
     app.mount("/static", StaticFiles(directory=HERE / "static"))

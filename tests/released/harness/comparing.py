@@ -14,6 +14,9 @@ TOLERANCE = 1e-6
 MESSAGES_ADDED_ON_PURPOSE = (
     "The column 'answer' is read as the true answer.",  # People took it for the answers to be checked.
     "No sample supports the value of ",  # vse gives such a field 0, which passed for trust.
+    "The rules of scoring have changed",
+    "The policy was fitted under version 1 of the scoring rules",
+    "The ending .table names no format",
 )
 
 

@@ -50,7 +50,7 @@ def _look(body, prompt, number, dice):
     def vary(usual, rivals):
         return dice.pick(rivals) if may_stray and dice.share() < CHANCE_OF_STRAYING[number % 4] else usual
 
-    form = body.get("response_format")
+    form = sent.as_released(body).get("response_format")
     if choices := _choices_in(form):
         truth = inputs.true_animal(number)
         place = choices.index(truth) if truth in choices else 1

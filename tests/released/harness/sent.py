@@ -4,6 +4,7 @@ import base64
 import hashlib
 import io
 import json
+import re
 
 from PIL import Image
 
@@ -29,6 +30,22 @@ def images_in(body):
 
 def chat_in(body):
     return [f"{message['role']}: {_text_of(message['content'])}" for message in body["messages"]]
+
+
+def as_released(body):
+    """The release held every request for a choice to a JSON object, which could change a right answer.
+
+    A request now goes without that at first. It is put back here, so that all else about it stays pinned.
+    """
+    prompt = chat_in(body)[-1]
+    listed = re.search(r"Choose one of: (.*)\.", prompt)
+    choices = listed[1].split(", ") if listed else re.findall(r"^([A-Z])[.)] ", prompt, re.MULTILINE)
+    if not choices or "response_format" in body or "How confident" in prompt or not images_in(body):
+        return body
+    properties = {"answer": {"type": "string", "enum": choices}}
+    schema = {"type": "object", "properties": properties, "required": ["answer"], "additionalProperties": False}
+    named = {"name": "answer", "schema": schema, "strict": True}
+    return body | {"response_format": {"type": "json_schema", "json_schema": named}}
 
 
 def fingerprint(body):
@@ -62,6 +79,7 @@ def _text_of(content):
 
 def _options_in(body):
     """As one text, so that an added field counts as a change, and so does a new order of a schema's keys."""
+    body = as_released(body)
     names = sorted(body.keys() - {"messages", "seed"})
     return " ".join(f"{name}={json.dumps(body[name], separators=(',', ':'))}" for name in names).replace('"', "'")
 

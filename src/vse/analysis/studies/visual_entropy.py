@@ -16,7 +16,7 @@ from vse.analysis.formats import Row
 from vse.analysis.workspace import StudiedItem, Workspace, scores_of
 from vse.core.errors import InputError
 from vse.core.records import ANSWER
-from vse.media.images import open_picture
+from vse.media.documents import open_pages, sources_of
 from vse.media.views import render, shrink_to
 from vse.methods.base.subject import Subject
 
@@ -102,7 +102,7 @@ def _draw_maps(mapped: Sequence[tuple[StudiedItem, Row, Any]], figure: Figure) -
         axes = figure.add_subplot(rows, min(len(mapped), MAPS_FOR_EACH_END), place, xticks=[], yticks=[])
         size = (1, 1)
         with suppress(InputError):  # The image has gone since it was measured; its map still stands.
-            picture = open_picture(seen.item.images[0])
+            picture = open_pages(sources_of(seen.item))[0]
             size = shrink_to(picture.pixels.size, 384)
             axes.imshow(render(picture, size, None).convert("L"), cmap="gray", extent=(0, size[0], size[1], 0))
         heat = axes.imshow(grid, alpha=0.55, vmin=levels.min(), vmax=levels.max(), extent=(0, size[0], size[1], 0))

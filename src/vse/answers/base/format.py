@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
-from vse.answers.base.units import WHOLE, Claim, Unit, UnitGrade, UnitName
+from vse.answers.base.units import WHOLE, Claim, Stated, Unit, UnitGrade, UnitName
 from vse.config.sampling import SHORT_ANSWER_INSTRUCTION
 from vse.core.records import Draws, Item, PartsKey, Sample
 
@@ -134,7 +134,12 @@ class AnswerFormat:
 
     def units(self, question: str, answer: Sample | None, replies: Sequence[str]) -> Iterable[Unit]:
         """What gets a score. `replies` are the distinct valid ones, the answer's first. Raises `NoUnits`."""
-        return [Unit(WHOLE, question, self.literals)]
+        stated = None if answer is None else Stated(answer.text, is_printed=False if self.literals else None)
+        return [Unit(WHOLE, question, self.literals, stated=stated)]
+
+    def is_meant_to_be_short(self, instruction: str) -> bool:
+        """Whether a reply that hit the limit on tokens cannot have been the answer that was asked for."""
+        return False
 
     def units_in(self, answer: str) -> list[UnitName]:
         """The units that an answer has itself, as opposed to those that only other samples have."""

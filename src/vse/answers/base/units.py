@@ -23,6 +23,21 @@ class Reading:
     """The same for equal values."""
     is_prose: bool = False
     """Whether other words may mean the same, which only a distance can tell."""
+    currencies: frozenset[str] = frozenset()
+    """Those that it may name, which `text` leaves out."""
+
+
+@dataclass(frozen=True)
+class Stated:
+    """A value of the answer under test, with all that helps to find it on a page."""
+
+    value: JsonValue
+    is_printed: bool | None = None
+    """Whether it is meant to be printed there. None where the format cannot tell."""
+    names: tuple[str, ...] = ()
+    """What the user calls it, which the page may print beside it."""
+    row: tuple[JsonValue, ...] = ()
+    """The other values in its row of a list."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +74,7 @@ class Unit:
     """For a part: which of a reply's tokens spell it, if that is known."""
     claim: Claim | None = None
     """For a part that is checked against the image, and not compared with other replies."""
+    stated: Stated | None = None
 
     @classmethod
     def part(
@@ -67,8 +83,10 @@ class Unit:
         question: str,
         readings: Mapping[str, Reading],
         tokens_in: Callable[[Sample], slice | None] = _no_tokens,
+        stated: Stated | None = None,
     ) -> "Unit":
-        return cls(name, question, [each.text for each in readings.values() if not each.is_prose], readings, tokens_in)
+        literals = [each.text for each in readings.values() if not each.is_prose]
+        return cls(name, question, literals, readings, tokens_in, stated=stated)
 
 
 class NoUnits(Exception):

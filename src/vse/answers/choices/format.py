@@ -3,13 +3,16 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from vse.answers.base.format import AnswerFormat, BadReply, Constraint, FormatGrading, FormatOption, answer_format
+from vse.answers.base.json_tokens import FieldTokens
 from vse.answers.base.units import WHOLE, UnitGrade, UnitName
 from vse.answers.choices.lists import check_choices
-from vse.answers.choices.replies import lettered_options, pick_choice
+from vse.answers.choices.replies import CHOICE_KEY, lettered_options, pick_choice
 from vse.core.errors import one_line
+from vse.core.json_values import json_in, parse_json
 from vse.core.records import Draws, Item, Sample
 
 LETTER_INSTRUCTION = "Answer with the option's letter from the given choices directly."
@@ -50,7 +53,7 @@ class Choices(AnswerFormat):
         if choice is None:
             raise BadReply(f"the reply {one_line(sample.text, 60)!r} is not one of the choices")
         raw = sample.raw or (None if choice == sample.text else sample.text)
-        return sample.model_copy(update={"text": choice, "raw": raw})
+        return sample.model_copy(update={"text": choice, "raw": raw, "tokens": None, **_own_statistics(sample)})
 
     def spellings(self, question: str, answer: str) -> list[str]:
         return []  # A model that is held to the choices gives the probability of each, over all of its spellings.
@@ -70,10 +73,25 @@ class Choices(AnswerFormat):
     def grade(self, item: Item, answer: str) -> dict[UnitName, UnitGrade]:
         if not item.references:
             return {}
-        named = [choice for each in item.references if (choice := pick_choice(each, self.value)) is not None]
+        named = [choice for each in item.references if (choice := self._named_by(each)) is not None]
         if not named:  # No choice is right, but the answer would still be taken, so it counts as an error.
             return {WHOLE: UnitGrade(False, is_unclear=True)}
         return {WHOLE: UnitGrade(named.count(answer) == max(map(named.count, named)))}
 
+    def _named_by(self, reference: str) -> str | None:
+        """A workbook turns a typed "true" into TRUE, which stands for "yes" too."""
+        in_words = {"true": "yes", "false": "no"}.get(reference.lower(), reference)
+        return pick_choice(reference, self.value) or pick_choice(in_words, self.value)
+
     def warn_of_unclear(self, places: Sequence[str]) -> str:
         return f"{len(places)} references are none of the choices, so their answers count as wrong."
+
+
+def _own_statistics(sample: Sample) -> dict[str, list[float] | None]:
+    """Of a choice inside a JSON object, only the tokens that spell it say how sure the model is."""
+    with suppress(ValueError):
+        if sample.tokens and isinstance(parse_json(text := json_in(sample.text)), dict):
+            tokens = FieldTokens(text, sample.tokens).of((CHOICE_KEY,))
+            statistics = {"logprobs": sample.logprobs, "entropies": sample.entropies}
+            return {name: each[tokens] if each and tokens else None for name, each in statistics.items()}
+    return {}

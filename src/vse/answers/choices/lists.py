@@ -1,17 +1,14 @@
 """Read a list of choices, as users write one."""
 
-import ast
 import csv
-import json
 import os
 import re
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from enum import Enum
 from numbers import Real
 
 from vse.core.errors import InputError, one_line
+from vse.core.list_cells import parse_list
 
 MAX_CHOICES = 2000
 MAX_CHOICE_CHARACTERS = 1000
@@ -25,13 +22,8 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]")
 def split_choices(written: str) -> list[object]:
     """From a JSON or Python list, or from texts between line ends or else the first of tab | ; , that is there."""
     text = written.strip()
-    if text.startswith("[") and len(text) <= MAX_CHOICES * MAX_CHOICE_CHARACTERS:
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                with warnings.catch_warnings(action="ignore"):
-                    listed = parse(text)
-                if isinstance(listed, list):
-                    return listed
+    if len(text) <= MAX_CHOICES * MAX_CHOICE_CHARACTERS and (listed := parse_list(text)) is not None:
+        return listed
     if _STARTS_AS_DATA.match(text):
         raise InputError(f'The choices {one_line(text, 40)} are not a list such as ["cat", "dog"].')
     # A spreadsheet pads each line with separators, out to its widest row.

@@ -1,7 +1,7 @@
 """The answer is JSON that follows a schema, and each of its leaves is a unit."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -14,16 +14,22 @@ from vse.answers.base.format import (
     FormatOption,
     answer_format,
 )
-from vse.answers.base.units import NoUnits, Unit, UnitGrade, UnitName
+from vse.answers.base.json_tokens import FieldTokens, in_one_line
+from vse.answers.base.units import NoUnits, Reading, Unit, UnitGrade, UnitName
 from vse.answers.json_fields.grading import grade_fields
-from vse.answers.json_fields.paths import Path, path_name, paths_in, read_field
-from vse.answers.json_fields.schema_parts import Schema
+from vse.answers.json_fields.lists import with_rows_matched
+from vse.answers.json_fields.paths import Path, path_name, paths_in, read_fields
+from vse.answers.json_fields.schema_parts import Schema, without_own_keywords
 from vse.answers.json_fields.schemas import breach_of, check_schema
-from vse.answers.json_fields.tokens import FieldTokens, in_one_line
-from vse.core.json_values import MAX_LEAVES, leaves, parse_json
+from vse.answers.json_fields.stated import stated_at
+from vse.core.errors import one_line
+from vse.core.json_values import MAX_LEAVES, json_in, leaves, parse_json
+from vse.core.limits import MAX_PAIRS, MAX_PAIRS_OF_TEXTS
 from vse.core.records import Draws, Item, Sample
+from vse.core.stopping import until_unwanted
 
 ANY_OBJECT: Schema = {"type": "object"}
+MAX_READINGS = 200_000
 
 
 @answer_format
@@ -47,18 +53,26 @@ class JsonFields(AnswerFormat):
         return not written.lstrip().startswith("{")
 
     def instruction(self, question: str) -> str:
-        if self.value.keys() <= {"type"}:
+        if self._for_models.keys() <= {"type"}:
             return "Answer in JSON."
-        return f"Answer in JSON that follows this schema: {json.dumps(self.value, ensure_ascii=False)}"
+        return f"Answer in JSON that follows this schema: {json.dumps(self._for_models, ensure_ascii=False)}"
 
     @property
     def constraint(self) -> Constraint:
         return Constraint(schema=self._schema_text)
 
     def read(self, sample: Sample, prompt: str) -> Sample:
-        if (breach := breach_of(self._schema_text, sample.text)) is not None:
+        try:
+            text = json_in(sample.text)
+        except ValueError as problem:
+            raise BadReply(f"the reply is not usable JSON ({one_line(problem, 100)})") from None
+        if (breach := breach_of(self._schema_text, text)) is not None:
             raise BadReply(breach)
-        return sample
+        return (
+            sample
+            if text == sample.text
+            else sample.model_copy(update={"text": text, "raw": sample.raw or sample.text})
+        )
 
     def takes_as_data(self, given: object) -> bool:
         if isinstance(given, Mapping):
@@ -70,8 +84,8 @@ class JsonFields(AnswerFormat):
         return [in_one_line(answer)]
 
     def units(self, question: str, answer: Sample | None, replies: Sequence[str]) -> Iterator[Unit]:
-        parsed = {text: parse_json(text) for text in replies}
-        paths = paths_in(list(parsed.values()), own=int(answer is not None))
+        parsed = with_rows_matched([parse_json(text) for text in replies], self.value)
+        paths = paths_in(parsed, own=int(answer is not None))
         if len(paths) > MAX_LEAVES:
             raise NoUnits(f"the samples have over {MAX_LEAVES:,} fields between them")
         tokens_of = cache(FieldTokens)
@@ -79,10 +93,15 @@ class JsonFields(AnswerFormat):
         def tokens_in(path: Path, sample: Sample) -> slice | None:
             return tokens_of(sample.text, tuple(sample.tokens or ())).of(path) if path else slice(None)
 
-        for path in paths or [()]:
-            name = path_name(path)
-            readings = {text: read_field(value, path, self.value) for text, value in parsed.items()}
-            yield Unit.part(name, f"What is the {name}?" if path else question, readings, partial(tokens_in, path))
+        if len(paths) * len(replies) > MAX_READINGS:
+            raise NoUnits(f"{len(replies)} samples with {len(paths):,} fields between them are too many to compare")
+        by_path = {path: read_fields(parsed, path, self.value) for path in until_unwanted(paths or [()])}
+        _check_pairs(by_path.values())
+        for path, own in by_path.items():
+            name, readings = path_name(path), dict(zip(replies, own, strict=True))
+            stated = stated_at(parsed[0], path, self.value) if answer is not None and parsed else None
+            asked = f"What is the {name}?" if path else question
+            yield Unit.part(name, asked, readings, partial(tokens_in, path), stated)
 
     def units_in(self, answer: str) -> list[UnitName]:
         return [path_name(path) for path, _ in leaves(parse_json(answer))]
@@ -101,9 +120,22 @@ class JsonFields(AnswerFormat):
 
     @cached_property
     def _schema_text(self) -> str:
-        return json.dumps(self.value)
+        return json.dumps(self._for_models)
+
+    @cached_property
+    def _for_models(self) -> Schema:
+        return without_own_keywords(self.value)
+
+
+def _check_pairs(fields: Collection[Sequence[Reading]]) -> None:
+    pairs = sum(len({each.text for each in readings}) ** 2 for readings in fields)
+    of_texts = sum(len({each.text for each in readings if each.is_prose}) ** 2 for readings in fields)
+    for count, limit in ((pairs, MAX_PAIRS), (of_texts, MAX_PAIRS_OF_TEXTS)):
+        if count > limit:
+            raise NoUnits(f"the samples' values make {count:,} pairs to compare, and the limit is {limit:,}")
 
 
 def are_mostly_objects(texts: Sequence[str]) -> bool:
-    objects = sum("{" in text and breach_of(json.dumps(ANY_OBJECT), text) is None for text in texts)
+    any_object = JsonFields(ANY_OBJECT)
+    objects = sum("{" in text and any_object.checked(Sample(text=text), "").valid for text in texts)
     return 2 * objects > len(texts)

@@ -9,14 +9,18 @@ from contextlib import suppress
 from pydantic import JsonValue
 
 from vse.answers.base.units import UnitGrade, UnitName
-from vse.answers.json_fields.paths import Path, as_instant, as_number, path_name, paths_in, read_field
+from vse.answers.json_fields.lists import with_rows_matched
+from vse.answers.json_fields.paths import Path, as_number, path_name, paths_in, read_fields, spelled
 from vse.answers.json_fields.schema_parts import NUMBER_TYPES, Schema, schemas_at, takes_dates, types_in
 from vse.core.columns import column_key
 from vse.core.json_values import leaves, parse_json
 from vse.core.records import Item
-from vse.meaning.wording import canonical
+from vse.meaning.dates import as_instant
+from vse.meaning.money import read_amount
+from vse.meaning.wording import canonical, same_value
 
 _BOOLEANS = {"yes": "true", "y": "true", "1": "true", "no": "false", "n": "false", "0": "false"}
+_SPACED_MARK = re.compile(r"(?P<number>(?<=\d)[.,] (?=\d{1,3}(?!\d)))| ?(?P<mark>[^\w\s]) ?")
 
 
 def grade_fields(item: Item, answer: str, schema: Schema) -> dict[UnitName, UnitGrade]:
@@ -26,7 +30,10 @@ def grade_fields(item: Item, answer: str, schema: Schema) -> dict[UnitName, Unit
     """
     said = parse_json(answer)
     truth = _truth(item.references, said)
-    truths = _in_columns(item, said, schema) if truth is None else {(): truth}
+    truths: dict[Path, JsonValue] = _in_columns(item, said, schema) if truth is None else {(): truth}
+    for start, truth in truths.items():
+        if not any(isinstance(step, int) for step in start):  # A column such as items[0].name names its own row.
+            truths[start] = with_rows_matched([said, truth], schema)[1]
     return {
         path_name(path): _grade(said, truth, path, schema)
         for start, truth in truths.items()
@@ -36,29 +43,26 @@ def grade_fields(item: Item, answer: str, schema: Schema) -> dict[UnitName, Unit
 
 
 def _grade(said: JsonValue, truth: JsonValue, path: Path, schema: Schema) -> UnitGrade:
-    true, schemas = read_field(truth, path, schema), schemas_at(schema, path)
+    (answered, true), schemas = read_fields([said, truth], path, schema), schemas_at(schema, path)
     text, kinds = true.text, types_in(schemas) - {"null"}
     if isinstance(true.value, str) and true.value.strip():
         written = true.value.strip()
         if kinds and kinds <= NUMBER_TYPES:
-            text = _as_amount(written)
+            text = spelled(amount.value) if (amount := read_amount(written)) else as_number(written) or ""
         elif kinds == {"boolean"}:
             text = _BOOLEANS.get(written.lower(), text)
         elif takes_dates(schemas):
             text = as_instant(written) or ""
     if not text:
         return UnitGrade(None, is_unclear=True)
-    return UnitGrade(canonical(read_field(said, path, schema).text) == canonical(text), true.value)
+    is_same_value = answered.is_prose and true.is_prose and same_value(answered.text, text)
+    return UnitGrade(is_same_value or _comparable(answered.text) == _comparable(text), true.value)
 
 
-def _as_amount(written: str) -> str:
-    """From how a spreadsheet shows it. Empty if it is no number, or if its comma could be read both ways."""
-    text = re.sub(r"[\s$€£¥']", "", written).replace("−", "-")
-    if re.fullmatch(r"-?(?:\d+|\d{1,3}(?:\.\d{3})+),\d\d?", text):
-        text = text.replace(".", "").replace(",", ".")
-    elif re.fullmatch(r"-?\d{1,3}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,})", text):
-        text = text.replace(",", "")
-    return as_number(text) or ""
+def _comparable(text: str) -> str:
+    """Without apostrophes, and without the spaces around punctuation. A space between two numbers' marks stays."""
+    spaced = _SPACED_MARK.sub(lambda found: found[0] if found["number"] else found["mark"], " ".join(text.split()))
+    return re.sub("['’`´]", "", canonical(spaced))
 
 
 def _truth(references: Sequence[str], said: JsonValue) -> JsonValue:

@@ -1,5 +1,6 @@
 """Walk a JSON Schema. A `$ref` is followed only within it: no address is fetched and no file is read."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import unquote
@@ -9,6 +10,7 @@ from vse.core.json_values import Step
 Schema = dict[str, Any]
 MAX_ALTERNATIVES = 10_000
 NUMBER_TYPES = {"number", "integer"}
+ORDERED, PRINTED = OWN_KEYWORDS = ("x-ordered", "x-printed")
 _REFERENCES = ("$ref", "$dynamicRef")
 
 
@@ -66,6 +68,20 @@ def types_in(schemas: Sequence[Schema]) -> set[str]:
 
 def takes_dates(schemas: Sequence[Schema]) -> bool:
     return any(each.get("format") in ("date", "date-time") for each in schemas)
+
+
+def is_ordered(schemas: Sequence[Schema]) -> bool:
+    """Whether a list's order matters: the schema says so, or gives each place a schema of its own."""
+    return any(each.get(ORDERED) is True or _listed(each, "prefixItems") or _listed(each, "items") for each in schemas)
+
+
+def without_own_keywords(root: Schema) -> Schema:
+    """They are for scoring, and some servers refuse a keyword that they do not know."""
+    plain = copy.deepcopy(root)
+    for part in parts_of(plain):
+        for keyword in OWN_KEYWORDS:
+            part.pop(keyword, None)
+    return plain
 
 
 def referred_to(root: Schema, part: Schema) -> list[Any]:

@@ -8,7 +8,8 @@ from typing import Any
 
 from pydantic import BaseModel, JsonValue, PydanticUserError
 
-from vse.answers.json_fields.schema_parts import Schema, check_alternatives, parts_of, referred_to
+from vse.answers.json_fields.patterns import matches, with_key_patterns_matched
+from vse.answers.json_fields.schema_parts import OWN_KEYWORDS, Schema, check_alternatives, parts_of, referred_to
 from vse.core.errors import InputError, one_line
 from vse.core.json_values import parse_json
 
@@ -34,6 +35,9 @@ def check_schema(given: object) -> Schema:
             raise ValueError("it has no keyword such as 'type' or 'properties'; is it an example of an answer?")
         checked = {id(schema)}
         for part in parts_of(schema):
+            for keyword in OWN_KEYWORDS:
+                if not isinstance(part.get(keyword, False), bool):
+                    raise ValueError(f"{keyword} must be true or false")
             for target in referred_to(schema, part):  # It may lie under a key that the check above passed over.
                 if id(target) not in checked:
                     checked.add(id(target))
@@ -56,7 +60,10 @@ def breach_of(schema: str, text: str) -> str | None:
     from referencing.exceptions import Unresolvable
 
     try:
-        error = best_match(_validator(schema).iter_errors(parse_json(text)))
+        answer = parse_json(text)
+        if '"patternProperties"' in schema:
+            schema = json.dumps(with_key_patterns_matched(json.loads(schema), answer))
+        error = best_match(_validator(schema).iter_errors(answer))
     except (ValueError, RecursionError) as problem:
         return f"the reply is not usable JSON ({one_line(problem, 100)})"
     except Unresolvable as problem:
@@ -71,10 +78,18 @@ def _validator(written: str) -> Any:
 
     schema = json.loads(written)
     draft = validators.validator_for(schema, default=validators.Draft202012Validator)
-    schema.pop("$schema", None)  # Met again through a $ref, it would bring back the draft's own multipleOf.
-    extended = validators.extend(draft, {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
+    for part in list(parts_of(schema)):
+        part.pop("$schema", None)  # It would bring back the draft's own checks in place of ours.
+    extended = validators.extend(draft, {"multipleOf": _multiple_of, "pattern": _pattern})  # type: ignore[no-untyped-call]
     # Given no registry, the validator would fetch an address that it does not know.
     return extended(schema, registry=Registry())
+
+
+def _pattern(validator: Any, pattern: str, value: Any, _: Schema) -> Iterator[Exception]:
+    from jsonschema import ValidationError
+
+    if validator.is_type(value, "string") and not matches(pattern, value):
+        yield ValidationError(f"{value!r} does not match {pattern!r}")
 
 
 def _multiple_of(validator: Any, step: float, value: object, _: Schema) -> Iterator[Exception]:

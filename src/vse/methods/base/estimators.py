@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 from pydantic import Field
 
 from vse.config.settings import Settings
-from vse.core.records import ANSWER
+from vse.core.records import ANSWER, PrintedText
+from vse.methods.base.evidence import Evidence
 from vse.methods.base.probes import PROBES, with_prerequisites
 from vse.methods.base.registry import Entry, Registry, Variant
 from vse.models.capabilities import Capability
@@ -31,6 +32,8 @@ class Estimator(Entry):
     """Whether it exists for a blend to use. `all` does not list it, and its missing score gets no warning."""
     parts: Callable[[Settings], Sequence[str]] | None = None
     """For a blend: the methods that it joins under some settings."""
+    locates: Callable[[Evidence], PrintedText | None] | None = None
+    """For a method that looks on the page: where it found the value."""
 
 
 Method: TypeAlias = Variant[Estimator]
@@ -100,6 +103,16 @@ def blend_part(
     def register(function: EstimatorFunction) -> EstimatorFunction:
         common: dict[str, Any] = {"range": "0 to 1", "variants": (), "formats": tuple(formats)}
         ESTIMATORS.add(Estimator(name=name, function=function, needs=tuple(needs), is_part=True, **common))
+        return function
+
+    return register
+
+
+def locator(name: str) -> Callable[[EstimatorFunction], EstimatorFunction]:
+    """Register the function that gives the `source` of each field which the named method scores."""
+
+    def register(function: EstimatorFunction) -> EstimatorFunction:
+        ESTIMATORS.add(replace(ESTIMATORS.resolve(name).entry, locates=function))
         return function
 
     return register

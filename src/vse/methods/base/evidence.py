@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
-from vse.answers.base.units import Claim
+from vse.answers.base.units import Claim, Stated
 from vse.core.arrays import Floats, unpack_vector
 from vse.core.records import ANSWER, Draws, Sample
 from vse.meaning.clusters import Cluster
@@ -34,11 +34,14 @@ class Evidence:
         *,
         is_whole: bool = True,
         claim: Claim | None = None,
+        stated: Stated | None = None,
         shared: dict[object, Any] | None = None,
     ) -> None:
         self.question = question
         self.claim = claim
         """Where the answer is long text: the claim that is being scored."""
+        self.stated = stated
+        """The value that is being scored, as the answer under test has it."""
         self._shared = {} if shared is None else shared
         self.is_whole = is_whole
         """False where the evidence has been cut down to one part of the answer, such as a field."""
@@ -83,6 +86,10 @@ class Evidence:
     def is_literal(self, text: str) -> bool:
         """Whether a text, such as a choice or a number in a JSON answer, means the same only as itself."""
         return self._comparer.is_literal(text)
+
+    def is_spelled_alike(self, text: str, other: str) -> bool:
+        """Whether two texts differ in nothing but case, wrapping or how a number is written."""
+        return self._comparer.form(text) == self._comparer.form(other)
 
     def distances(self, texts: Sequence[str], others: Sequence[str] | None = None) -> Floats:
         """A matrix of distances, from 0 to 1, from each text to each of `others`, or to each other."""

@@ -1,6 +1,7 @@
 """Read a chat completion, trusting nothing about its shape."""
 
 import math
+import re
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
@@ -8,6 +9,13 @@ from pydantic import BaseModel, Field, ValidationError
 from vse.core.errors import first_problem, one_line
 from vse.core.records import Sample, Usage
 from vse.models.replies import UNKNOWN_LOGPROB, Token, failed, read_reply
+from vse.models.reply_markers import answer_span
+
+MAX_TOKEN_COUNT = 10**9
+# OpenAI's finish reasons, and Gemini's own, which it sends alone or as in "content_filter: PROHIBITED_CONTENT".
+_REFUSED = re.compile(r"content_filter|refusal|safety|recitation|blocklist|prohibited|spii|sensitive|guardrail", re.I)
+_FAILED = re.compile(r"error|abort|malformed|function_call_filter|unexpected|^other$|^language$|insufficient", re.I)
+_CUT_OFF = re.compile(r"length|max_(?:output_)?tokens", re.I)
 
 
 class _Alternative(BaseModel):
@@ -36,14 +44,14 @@ class _Message(BaseModel):
 
 
 class _Choice(BaseModel):
-    message: _Message
+    message: _Message = _Message()
     finish_reason: str | None = None
     logprobs: _Logprobs | None = None
 
 
 class _Usage(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
+    prompt_tokens: Any = None
+    completion_tokens: Any = None
 
 
 class _Completion(BaseModel):
@@ -51,29 +59,31 @@ class _Completion(BaseModel):
     usage: _Usage | None = None
 
 
-def read_completion(body: bytes) -> tuple[Sample, Usage]:
+def read_completion(body: object) -> tuple[Sample, Usage]:
     try:
-        completion = _Completion.model_validate_json(body)
+        completion = _Completion.model_validate(body)
     except ValidationError as error:
         return failed(f"the server's reply is not a chat completion ({first_problem(error)})"), Usage()
-    usage = Usage(**completion.usage.model_dump(exclude_none=True)) if completion.usage else Usage()
+    counts = dict(completion.usage or _Usage())
+    usage = Usage(**{name: each for name, each in counts.items() if type(each) is int and each <= MAX_TOKEN_COUNT})
     return _read_choice(completion.choices[0]), usage
 
 
 def _read_choice(choice: _Choice) -> Sample:
-    message, reason = choice.message, choice.finish_reason
-    if message.refusal or reason in ("content_filter", "refusal"):
+    message, reason = choice.message, choice.finish_reason or ""
+    if message.refusal or _REFUSED.search(reason):
         return Sample(status="refused", problem=f"the model refused: {one_line(message.refusal or reason, 160)}")
-    if reason in ("error", "abort"):
-        return failed(f"the server ended the reply with the reason {reason!r}")
+    if _FAILED.search(reason):
+        return failed(f"the server ended the reply with the reason {one_line(reason, 100)!r}")
     content = message.content or ""
     text = content if isinstance(content, str) else "".join(part.text for part in content if part.type == "text")
     listed = (choice.logprobs.content if choice.logprobs else None) or []
     tokens = [Token(each.token, _known(each.logprob), _entropy(each.top_logprobs or [])) for each in listed]
     reasoned_apart = message.reasoning or message.reasoning_content
-    sample = read_reply(text, cut_off=reason == "length", tokens=tokens)
+    sample = read_reply(text, cut_off=bool(_CUT_OFF.search(reason)), tokens=tokens)
     written = "".join(token.text for token in tokens)
-    if reasoned_apart and "</think>" not in written and not written.strip().startswith(sample.text):
+    is_marked = answer_span(written) != (0, len(written))
+    if reasoned_apart and not is_marked and not written.strip().startswith(sample.text):
         # The tokens cover reasoning too, and nothing marks where the answer starts.
         sample.logprobs = sample.entropies = None
     return sample

@@ -1,5 +1,7 @@
 """Find out, before any question is sent, whether a server is there and of what kind."""
 
+import asyncio
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -8,9 +10,16 @@ import openai
 
 from vse.config.models import Server
 from vse.core.errors import InputError, ModelError, one_line
+from vse.core.loops import on_own_loop
 
 PROBE_SECONDS = 5
-OWNERS: dict[str, Server] = {"vllm": "vllm", "sglang": "sglang", "llamacpp": "llama.cpp", "library": "ollama"}
+OWNERS: dict[str, Server] = {
+    "vllm": "vllm",
+    "sglang": "sglang",
+    "llamacpp": "llama.cpp",
+    "library": "ollama",
+    "organization_owner": "lmstudio",
+}
 
 
 def public_address(base_url: str) -> str:
@@ -25,31 +34,53 @@ def public_address(base_url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
-def raise_if_unreachable(error: Exception, address: str) -> None:
+def unreachable(error: Exception, address: str) -> ModelError | None:
     if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
-        raise ModelError(f"Cannot reach the server at {address}: {one_line(error.__cause__)}.") from None
+        return ModelError(f"Cannot reach the server at {address}: {one_line(error.__cause__)}.")
+    return None
 
 
-def detect_server(client: Any, address: str, known: Server | None) -> Server:
+def detect_server(address: str, client_options: Mapping[str, Any], known: Server | None) -> Server:
     """Even a server of a `known` kind is asked for its models, to find out whether it is there."""
-    quick = client.with_options(max_retries=0, timeout=PROBE_SECONDS)
-    listed = _get(quick, "models", address).get("data")
+    listed = _models(address, client_options)
     if known:
         return known
-    for model in listed if isinstance(listed, list) else []:
-        if isinstance(model, dict) and str(model.get("owned_by")) in OWNERS:
+    for model in listed:
+        if str(model.get("owned_by")) in OWNERS:
             return OWNERS[model["owned_by"]]
     root = address.rstrip("/").removesuffix("/v1")
-    if "/load_model" in str(_get(quick, f"{root}/openapi.json", address).get("paths")):
+    if "/load_model" in str(_get(client_options, f"{root}/openapi.json", address).get("paths")):
         return "transformers"
-    return "ollama" if list(_get(quick, f"{root}/api/version", address)) == ["version"] else "generic"
+    return "ollama" if list(_get(client_options, f"{root}/api/version", address)) == ["version"] else "generic"
 
 
-def _get(client: Any, path: str, address: str) -> dict[str, Any]:
+def only_model(address: str, client_options: Mapping[str, Any]) -> str | None:
+    """The name of the model, if the server has just one."""
+    names = [name for each in _models(address, client_options) if isinstance(name := each.get("id"), str)]
+    # `transformers serve` lists what it has downloaded, and loads whichever model it is asked for.
+    is_only_one = len(names) == 1 and detect_server(address, client_options, None) != "transformers"
+    return one_line(names[0]) if is_only_one and names[0].strip() else None
+
+
+def _models(address: str, client_options: Mapping[str, Any]) -> list[dict[str, Any]]:
+    listed = _get(client_options, "models", address).get("data")
+    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+
+
+def _get(client_options: Mapping[str, Any], path: str, address: str) -> dict[str, Any]:
     """Only an address that takes no connection is an error: a good key may still be barred from these pages."""
+
+    async def fetch() -> Any:
+        async with (
+            openai.AsyncOpenAI(**client_options, timeout=PROBE_SECONDS) as client,
+            asyncio.timeout(2 * PROBE_SECONDS),
+        ):
+            return (await client.get(path, cast_to=httpx2.Response)).json()
+
     try:
-        page = client.get(path, cast_to=httpx2.Response).json()
-    except (openai.APIError, ValueError) as error:
-        raise_if_unreachable(error, address)
+        page = on_own_loop(fetch())
+    except (openai.APIError, ValueError, TimeoutError) as error:
+        if no_server := unreachable(error, address):
+            raise no_server from None
         return {}
     return page if isinstance(page, dict) else {}

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ TOP_LOGPROBS = 20
 # A self-hosted model resizes images in its own way. No family in the paper shrinks an image of this size.
 SELF_HOSTED_MAX_SIDE = 672
 SMOLVLM_TILE = 512
+FIRST_GEMINI_WITH_FIXED_SAMPLING = 3.5
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Profile:
     max_temperature: float = math.inf
     concurrency: int = 16
     caveat: str | None = None
+    takes_grammars: bool = False
 
     def fit(self, size: Size, model: str, max_side: int | None) -> Size:
         usual = self.max_side or (SMOLVLM_TILE if "smolvlm" in model.lower() else SELF_HOSTED_MAX_SIDE)
@@ -50,7 +53,7 @@ class Profile:
         fields = {
             "temperature": request.temperature,
             self.length_field: request.max_tokens + _room_for(request.choices),
-            "response_format": _response_format(request),
+            "response_format": request.schema and _response_format(json.loads(request.schema)),
             "seed": seed,
             "logprobs": True,
             "top_logprobs": TOP_LOGPROBS,
@@ -58,19 +61,31 @@ class Profile:
         }
         return {name: value for name, value in fields.items() if name not in self.left_out}
 
+    def holding_to(self, choices: Sequence[str]) -> dict[str, Any]:
+        """The fields that allow no reply but a choice. Empty if the server has none."""
+        if self.takes_grammars:
+            spellings = dict.fromkeys(each for choice in choices for each in (choice, choice[0].upper() + choice[1:]))
+            alternatives = " | ".join(json.dumps(each, ensure_ascii=False) for each in spellings)
+            return {"grammar": f'root ::= " "? ({alternatives}) "."?'}
+        properties = {CHOICE_KEY: {"type": "string", "enum": list(choices)}}
+        schema = {"type": "object", "properties": properties, "required": [CHOICE_KEY], "additionalProperties": False}
+        return {} if "response_format" in self.left_out else {"response_format": _response_format(schema)}
+
+    def told_of_holding(self, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """A model that must write JSON, and was not asked to, writes nonsense into it."""
+        if self.takes_grammars:
+            return messages
+        content, line = messages[-1]["content"], f'Reply in JSON: {{"{CHOICE_KEY}": "your choice"}}'
+        told = f"{content}\n{line}" if isinstance(content, str) else [*content, {"type": "text", "text": line}]
+        return [*messages[:-1], messages[-1] | {"content": told}]
+
 
 def _room_for(choices: Sequence[str]) -> int:
     """Tokens for the longest choice and the object around it. A token is a byte at least."""
     return max((len(json.dumps({CHOICE_KEY: choice})) for choice in choices), default=0)
 
 
-def _response_format(request: Request) -> dict[str, Any] | None:
-    schema: Any = request.schema and json.loads(request.schema)
-    if request.choices:
-        properties = {CHOICE_KEY: {"type": "string", "enum": list(request.choices)}}
-        schema = {"type": "object", "properties": properties, "required": [CHOICE_KEY], "additionalProperties": False}
-    if schema is None:
-        return None
+def _response_format(schema: Any) -> dict[str, Any]:
     if schema == {"type": "object"}:
         return {"type": "json_object"}
     return {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema, "strict": _is_closed(schema)}}
@@ -88,6 +103,8 @@ def _is_closed(part: object) -> bool:
 
 _NO_LOGPROBS = ("logprobs", "top_logprobs")
 _VLLM_NEUTRAL = {"top_k": -1, "top_p": 1, "min_p": 0, "repetition_penalty": 1}  # SGLang refuses a top_k of 0.
+_LLAMA_NEUTRAL = {"top_k": 0, "top_p": 1, "min_p": 0, "repeat_penalty": 1}
+_NO_PENALTIES = {"presence_penalty": 0, "frequency_penalty": 0}
 # A temperature alone does not turn sampling on there; a temperature of 0 does turn it off.
 _TRANSFORMERS_NEUTRAL = json.dumps({"do_sample": True, "top_k": 0, "top_p": 1.0, "repetition_penalty": 1.0})
 
@@ -99,12 +116,14 @@ PROFILES: dict[Server, Profile] = {
     ),
     "vllm": Profile(neutral=_VLLM_NEUTRAL),
     "sglang": Profile(neutral=_VLLM_NEUTRAL),
-    "llama.cpp": Profile(neutral={"top_k": 0, "top_p": 1, "min_p": 0, "repeat_penalty": 1}, concurrency=4),
+    "llama.cpp": Profile(neutral=_LLAMA_NEUTRAL, concurrency=4, takes_grammars=True),
+    "lmstudio": Profile(neutral={**_LLAMA_NEUTRAL, **_NO_PENALTIES}, concurrency=4),
     "ollama": Profile(
-        neutral={"top_p": 1},
-        left_out=("top_k",),
+        neutral={"top_p": 1, **_NO_PENALTIES},
+        left_out=("top_k", "repeat_penalty"),
         concurrency=4,
-        caveat="Ollama's top-k cannot be turned off by a request; set 'PARAMETER top_k 0' in the model's Modelfile.",
+        caveat="Ollama's top-k and repeat penalty cannot be turned off by a request; set 'PARAMETER top_k 0' and "
+        "'PARAMETER repeat_penalty 1' in the model's Modelfile.",
     ),
     "transformers": Profile(
         neutral={"generation_config": _TRANSFORMERS_NEUTRAL}, left_out=(*_NO_LOGPROBS, "response_format"), concurrency=2
@@ -118,6 +137,12 @@ HOSTS: dict[str | None, Server] = {
     "generativelanguage.googleapis.com": "gemini",
     "api.anthropic.com": "anthropic",
 }
+
+
+def ignores_temperature(model: str) -> bool:
+    """By the name, since such a model may be reached through any server."""
+    version = re.search(r"gemini-(?:(\d+(?:\.\d+)?)|[\w-]*latest)", model.lower())
+    return version is not None and (version[1] is None or float(version[1]) >= FIRST_GEMINI_WITH_FIXED_SAMPLING)
 
 
 def known_server(spec: HostedSpec) -> Server | None:

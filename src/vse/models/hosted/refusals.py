@@ -11,6 +11,7 @@ from vse.core.records import Notice
 # Fields that the method can do without. Longer names first, since messages name `top_logprobs` and not `logprobs`.
 OPTIONAL = (
     "response_format",
+    "grammar",
     "top_logprobs",
     "logprobs",
     "seed",
@@ -19,6 +20,8 @@ OPTIONAL = (
     "min_p",
     "repetition_penalty",
     "repeat_penalty",
+    "presence_penalty",
+    "frequency_penalty",
     "generation_config",
 )
 LENGTH_FIELDS = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
@@ -68,9 +71,13 @@ class Refusals:
 
 def _key(name: str, fields: dict[str, Any]) -> str:
     """A refused schema is remembered by its content, since the server may take another."""
-    return digest_of(fields[name]) if name == "response_format" else name
+    return digest_of(fields[name]) if name in ("response_format", "grammar") else name
 
 
 def _names(message: str, field: str) -> bool:
-    name = "(?:response_?format|(?:json_|response_)?schema)" if field == "response_format" else field.replace("_", "_?")
+    name = (
+        "(?:response_?format|(?:json_|response_)?schema|grammar|pattern)"
+        if field == "response_format"
+        else field.replace("_", "_?")
+    )
     return re.search(rf"(?<![a-z_]){name}(?![a-z_])", message, re.IGNORECASE) is not None

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from transformers import GenerationConfig
 
+from vse.core.stopping import stop_if_unwanted
 from vse.models.local.constraints import Branch
 from vse.models.local.continuations import Continuation, score_continuations
 from vse.models.local.features import ImageEncoder, to_model
@@ -42,6 +43,7 @@ class BatchedDecoder:
         rows = [row for _, row in placed if not isinstance(row, Continuation)]
         sources = [place for place, row in placed if not isinstance(row, Continuation)]
         while going := advance(rows, state.logits[sources], self._end_tokens):
+            stop_if_unwanted()
             steps = [(sources[place], row.tokens[-1]) for place, row in going]
             places = {step: place for place, step in enumerate(sorted(set(steps)))}
             rows, sources = [row for _, row in going], [places[step] for step in steps]
@@ -101,6 +103,7 @@ class PlainDecoder:
 
     def _decode_row(self, inputs: dict[str, Any], row: Row) -> None:
         def force_our_choice(_: Any, logits: Any) -> Any:
+            stop_if_unwanted()
             if not row.finished:
                 extend([row], logits, self._end_tokens)
             return _forcing(logits, min(self._end_tokens, default=0) if row.broken else row.tokens[-1])

@@ -29,7 +29,9 @@ class Sizing:
 
 
 def sizing_for(model_type: str, image_processor: Any, max_side: int | None) -> Sizing:
-    return _SIZINGS.get(model_type, _unknown)(image_processor, max_side)
+    # Each new Qwen has a model type of its own, and keeps the image processor.
+    usual = _qwen if type(image_processor).__name__.startswith("Qwen2VL") else _unknown
+    return _SIZINGS.get(model_type, usual)(image_processor, max_side)
 
 
 def _smolvlm(processor: Any, max_side: int | None) -> Sizing:
@@ -101,10 +103,6 @@ def _unknown(processor: Any, max_side: int | None) -> Sizing:
 _SIZINGS: dict[str, Callable[[Any, int | None], Sizing]] = {
     "idefics3": _smolvlm,
     "smolvlm": _smolvlm,
-    "qwen2_vl": _qwen,
-    "qwen2_5_vl": _qwen,
-    "qwen3_vl": _qwen,
-    "qwen3_vl_moe": _qwen,
     "gemma3": _gemma3,
     "internvl": _internvl,
     "llava_next": _llava_next,

@@ -9,6 +9,7 @@ import torch
 from cachetools import LRUCache
 
 from vse.core.hashing import seed_of
+from vse.core.stopping import stop_if_unwanted
 from vse.models.local.compiled import CompiledEncoder
 from vse.models.local.memory import cache_bytes
 from vse.models.local.prompts import ImageKey, Prompt
@@ -34,6 +35,7 @@ class ImageEncoder:
                 shapes = tuple(tuple(each.shape) for each in pixels.values())
                 batches.setdefault(shapes if self.in_batches else key, {})[key] = pixels
         for batch in batches.values():
+            stop_if_unwanted()
             for key, output in zip(batch, self._encode_batch(batch), strict=True):
                 known[key] = output
                 if _size_in_bytes(output) <= self._cache.maxsize:
@@ -54,9 +56,20 @@ class ImageEncoder:
         return [_share_of(output, place, len(parts)) for place in range(len(parts))]
 
 
+def is_spread(model: Any) -> bool:
+    """Whether Accelerate has put its parts on several devices, or some on the disk."""
+    places = set(getattr(model, "hf_device_map", {}).values())
+    return len(places) > 1 or "disk" in places
+
+
+def device_of(model: Any) -> Any:
+    """Where its inputs go. Accelerate moves them on from there, and offloaded weights have no device of their own."""
+    return torch.device("cpu") if model.device.type == "meta" else model.device
+
+
 def to_model(inputs: dict[str, Any], model: Any) -> dict[str, Any]:
     return {
-        name: value.to(model.device, model.dtype if value.is_floating_point() else value.dtype)
+        name: value.to(device_of(model), model.dtype if value.is_floating_point() else value.dtype)
         if torch.is_tensor(value)
         else value
         for name, value in inputs.items()

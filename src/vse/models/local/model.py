@@ -4,63 +4,32 @@ import math
 import random
 from collections.abc import Sequence
 from itertools import cycle
-from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 
-from vse.core.checkpoints import loading, pick_device, pick_dtype
 from vse.core.errors import InputError, ModelError, one_line
 from vse.core.records import ModelCard, Sample, Usage
+from vse.core.stopping import stop_if_unwanted
 from vse.models.capabilities import Capabilities, Capability
 from vse.models.contract import Reply, Request
 from vse.models.local.compiled import compiled_encoder
 from vse.models.local.constraints import Branch, Constraints, draw_choice
 from vse.models.local.continuations import Continuation
 from vse.models.local.decoding import BATCHED_MODEL_TYPES, BatchedDecoder, PlainDecoder
-from vse.models.local.families import SHORT_NAMES, sizing_for
-from vse.models.local.features import ImageEncoder
+from vse.models.local.families import sizing_for
+from vse.models.local.features import ImageEncoder, device_of, is_spread
 from vse.models.local.hidden_states import HiddenStates
-from vse.models.local.memory import narrow_embeddings, return_freed_memory
-from vse.models.local.packed import pack_language_model
+from vse.models.local.memory import return_freed_memory
 from vse.models.local.prompts import Prompt, PromptBuilder
 from vse.models.local.sampling import Row
-from vse.models.replies import DTYPE_HINT, THINK_OPEN, Token, failed, read_reply
+from vse.models.local.turns import SharedTurns
+from vse.models.replies import DTYPE_HINT, Token, failed, read_reply
+from vse.models.reply_markers import THINK_OPEN
 from vse.models.specs import LocalSpec
 
 # Each sample holds a copy of its prompt's keys and values, so samples count towards a batch's size too.
 SAMPLES_PER_PROMPT = 4
-
-
-def load_local(spec: LocalSpec) -> "LocalModel":
-    folder = Path(spec.name).expanduser()
-    source = str(folder) if folder.is_dir() else SHORT_NAMES.get(spec.name.lower(), spec.name)
-    device = pick_device(spec.device)
-    options = {"revision": spec.revision, "trust_remote_code": spec.trust_remote_code}
-    with loading(source):
-        config = transformers.AutoConfig.from_pretrained(source, **options)
-        is_visual = type(config) in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING or hasattr(
-            config, "vision_config"
-        )
-        if spec.sees_images and not is_visual:
-            raise ModelError(f"{source!r} is a {config.model_type} model, which cannot look at images.")
-        processor_class = transformers.AutoProcessor if is_visual else transformers.AutoTokenizer
-        processor = processor_class.from_pretrained(source, **options)
-        if not processor.chat_template:
-            raise ModelError(f"{source!r} has no chat template; choose an instruction-tuned checkpoint.")
-        model_class = transformers.AutoModelForImageTextToText if is_visual else transformers.AutoModelForCausalLM
-        model = model_class.from_pretrained(source, dtype=pick_dtype(spec.dtype, device), **options).to(device)
-        if config.model_type in BATCHED_MODEL_TYPES:
-            pack_language_model(model)
-            narrow_embeddings(model)
-        return LocalModel(source, model, processor, spec, revision=_commit_of(source, spec.revision))
-
-
-def _commit_of(source: str, revision: object) -> str | None:
-    if Path(source).is_dir():
-        return None
-    return Path(transformers.utils.cached_file(source, "config.json", revision=revision)).parent.name
 
 
 class _Task:
@@ -79,6 +48,7 @@ class LocalModel:
 
     def __init__(self, name: str, model: Any, processor: Any, spec: LocalSpec, revision: str | None = None) -> None:
         self.spec = spec
+        self._turns = SharedTurns()
         model_type = model.config.model_type
         images = getattr(processor, "image_processor", None)
         self._prompts = PromptBuilder(processor, images and sizing_for(model_type, images, spec.max_side))
@@ -86,19 +56,19 @@ class LocalModel:
         ends = model.generation_config.eos_token_id
         end_tokens = {*(ends if isinstance(ends, list) else [ends]), self._prompts.tokenizer.eos_token_id} - {None}
         self._constraints = Constraints(self._prompts.tokenizer, end_tokens)
-        if (compiled := compiled_encoder(model, spec)) is not None:
+        if (compiled := None if is_spread(model) else compiled_encoder(model, spec)) is not None:
             compiled.prepare(model.base_model.vision_model.embeddings.num_patches)
         self.encoder = ImageEncoder(model, compiled)
-        is_known = model_type in BATCHED_MODEL_TYPES
+        is_known = model_type in BATCHED_MODEL_TYPES and not is_spread(model)
         self._decoder = BatchedDecoder(model, end_tokens, self.encoder) if is_known else PlainDecoder(model, end_tokens)
         self.hidden_states = HiddenStates(model, self._prompts, self.encoder if is_known else None)
         # On a CPU the image encoder gains nothing from a batch, and a larger one only delays each item's record.
-        self._gains_from_batches = not (images and model.device.type == "cpu")
+        self._gains_from_batches = not (images and device_of(model).type == "cpu")
         self.card = ModelCard(
             name=name,
             backend="transformers",
             revision=revision,
-            device=model.device.type,
+            device=device_of(model).type,
             dtype=str(model.dtype).removeprefix("torch."),
             encoder=compiled.description if compiled else None,
         )
@@ -108,6 +78,9 @@ class LocalModel:
         return SAMPLES_PER_PROMPT * self.spec.batch_size if self._gains_from_batches else 1
 
     def reply(self, requests: Sequence[Request]) -> list[Reply]:
+        return self._turns.take(requests, self._reply, self.spec.batch_size)
+
+    def _reply(self, requests: Sequence[Request]) -> list[Reply]:
         if isinstance(self._decoder, PlainDecoder) and any(
             each.view and each.view.acts_on_features for each in requests
         ):
@@ -123,6 +96,7 @@ class LocalModel:
             by_prompt.setdefault(key, []).extend(tasks)
         batch: list[tuple[Prompt, list[_Task]]] = []
         for tasks in by_prompt.values():
+            stop_if_unwanted()
             if (prompt := self._build(tasks)) is not None:
                 batch.append((prompt, tasks))
             if len(batch) >= self.spec.batch_size:
@@ -208,5 +182,5 @@ class LocalModel:
         tokens = [Token(*values) for values in zip(pieces, row.logprobs, row.entropies, strict=True)]
         if isinstance(row, Continuation):
             return read_reply(task.continuation or "", tokens=tokens)
-        text = tokenizer.decode(row.tokens[:-1] if row.ended else row.tokens, skip_special_tokens=True)
+        text = self._prompts.reply_text(row.tokens[:-1] if row.ended else row.tokens)
         return read_reply(THINK_OPEN * prompt.opens_reasoning + text, cut_off=not row.ended, tokens=tokens)

@@ -11,7 +11,7 @@ import torch
 from vse.media.views import Size, View, render
 from vse.models.contract import Request
 from vse.models.local.families import Sizing
-from vse.models.replies import THINK_CLOSE, THINK_OPEN
+from vse.models.reply_markers import ALL_MARKS, THINK_CLOSE, THINK_OPEN
 
 ZERO_WIDTH_SPACE = "\u200b"
 PER_TOKEN_INPUTS = ("input_ids", "attention_mask", "token_type_ids", "mm_token_type_ids")
@@ -51,6 +51,13 @@ class PromptBuilder:
         self.tokenizer = getattr(processor, "tokenizer", processor)
         control = [token.content for token in self.tokenizer.added_tokens_decoder.values() if token.special]
         marked = {token for token in [*control, str(getattr(processor, "image_token", ""))] if len(token) > 1}
+        self._unshown = {
+            number
+            for number, token in self.tokenizer.added_tokens_decoder.items()
+            if token.special and token.content not in ALL_MARKS
+        }
+        # Some templates have the model reason unless told not to, which a short answer leaves no room for.
+        self._switches = {"enable_thinking": False} if "enable_thinking" in str(processor.chat_template) else {}
         self._control_tokens = re.compile("|".join(map(re.escape, marked)) or "(?!)")
 
     def build(self, request: Request) -> Prompt:
@@ -75,7 +82,13 @@ class PromptBuilder:
             ]
             options = {"processor_kwargs": dict(self._sizing.processor_options)}
         inputs = self._processor.apply_chat_template(
-            chat, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt", **options
+            chat,
+            add_generation_prompt=True,
+            tokenize=True,
+            return_dict=True,
+            return_tensors="pt",
+            **options,
+            **self._switches,
         )
         image_key = ImageKey(tuple(picture.digest for picture in request.pictures), request.view)
         opens_reasoning = self.tokenizer.decode(inputs["input_ids"][0, -10:]).rstrip().endswith(THINK_OPEN)
@@ -84,6 +97,10 @@ class PromptBuilder:
             closing = self.tokenizer(f"\n{THINK_CLOSE}\n\n", add_special_tokens=False)["input_ids"]
             inputs, opens_reasoning = followed_by(inputs, closing), False
         return Prompt(dict(inputs), image_key, [image.size for image in images], opens_reasoning)
+
+    def reply_text(self, tokens: Sequence[int]) -> str:
+        """Without control tokens, except those that mark reasoning or the answer."""
+        return str(self.tokenizer.decode([token for token in tokens if token not in self._unshown]))
 
     def reply_tokens(self, reply: str) -> list[int]:
         """The tokens with which the model would write a reply, without the end token."""
@@ -106,8 +123,10 @@ class PromptBuilder:
             return {"role": role, "content": text if self._sizing is None else [{"type": "text", "text": text}]}
 
         question, reply = turn("user", "Question"), turn("assistant", "Reply")
-        opening = self._processor.apply_chat_template([question], add_generation_prompt=True, tokenize=False)
-        answered = self._processor.apply_chat_template([question, reply], tokenize=False)
+        opening = self._processor.apply_chat_template(
+            [question], add_generation_prompt=True, tokenize=False, **self._switches
+        )
+        answered = self._processor.apply_chat_template([question, reply], tokenize=False, **self._switches)
         gap = answered.removeprefix(opening).partition("Reply")[0]
         return opening, gap if gap.isspace() else ""
 

@@ -36,7 +36,11 @@ function card(entry, pictures, { blind = false, place = null } = {}) {
     entry.mark !== null && markButtons(entry.mark, `Mark the answer of ${entry.id}`),
     answered && !blind && details(entry),
   );
-  const figures = element("div", { class: "pictures" }, entry.pictures.map((number) => figure(pictures[number])));
+  const boxesOn = (at) =>
+    entry.fields
+      .filter(({ source }) => !blind && source?.place === at)
+      .map(({ path, source, doubtful }) => ({ name: path, box: source.box, doubtful }));
+  const figures = element("div", { class: "pictures" }, entry.pictures.map((number, at) => figure(pictures[number], boxesOn(at))));
   return element("li", { class: "card" }, figures, body);
 }
 
@@ -45,13 +49,14 @@ function markedText(pieces, blind) {
   return element("p", { class: "written", dir: "auto" }, pieces.map(piece));
 }
 
-function figure({ name, source, original, problem }) {
+function figure({ name, source, original, problem, ...size }, boxes) {
   const shown = problem
     ? element("p", { class: "absent quiet", title: problem }, "This picture cannot be read.")
     : element(
         "button",
-        { type: "button", class: "zoom", "aria-label": `Enlarge ${name}`, "data-original": original },
+        { type: "button", class: "zoom boxed", "aria-label": `Enlarge ${name}`, "data-original": original },
         element("img", { src: source, alt: name, loading: "lazy" }),
+        boxes.length && boxesOver(size, boxes),
       );
   return element("figure", {}, shown, element("figcaption", { class: "quiet" }, written(name)));
 }
@@ -94,14 +99,16 @@ function bars(title, shares) {
 
 function fieldRow(field, blind, what) {
   const support = field.support !== null && badge(`Support ${percent(field.support)}`);
-  return element(
+  const printed = field.source && !blind ? `${field.source.text} (page ${field.source.page})` : null;
+  const row = element(
     "div",
     { class: `field ${what}-row` },
-    facts([[written(field.path), field.value], ["Reference", field.reference]]),
+    facts([[written(field.path), field.value], ["Reference", field.reference], ["Printed", printed]]),
     !blind && element("p", { class: "badges" }, badge(score(field.uncertainty), "score"), support, verdicts(field)),
     !blind && bars("Rival values", field.rivals),
     markButtons(field.mark, `Mark the ${what} ${field.path}`),
   );
+  return linkToBox(row, field.path, () => row.closest(".card"));
 }
 
 function markButtons(key, label) {

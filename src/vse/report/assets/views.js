@@ -134,6 +134,8 @@ function moveOnFrom(group) {
 function enlarge(button) {
   const { src, alt } = button.querySelector("img");
   Object.assign(find("#viewer img"), { src, alt });
+  find("#viewer .boxes")?.remove();
+  find("#viewer .boxed").append(...[...button.querySelectorAll(".boxes")].map((boxes) => boxes.cloneNode(true)));
   find("#viewer a").href = button.dataset.original;
   find("#viewer").showModal();
 }

@@ -30,7 +30,7 @@ function facts(result) {
   }
   for (const [name, field] of Object.entries(result.fields ?? {})) {
     const note = ["uncertainty of this field", chance(field), field.abstain && "abstain"].filter(Boolean).join("; ");
-    listed.push(fact(name, score(field.uncertainty), note, field.abstain));
+    listed.push(linkToBox(fact(name, score(field.uncertainty), note, field.abstain), name, () => byId("pages")));
   }
   if (typeof result.accepted_text === "string") listed.push(fact("Accepted text", "", result.accepted_text || "(none)"));
   return listed;
@@ -66,6 +66,17 @@ function figure(sample) {
   return element("figure", {}, ...sample.images.map((src) => element("img", { src, alt })), caption);
 }
 
+function pagesWithBoxes({ pages, fields }) {
+  const printed = Object.entries(fields ?? {}).filter(([, { source }]) => source);
+  const boxesOn = (at) =>
+    printed
+      .filter(([, { source }]) => source.page === at + 1)
+      .map(([name, field]) => ({ name, box: field.source.box, doubtful: isDoubtful(field) }));
+  const boxed = ({ image, ...size }, at) =>
+    element("div", { className: "boxed" }, element("img", { src: image, alt: `Page ${at + 1}` }), boxesOver(size, boxesOn(at)));
+  return printed.length ? pages.map(boxed) : [];
+}
+
 function group(title, weight, samples) {
   const heading = element("h3", {}, element("bdi", {}, title));
   const section = element("section", {}, heading);
@@ -97,6 +108,7 @@ function show({ progress = "", error = "", result = null }) {
   byId("claims").replaceChildren(...(result?.claims ? claimRows(result) : []));
   byId("summary").replaceChildren(...(result ? facts(result) : []));
   byId("warnings").replaceChildren(...(result?.warnings ?? []).map(({ message }) => element("li", {}, message)));
+  byId("pages").replaceChildren(...(result ? pagesWithBoxes(result) : []));
   byId("samples-title").hidden = !result?.gallery.length;
   byId("samples-title").textContent = result ? samplesTitle(result) : "";
   byId("meanings").replaceChildren(...(result ? groups(result) : []));
@@ -150,7 +162,7 @@ function imageChanged() {
   if (preview.src) show({}); // A result must not stay beside another image.
   URL.revokeObjectURL(preview.src);
   preview.hidden = true; // Until it loads: the server reads formats that a browser does not.
-  byId("file-name").textContent = file?.name ?? "Drop, paste or choose an image";
+  byId("file-name").textContent = file?.name ?? "Drop, paste or choose an image or a PDF";
   if (file) preview.src = URL.createObjectURL(file);
 }
 

@@ -6,9 +6,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from vse.answers.json_fields.paths import Path
 from vse.core.json_values import Step, json_span
 
+Path = tuple[Step, ...]
 # Places are counted in visible ASCII alone, since a token decoded by itself can lose its space or be half a character.
 _UNSEEN = re.compile(r"[^!-~]")
 _PART = re.compile(r'"(?:[^"\\]|\\.)*"|[{}\[\],:]|[^\s{}\[\],:]+')
@@ -19,8 +19,10 @@ class FieldTokens:
 
     def __init__(self, text: str, tokens: Sequence[str]) -> None:
         seen = [_UNSEEN.sub("", token) for token in tokens]
-        self._edges = [0, *accumulate(map(len, seen))]
-        self._spans = _spans(text) if "".join(seen).startswith(_UNSEEN.sub("", text)) else {}
+        # The tokens may also spell what stood around the text, such as a code fence. Reasoning may have quoted it.
+        start = "".join(seen).rfind(_UNSEEN.sub("", text))
+        self._edges = list(accumulate(map(len, seen), initial=-start))
+        self._spans = _spans(text) if start >= 0 else {}
 
     def of(self, path: Path) -> slice | None:
         """None if the tokens do not spell the text. A field that is left out gets the token that left it out."""

@@ -1,0 +1,29 @@
+"""Versions of the rules by which answers are read and compared. Scores under two versions are not on one scale."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class RuleChange:
+    version: int
+    what: str
+    formats: tuple[str, ...]
+    """The names of the answer formats whose scores it can move."""
+
+
+CHANGES = (
+    RuleChange(2, "lists are matched by content, and dates and amounts by value", ("json",)),
+    RuleChange(3, "units, currencies, formulas and names are told apart", ("text", "json")),
+    RuleChange(3, "refusals and cut-off replies get no score", ("text", "claims")),
+    RuleChange(3, "a server's choices are asked for and read in another way", ("choices",)),
+)
+FIRST_RULES = 1
+"""What a stored file means if it names no version."""
+RULES_VERSION = CHANGES[-1].version
+
+
+def changes_between_rules(first: int, second: int, format_name: str) -> list[str]:
+    """What differs between two versions, in either order, for answers in this format."""
+    low, high = sorted((first, second))
+    known = [each.what for each in CHANGES if low < each.version <= high and format_name in each.formats]
+    return known + ["a later release has changed them"] * (low < high > RULES_VERSION)

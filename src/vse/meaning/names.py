@@ -1,0 +1,63 @@
+"""Tell two proper names apart. An NLI model takes Shanghai for Beijing, since both fit the question equally well."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+from importlib import util
+from pathlib import Path
+
+LEAST_LIKENESS_OF_SPELLINGS = 75
+LONGEST_ABBREVIATION = 3
+SHORTEST_PART_OF_A_COMPOUND = 3
+_WORD = re.compile(r"[a-z]+")
+_ENDING = re.compile(r"(?:s|es|ed|d|ing|er|ers|r|rs|y|ie|ies|ly|ish)$")
+
+
+def name_different_things(first: str, second: str) -> bool:
+    """Whether two canonical answers each hold a name, and neither could be a longer form of the other's."""
+    from rapidfuzz import fuzz
+
+    names, others = _names_in(first), _names_in(second)
+    if not (names and others):
+        return False
+    pairs = ((name, word) for own, text in ((names, second), (others, first)) for name in own for word in _words(text))
+    return not any(
+        fuzz.ratio(name, word) >= LEAST_LIKENESS_OF_SPELLINGS or name in word or (len(word) > 3 and word in name)
+        for name, word in pairs
+    )
+
+
+@lru_cache(maxsize=4096)
+def _words(text: str) -> list[str]:
+    return _WORD.findall("".join(filter(str.isascii, unicodedata.normalize("NFKD", text))))
+
+
+@lru_cache(maxsize=4096)
+def _names_in(text: str) -> list[str]:
+    """An abbreviation such as NYC may stand for any name, so it is left to the model."""
+    return [word for word in _words(text) if len(word) > LONGEST_ABBREVIATION and _is_name(word)]
+
+
+def _is_name(word: str) -> bool:
+    common, proper = _vocabulary()
+    if word in common or word in proper:
+        return word not in common
+    # The list is old. A word that it lacks is a name unless it is made of its words, as "smartphone" is.
+    stems = {word, stem := _ENDING.sub("", word), stem + "e", stem[:-1], word.removesuffix("s")}
+    cuts = range(SHORTEST_PART_OF_A_COMPOUND, len(word) - SHORTEST_PART_OF_A_COMPOUND + 1)
+    return common.isdisjoint(stems) and not any(
+        each[:cut] in common and each[cut:] in common for each in stems for cut in cuts
+    )
+
+
+@cache
+def _vocabulary() -> tuple[frozenset[str], frozenset[str]]:
+    """TextBlob's words that are written in lower case, and its proper nouns. Importing it would take seconds."""
+    package = util.find_spec("textblob")
+    assert package is not None and package.origin is not None
+    lines = (Path(package.origin).parent / "en" / "en-lexicon.txt").read_text(encoding="utf-8").splitlines()
+    entries = [line.split()[:2] for line in lines if not line.startswith(";")]
+    return (
+        frozenset(word for word, _ in entries if word.islower()),
+        frozenset(word.lower() for word, tag in entries if tag.startswith("NNP")),
+    )

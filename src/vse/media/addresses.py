@@ -1,0 +1,98 @@
+"""Images that are named by an http or https address. Each is fetched once into the cache. Problems are ValueError."""
+
+import asyncio
+import os
+import re
+import time
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from vse.core.cache import cache_path
+from vse.core.errors import one_line
+from vse.core.files import replacing
+from vse.core.hashing import digest_of
+from vse.core.loops import on_own_loop
+
+MAX_BYTES = 100 * 2**20
+MAX_SECONDS = 60
+MAX_REDIRECTS = 5
+SECONDS_KEPT = 3600
+SECONDS_KEPT_IF_IT_CHANGES = 1  # Long enough for a run to take its digest and then its pixels.
+_CACHED_AS = re.compile(r"#cached=([0-9a-f]{32})$")
+
+
+def is_address(source: object) -> bool:
+    return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
+
+
+def without_secrets(source: str) -> str:
+    """A password or a query may be a key, as in a signed link."""
+    return re.sub(r"(?<=://)[^/?#]*@|[?#].*", "", source, flags=re.DOTALL) if is_address(source) else source
+
+
+def as_stored(source: str) -> str:
+    """What a run may keep. If a part had to go, the name of the copy in the cache stands in for it."""
+    is_plain = without_secrets(source) == source or _CACHED_AS.search(source)
+    return source if is_plain else f"{without_secrets(source)}#cached={digest_of(source)}"
+
+
+def file_name(source: str) -> str:
+    return unquote(without_secrets(source).rpartition("/")[2]) if is_address(source) else Path(source).name
+
+
+def local_file(source: str | os.PathLike[str]) -> Path:
+    if not (isinstance(source, str) and is_address(source)):
+        return Path(source).expanduser()
+    stored = _CACHED_AS.search(source)
+    path = cache_path("addresses", stored[1] if stored else digest_of(source))
+    if stored and not path.exists():
+        raise ValueError("its address had a query or a password, which is not stored, and its copy has left the cache")
+    # A copy's time of change is set to when it goes stale.
+    if not stored and not (path.exists() and time.time() < path.stat().st_mtime):
+        content, seconds_kept = on_own_loop(_fetch(source))
+        with replacing(path, durable=False) as file:
+            file.write(content)
+        os.utime(path, (time.time(), time.time() + seconds_kept))
+    return path
+
+
+async def _fetch(address: str) -> tuple[bytes, int]:
+    import httpx2
+
+    too_large = ValueError(f"it is over the limit of {MAX_BYTES // 2**20} MiB for an address")
+    if not urlsplit(address).hostname:
+        raise ValueError("the address names no host")
+    headers = {"User-Agent": "visual-semantic-entropy", "Accept-Encoding": "identity"}
+    try:
+        async with (
+            asyncio.timeout(MAX_SECONDS),
+            httpx2.AsyncClient(
+                follow_redirects=True, max_redirects=MAX_REDIRECTS, timeout=None, verify=_trust()
+            ) as client,
+            client.stream("GET", address, headers=headers) as response,
+        ):
+            if response.status_code != 200:
+                raise ValueError(f"its server answered HTTP {response.status_code}")
+            if int(response.headers.get("content-length", 0)) > MAX_BYTES:
+                raise too_large
+            content = bytearray()
+            async for chunk in response.aiter_bytes():
+                content += chunk
+                if len(content) > MAX_BYTES:
+                    raise too_large
+    except TimeoutError:
+        raise ValueError(f"it did not arrive within {MAX_SECONDS} s") from None
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        raise ValueError(f"it cannot be fetched: {one_line(error, 120)}") from None
+    changes = re.search(r"no-store|no-cache|max-age=0\b", response.headers.get("cache-control", ""))
+    return bytes(content), SECONDS_KEPT_IF_IT_CHANGES if changes else SECONDS_KEPT
+
+
+@cache
+def _trust() -> Any:
+    """Loading the certificates takes longer than fetching an image."""
+    import httpx2
+
+    return httpx2.create_ssl_context()

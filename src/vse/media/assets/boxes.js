@@ -1,0 +1,36 @@
+// A picture with a box around each place where a value is printed. The report and the server's page share this.
+
+function svg(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
+// Scaled as an image with `object-fit: contain` is, so it can lie over one. Each box has `name`, `box` and `doubtful`.
+function boxesOver({ width, height }, boxes) {
+  const outline = ({ name, box: [left, top, right, bottom], doubtful }) =>
+    svg(
+      "rect",
+      {
+        x: left * width,
+        y: top * height,
+        width: (right - left) * width,
+        height: (bottom - top) * height,
+        class: doubtful ? "doubtful" : "",
+        "data-field": name,
+      },
+      svg("title", {}, name),
+    );
+  return svg("svg", { class: "boxes", viewBox: `0 0 ${width} ${height}`, "aria-hidden": true }, ...boxes.map(outline));
+}
+
+// While the pointer or the focus is on a field, its box stands out.
+function linkToBox(row, name, within) {
+  const light = (isOn) => () => {
+    for (const box of within().querySelectorAll("rect")) box.classList.toggle("current", isOn && box.dataset.field === name);
+  };
+  for (const type of ["pointerenter", "focusin"]) row.addEventListener(type, light(true));
+  for (const type of ["pointerleave", "focusout"]) row.addEventListener(type, light(false));
+  return row;
+}

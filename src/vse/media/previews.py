@@ -1,0 +1,22 @@
+"""Small copies of pictures, to show to a person."""
+
+import base64
+import io
+
+from PIL import Image
+
+from vse.core.display import Preview
+from vse.media.views import shrink_to
+
+PREVIEW_SIDE = 512
+
+
+def preview_of(pixels: Image.Image, side: int = PREVIEW_SIDE) -> Preview:
+    copy = pixels.resize(shrink_to(pixels.size, side), Image.Resampling.BILINEAR, reducing_gap=2)
+    return Preview(jpeg_url(copy), *copy.size)
+
+
+def jpeg_url(image: Image.Image) -> str:
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=80)
+    return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()

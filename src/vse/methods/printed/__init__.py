@@ -1,0 +1,1 @@
+"""Look for a value in the printed text of a page, and at what stands beside it."""

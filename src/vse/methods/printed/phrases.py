@@ -1,0 +1,84 @@
+"""Find a text by its letters, and see whether it is all of what is printed there."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein
+
+from vse.methods.printed.findings import Finding
+from vse.methods.printed.labels import affinity, words_in
+from vse.methods.printed.layout import Layout, Span, Stream, squeezed
+from vse.methods.printed.quantities import IN_ANOTHER_ROW
+
+MAX_LETTERS, MAX_OCCURRENCES = 2000, 200
+LEAST_LIKENESS = 75
+LEAST_LETTERS_TO_MISREAD = 5
+
+# The OCR misreads too, so one letter proves less than two.
+WITH_ONE_WRONG_LETTER, WITH_WRONG_LETTERS = 0.7, 0.9
+INSIDE_A_WORD = 0.8
+WITH_MORE_ON_ITS_LINE = 0.55
+RUNS_ON = 0.6
+
+_ASIDE = re.compile(r"[(\[（][^)\]）]*[)\]）]?")
+
+
+def find_phrase(layout: Layout, text: str, names: Sequence[str], row: Sequence[set[int]]) -> Finding | None:
+    """None if nothing like it is printed."""
+    wanted = squeezed(text)[:MAX_LETTERS]
+    findings = [
+        Finding(_doubt_of_surroundings(layout, spans, names, row), spans) for spans in occurrences(layout, wanted)
+    ]
+    if not findings and len(wanted) >= LEAST_LETTERS_TO_MISREAD:
+        findings = [each for stream in layout.streams if (each := _misread(stream, wanted))]
+    return min(findings, key=lambda each: each.doubt, default=None)
+
+
+def occurrences(layout: Layout, wanted: str) -> Iterator[tuple[Span, ...]]:
+    for stream in layout.streams if wanted else ():
+        for found in islice(re.finditer(re.escape(wanted), stream.text), MAX_OCCURRENCES):
+            spans = tuple(stream.spans(*found.span()))
+            # A few letters turn up inside other words by chance.
+            if len(wanted) >= LEAST_LETTERS_TO_MISREAD or not _cuts_a_word(layout, spans):
+                yield spans
+
+
+def _misread(stream: Stream, wanted: str) -> Finding | None:
+    found = fuzz.partial_ratio_alignment(wanted, stream.text, score_cutoff=LEAST_LIKENESS)
+    if found is None or len(wanted) > 2 * len(stream.text):
+        return None
+    # The window is as long as the value, which may have a letter too many or too few.
+    windows = [(max(0, found.dest_start + start), found.dest_end + end) for start in (0, -1, 1) for end in (0, -1, 1)]
+    edits, window = min((Levenshtein.distance(wanted, stream.text[slice(*each)]), each) for each in windows)
+    doubt = WITH_ONE_WRONG_LETTER if edits == 1 else WITH_WRONG_LETTERS
+    return Finding(doubt, spans) if (spans := tuple(stream.spans(*window))) else None
+
+
+def _doubt_of_surroundings(
+    layout: Layout, spans: Sequence[Span], names: Sequence[str], row: Sequence[set[int]]
+) -> float:
+    if _cuts_a_word(layout, spans):
+        return INSIDE_A_WORD
+    if row:  # The rest of its line is the rest of its row.
+        return IN_ANOTHER_ROW * min(layout.share_elsewhere(span.line, row) for span in spans)
+    before, after = _rest_of_lines(layout, spans)
+    is_labelled = before.rstrip().endswith((":", "#", "：")) or affinity(words_in(before), names) > 0
+    unexplained = ("" if is_labelled else before) + " " + _ASIDE.sub("", re.split(r"\S+ ?[:：]", after)[0])
+    if words_in(unexplained):
+        return WITH_MORE_ON_ITS_LINE
+    return RUNS_ON if after.strip().endswith((",", "&")) and layout.neighbour(spans[-1].line, 1) is not None else 0
+
+
+def _cuts_a_word(layout: Layout, spans: Sequence[Span]) -> bool:
+    """Only between two letters or two digits, and only in scripts that have spaces between their words."""
+    first, last = layout.lines[spans[0].line].text, layout.lines[spans[-1].line].text
+    cuts = (first[max(0, spans[0].start - 1) : spans[0].start + 1], last[spans[-1].end - 1 : spans[-1].end + 1])
+    return any(
+        len(pair) == 2 and (pair.isdigit() or (pair.isalpha() and pair.upper() != pair.lower())) for pair in cuts
+    )
+
+
+def _rest_of_lines(layout: Layout, spans: Sequence[Span]) -> tuple[str, str]:
+    return layout.lines[spans[0].line].text[: spans[0].start], layout.lines[spans[-1].line].text[spans[-1].end :]

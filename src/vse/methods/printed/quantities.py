@@ -1,0 +1,104 @@
+"""Find an amount or a date by its value, and see whether another one has the better claim."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from typing import TypeAlias
+
+from vse.meaning.dates import dates_in
+from vse.meaning.money import Currencies, are_compatible, currencies_named, possible_numbers
+from vse.methods.printed.findings import Finding
+from vse.methods.printed.labels import affinity, label_of
+from vse.methods.printed.layout import Layout, Span
+
+Value: TypeAlias = Decimal | date
+
+NOT_PRINTED = 0.95
+IN_ANOTHER_CURRENCY = 0.8
+WITH_ANOTHER_SIGN = 0.5
+IN_ANOTHER_ROW = 0.7
+BESIDE_ANOTHER_LABEL = 0.75
+WITH_NO_LABEL_TO_GO_BY = 0.1
+
+_DIGITS = re.compile(r"(?<![\d:])(?:\d+(?:[.,'’]\d+)*|(?<!\w)\.\d+)(?![\d:%])")
+_SPACED_DIGITS = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:\s\d{3})+(?:[.,]\d+)?|\d+(?: [.,] ?|[.,] )\d\d)(?!\d)")
+_SIGN_BEFORE, _SIGN_AFTER = re.compile(r"([^\W\d]*[^\w\s.,:()-]?)\.? ?-?$"), re.compile(r" ?([^\W\d]+|[^\w\s])")
+_MINUS_BEFORE = re.compile(r"(?<![\w-])[-−–(] ?(?:[^\w\s]|[A-Z]{2,3} ?)?$|[^\d\s-][-−]$")
+NEAR_CHARACTERS = 12
+
+
+@dataclass(frozen=True)
+class Spot:
+    """One printed number or date."""
+
+    span: Span
+    label: tuple[str, ...]
+    currencies: Currencies = frozenset()
+    may_be_negative: bool = False
+
+
+class Quantities:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._spots: dict[Value, list[Spot]] = defaultdict(list)
+        self._best_affinities: dict[object, float] = {}
+        for number, line in enumerate(layout.lines):
+            for value, spot in self._spots_in(number, line.text):
+                self._spots[value].append(spot)
+
+    def lines_with(self, values: Collection[Value]) -> set[int]:
+        return {spot.span.line for value in values for spot in self._spots.get(_unsigned(value), ())}
+
+    def find(
+        self, values: Collection[Value], currencies: Currencies, names: Sequence[str], row: Sequence[set[int]]
+    ) -> Finding:
+        """`values` are the readings of one text. `row` has the lines of each other value in its row of a list."""
+        findings = [
+            Finding(self._doubt(value, currencies, spot, names, row), (spot.span,))
+            for value in sorted(values)
+            for spot in self._spots.get(_unsigned(value), ())
+        ]
+        return min(findings, key=lambda each: each.doubt, default=Finding(NOT_PRINTED))
+
+    def _doubt(
+        self, value: Value, currencies: Currencies, spot: Spot, names: Sequence[str], row: Sequence[set[int]]
+    ) -> float:
+        if not are_compatible(currencies, spot.currencies):
+            return IN_ANOTHER_CURRENCY
+        if isinstance(value, Decimal) and value < 0 and not spot.may_be_negative:
+            return WITH_ANOTHER_SIGN
+        if row:
+            return IN_ANOTHER_ROW * self._layout.share_elsewhere(spot.span.line, row)
+        if not (best := self._best_affinity(type(value), tuple(names))):
+            return WITH_NO_LABEL_TO_GO_BY
+        return BESIDE_ANOTHER_LABEL * (1 - affinity(spot.label, names) / best)
+
+    def _best_affinity(self, kind: type, names: tuple[str, ...]) -> float:
+        if (kind, names) not in self._best_affinities:
+            labels = {spot.label for value, spots in self._spots.items() if type(value) is kind for spot in spots}
+            self._best_affinities[kind, names] = max((affinity(label, names) for label in labels), default=0)
+        return self._best_affinities[kind, names]
+
+    def _spots_in(self, line: int, text: str) -> Iterator[tuple[Value, Spot]]:
+        rest = list(text)
+        for start, end, days in dates_in(text):
+            spot = Spot(span := Span(line, start, end), label_of(self._layout, span))
+            yield from ((day, spot) for day in days)
+            rest[start:end] = "_" * (end - start)  # A date's digits are no amounts.
+        text = "".join(rest)
+        for found in (*_DIGITS.finditer(text), *_SPACED_DIGITS.finditer(text)):
+            span = Span(line, *found.span())
+            before, after = text[max(0, span.start - NEAR_CHARACTERS) : span.start], text[span.end :]
+            signs = filter(None, (_SIGN_BEFORE.search(before), _SIGN_AFTER.match(after)))
+            currencies = next(filter(None, (currencies_named(each[1]) for each in signs)), frozenset[str]())
+            may_be_negative = bool(_MINUS_BEFORE.search(before)) or after.lstrip().startswith(("-", "CR"))
+            spot = Spot(span, label_of(self._layout, span), currencies, may_be_negative)
+            digits = re.sub(r"^0+(?=\d)", "", re.sub(r" ?([.,]) ?", r"\1", " ".join(found[0].split())))
+            yield from ((number, spot) for number in possible_numbers(digits))
+
+
+def _unsigned(value: Value) -> Value:
+    return value.copy_abs() if isinstance(value, Decimal) else value

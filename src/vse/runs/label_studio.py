@@ -1,0 +1,122 @@
+"""A run as tasks for Label Studio: one for each answer, field or claim, with ours as the prediction."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from vse.core.errors import InputError
+from vse.core.files import replacing
+from vse.core.hashing import digest_of
+from vse.datasets.label_studio import LOCAL_FILES, OUR_ANSWER, OUR_ID, VERDICT
+from vse.media.addresses import is_address
+from vse.media.documents import Page, open_pages
+from vse.runs.contents import RunContents
+from vse.runs.rows import Row, parts_in
+
+SHOWN_BY_BROWSERS = (".jpg", ".jpeg", ".png", ".webp", ".gif", ".bmp")
+CONFIG = """<View>
+  <Image name="image" {image} zoomControl="true" maxHeight="70vh"/>
+  <Text name="asked" value="$asked"/>
+  <Header value="Correct the answer if it is wrong" size="4"/>
+  {answer}
+  <Header value="Was the first answer right? If you do not say, one that you left as it was counts as right." size="5"/>
+  <Choices name="{verdict}" toName="image" choice="single-radio" showInline="true">
+    <Choice value="Right"/>
+    <Choice value="Wrong"/>
+  </Choices>
+</View>
+"""
+TEXT_CONTROL = f'<TextArea name="{OUR_ANSWER}" toName="image" editable="true" maxSubmissions="1"/>'
+CHOICE_CONTROL = f'<Choices name="{OUR_ANSWER}" toName="image" choice="single-radio" value="$options"/>'
+
+
+@dataclass(frozen=True)
+class Project:
+    tasks: list[dict[str, Any]]
+    config: str
+    root: str | None
+    """The folder that Label Studio must serve. None if all images are addresses."""
+
+
+def as_project(run: RunContents, rows: Iterable[Row], copies: Path) -> Project:
+    """Pages and images that a browser cannot show are written to the folder `copies`."""
+    choices = {item.id: run.manifest.settings.get("choices") or item.choices for item in run.items}
+    units = [(row, _shown_images(row, copies)) for row in rows if row["error"] is None]
+    files = [path for _, images in units for path in images if not is_address(path)]
+    root = os.path.commonpath([Path(each).parent for each in files]) if files else None
+    has_choices, has_pages = all(choices.values()), any(len(images) > 1 for _, images in units)
+    tasks = []
+    for row, images in units:
+        addresses = [
+            each if is_address(each) else LOCAL_FILES + quote(Path(each).relative_to(root or "").as_posix())
+            for each in images
+        ]
+        shared = {"image": addresses if has_pages else addresses[0], OUR_ID: row["id"], "question": row["question"]}
+        if has_choices:
+            shared["options"] = [{"value": each} for each in choices[row["id"]]]  # type: ignore[union-attr]
+        tasks += [
+            _task(shared | own, row["method"], has_choices) for own in _units_of(row, run.answer_format.part_name)
+        ]
+    tasks.sort(key=lambda task: -_doubt(task))
+    _put_in_scores(tasks)
+    image, answer = (
+        'valueList="$image"' if has_pages else 'value="$image"',
+        CHOICE_CONTROL if has_choices else TEXT_CONTROL,
+    )
+    return Project(tasks, CONFIG.format(image=image, answer=answer, verdict=VERDICT), root)
+
+
+def _units_of(row: Row, part_name: str | None) -> Iterator[dict[str, Any]]:
+    if part_name is None:
+        yield {"asked": row["question"], OUR_ANSWER: row["answer"], **_scores_of(row)}
+        return
+    for name, part in parts_in(row).items():
+        value = part["text"] if "text" in part else part["value"]
+        answer = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        yield {part_name: name, "asked": f"{row['question']} ({name})", OUR_ANSWER: answer, **_scores_of(part)}
+
+
+def _scores_of(unit: Row) -> Row:
+    return {
+        key: unit[key] for key in ("uncertainty", "p_wrong", "abstain") if key == "uncertainty" or unit[key] is not None
+    }
+
+
+def _task(data: Row, method: str, has_choices: bool) -> dict[str, Any]:
+    kind, key = ("choices", "choices") if has_choices else ("textarea", "text")
+    result = {"from_name": OUR_ANSWER, "to_name": "image", "type": kind, "value": {key: [data[OUR_ANSWER]]}}
+    return {"data": data, "predictions": [{"model_version": method, "result": [result]}]}
+
+
+def _doubt(task: dict[str, Any]) -> float:
+    return float("inf") if task["data"]["uncertainty"] is None else float(task["data"]["uncertainty"])
+
+
+def _put_in_scores(tasks: Sequence[dict[str, Any]]) -> None:
+    """Label Studio's score is a confidence from 0 to 1. An uncertainty on another scale is stretched to that."""
+    known = [task for task in tasks if task["data"]["uncertainty"] is not None]
+    low, high = min([0, *map(_doubt, known)]), max([1, *map(_doubt, known)])
+    for task in known:
+        task["predictions"][0]["score"] = round((high - _doubt(task)) / (high - low), 6)
+
+
+def _shown_images(row: Row, copies: Path) -> list[str]:
+    shown = []
+    for path in [row["image"]] if isinstance(row["image"], str) else row["image"]:
+        if path.lower().endswith(SHOWN_BY_BROWSERS):
+            shown.append(path)
+            continue
+        try:
+            pages = open_pages([Page(path, row["page"]) if row.get("page") else path])
+        except InputError:
+            shown.append(path)  # The task can still be labelled from its text, or skipped.
+            continue
+        for page in pages:
+            shown.append(str(copies.absolute() / f"{digest_of(path, page.page)}.jpg"))
+            with replacing(Path(shown[-1]), durable=False) as file:
+                page.pixels.save(file, "JPEG", quality=90)
+    return shown
