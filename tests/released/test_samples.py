@@ -23,7 +23,7 @@ def stored_lines(path):
     return [json.loads(line) for line in (SAMPLES / path).read_text(encoding="utf-8").splitlines()]
 
 
-def assert_holds_all_of_the_sample(sandbox, path):
+def assert_holds_all_of_the_sample(sandbox, path, *, is_gathered_anew=False):
     """Against the sample's own JSON, so that nothing in it can be dropped in silence."""
     stored = {item["id"]: item for item in stored_lines(f"{path}/items.jsonl")}
     for record in sorted(stored_lines(f"{path}/records.jsonl"), key=lambda record: record["revision"]):
@@ -33,6 +33,11 @@ def assert_holds_all_of_the_sample(sandbox, path):
         # A record holds no decision: the run's policy makes it on reading.
         for decision in ("p_wrong", "abstain"):
             item.get("result", {}).pop(decision, None)
+        # The release counted the tokens of the JSON object around a choice as the choice's own.
+        for draws in item.get("evidence", {}).values() if is_gathered_anew and "choices" in path else ():
+            for sample in draws["samples"]:
+                for key in ("logprobs", "entropies", "tokens"):
+                    sample.pop(key, None)
     run = vse.load_run(path)
     opened = [{key: getattr(item, key) for key in stored[item.id]} for item in run]
     assert_kept(steady(list(stored.values()), sandbox.folder), steady(opened, sandbox.folder))
@@ -56,7 +61,7 @@ def test_a_stored_run_exports_evaluates_calibrates_resumes_and_rescores_with_no_
 @each_run
 def test_a_new_run_is_like_the_stored_one(sandbox, name):
     made = runs.make(sandbox, name)
-    assert_holds_all_of_the_sample(sandbox, f"runs/{name}")
+    assert_holds_all_of_the_sample(sandbox, f"runs/{name}", is_gathered_anew=True)
     observed = {"made": made, "read": runs.read(sandbox, name)}
     assert_kept(read_recording(f"runs/{name}"), steady(observed, sandbox.folder))
 
@@ -68,7 +73,7 @@ def test_a_stored_run_that_was_cut_short_is_finished_alike(sandbox, name):
     records.write_text("".join(kept) + lost[:50])
     sandbox.run(runs.run_command(name))
     assert len(sandbox.take_requests()) == json.loads(lost)["result"]["usage"]["requests"]
-    assert_holds_all_of_the_sample(sandbox, f"runs/{name}")
+    assert_holds_all_of_the_sample(sandbox, f"runs/{name}", is_gathered_anew=True)
 
 
 @each_run

@@ -4,9 +4,7 @@ import asyncio
 import os
 import re
 import time
-from functools import cache
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from vse.core.cache import cache_path
@@ -14,6 +12,7 @@ from vse.core.errors import one_line
 from vse.core.files import replacing
 from vse.core.hashing import digest_of
 from vse.core.loops import on_own_loop
+from vse.core.tls import trusted_certificates
 
 MAX_BYTES = 100 * 2**20
 MAX_SECONDS = 60
@@ -69,7 +68,7 @@ async def _fetch(address: str) -> tuple[bytes, int]:
         async with (
             asyncio.timeout(MAX_SECONDS),
             httpx2.AsyncClient(
-                follow_redirects=True, max_redirects=MAX_REDIRECTS, timeout=None, verify=_trust()
+                follow_redirects=True, max_redirects=MAX_REDIRECTS, timeout=None, verify=trusted_certificates()
             ) as client,
             client.stream("GET", address, headers=headers) as response,
         ):
@@ -88,11 +87,3 @@ async def _fetch(address: str) -> tuple[bytes, int]:
         raise ValueError(f"it cannot be fetched: {one_line(error, 120)}") from None
     changes = re.search(r"no-store|no-cache|max-age=0\b", response.headers.get("cache-control", ""))
     return bytes(content), SECONDS_KEPT_IF_IT_CHANGES if changes else SECONDS_KEPT
-
-
-@cache
-def _trust() -> Any:
-    """Loading the certificates takes longer than fetching an image."""
-    import httpx2
-
-    return httpx2.create_ssl_context()

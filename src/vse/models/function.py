@@ -41,12 +41,17 @@ class FunctionModel:
             raise ModelError(f"The model {spec.name!r} is a Python function; give the function itself, from Python.")
         self.spec, self._function = spec, function
         self.card = ModelCard(name=spec.name, backend="function")
-        self.capabilities = function_capabilities(spec)
+        self._has_returned: set[bool] = set()
+        """Whether each reply so far had token probabilities."""
         self._is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
         self.parallel_requests = spec.concurrency or (CONCURRENCY_IF_ASYNC if self._is_async else 1)
         self._turn = _turns.setdefault(id(getattr(function, "__self__", function)), threading.Semaphore())
         self._places = asyncio.Semaphore(self.parallel_requests)
         self._threads = ThreadPoolExecutor(self.parallel_requests, "vse-function")
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return frozenset() if self._has_returned == {False} else function_capabilities(self.spec)
 
     def reply(self, requests: Sequence[Request]) -> list[Reply]:
         sampled = [request for request in requests if not request.continuations]
@@ -69,7 +74,11 @@ class FunctionModel:
             )
             for each, images in zip(sampled, shown, strict=True)
         )
-        return [cannot_continue(request) if request.continuations else next(replies) for request in requests]
+        done = [cannot_continue(request) if request.continuations else next(replies) for request in requests]
+        self._has_returned |= {
+            bool(each.logprobs or each.entropies) for reply in done for each in reply.samples if each.valid
+        }
+        return done
 
     def _images(self, request: Request) -> list[Image.Image]:
         side = self.spec.max_side or DEFAULT_MAX_SIDE

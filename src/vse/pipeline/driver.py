@@ -111,7 +111,8 @@ class Driver:
             return
         with self._timed(alive):
             subjects = [(case.subject(self.plan.settings, role), name) for case, name in jobs]
-            gathered = gather(self._model(role), subjects, may_fail=is_witness(role))
+            gathered = gather(model := self._model(role), subjects, may_fail=is_witness(role))
+        self.plan.check_capabilities(role, model.capabilities)  # Only its replies show what a function can do.
         for (case, name), draws in zip(jobs, gathered, strict=True):
             case.evidence[name] = draws
 

@@ -7,6 +7,7 @@ An object may gain keys. A list must stay as it is, except under two kinds of ke
 """
 
 import math
+import re
 
 # Room for the last digits, in which processors differ.
 TOLERANCE = 1e-6
@@ -18,6 +19,7 @@ MESSAGES_ADDED_ON_PURPOSE = (
     "The policy was fitted under version 1 of the scoring rules",
     "The ending .table names no format",
 )
+_PREFIX = re.compile(r"^Warning: (?:runs/[\w-]+: )?")
 
 
 def differences(recorded, present, path=""):
@@ -54,7 +56,7 @@ def _list_differences(recorded, present, path):
 
 def _is_added_on_purpose(entry):
     message = entry.get("message") if isinstance(entry, dict) else entry
-    return isinstance(message, str) and message.removeprefix("Warning: ").startswith(MESSAGES_ADDED_ON_PURPOSE)
+    return isinstance(message, str) and _PREFIX.sub("", message).startswith(MESSAGES_ADDED_ON_PURPOSE)
 
 
 def _missing(recorded, present, matches):

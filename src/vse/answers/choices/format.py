@@ -53,7 +53,7 @@ class Choices(AnswerFormat):
         if choice is None:
             raise BadReply(f"the reply {one_line(sample.text, 60)!r} is not one of the choices")
         raw = sample.raw or (None if choice == sample.text else sample.text)
-        return sample.model_copy(update={"text": choice, "raw": raw, "tokens": None, **_own_statistics(sample)})
+        return sample.model_copy(update={"text": choice, "raw": raw, **_own_statistics(sample)})
 
     def spellings(self, question: str, answer: str) -> list[str]:
         return []  # A model that is held to the choices gives the probability of each, over all of its spellings.
@@ -87,11 +87,11 @@ class Choices(AnswerFormat):
         return f"{len(places)} references are none of the choices, so their answers count as wrong."
 
 
-def _own_statistics(sample: Sample) -> dict[str, list[float] | None]:
+def _own_statistics(sample: Sample) -> dict[str, Any]:
     """Of a choice inside a JSON object, only the tokens that spell it say how sure the model is."""
     with suppress(ValueError):
         if sample.tokens and isinstance(parse_json(text := json_in(sample.text)), dict):
             tokens = FieldTokens(text, sample.tokens).of((CHOICE_KEY,))
-            statistics = {"logprobs": sample.logprobs, "entropies": sample.entropies}
+            statistics: dict[str, Any] = sample.model_dump(include={"logprobs", "entropies", "tokens"})
             return {name: each[tokens] if each and tokens else None for name, each in statistics.items()}
     return {}

@@ -14,7 +14,7 @@ import openai
 from vse.core.errors import InputError, ModelError, one_line
 from vse.core.records import Sample, Usage
 from vse.models.hosted.completions import read_completion
-from vse.models.hosted.detect import public_address, unreachable
+from vse.models.hosted.detect import new_client, public_address, unreachable
 from vse.models.hosted.problems import FATAL_STATUSES, Problem, problem_inside, read_problem
 from vse.models.replies import failed
 from vse.models.specs import HostedSpec
@@ -42,7 +42,7 @@ class Connection:
         secrets = (options["api_key"], urlsplit(spec.base_url).password, *options["default_query"].values())
         self._secrets = [secret for secret in secrets if secret and len(secret) > 3]
         # The client's own timeout is between two bytes, and its retries cannot read an error's body.
-        self._client = openai.AsyncOpenAI(**options, timeout=None)
+        self._client = new_client(options, timeout=None)
         self._places = asyncio.Semaphore(concurrency)
         self._has_answered = False
         self._fatal_errors: list[ModelError] = []

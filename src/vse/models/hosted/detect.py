@@ -11,6 +11,7 @@ import openai
 from vse.config.models import Server
 from vse.core.errors import InputError, ModelError, one_line
 from vse.core.loops import on_own_loop
+from vse.core.tls import trusted_certificates
 
 PROBE_SECONDS = 5
 OWNERS: dict[str, Server] = {
@@ -32,6 +33,11 @@ def public_address(base_url: str) -> str:
     if not usable:
         raise InputError("The server's address must look like http://localhost:8000/v1.")
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def new_client(options: Mapping[str, Any], timeout: float | None) -> Any:
+    transport = openai.DefaultAsyncHttpxClient(verify=trusted_certificates())
+    return openai.AsyncOpenAI(**options, timeout=timeout, http_client=transport)
 
 
 def unreachable(error: Exception, address: str) -> ModelError | None:
@@ -72,7 +78,7 @@ def _get(client_options: Mapping[str, Any], path: str, address: str) -> dict[str
 
     async def fetch() -> Any:
         async with (
-            openai.AsyncOpenAI(**client_options, timeout=PROBE_SECONDS) as client,
+            new_client(client_options, PROBE_SECONDS) as client,
             asyncio.timeout(2 * PROBE_SECONDS),
         ):
             return (await client.get(path, cast_to=httpx2.Response)).json()
