@@ -1,107 +1,126 @@
-"""How well the default model reads drawn receipts, and how well each score finds the fields that it reads wrongly."""
+"""Scanned receipts: how well each score finds the fields that the default model reads wrongly.
+
+With --gather it asks the model and reads the pages, where the stored evidence lacks that. Otherwise it only replays.
+"""
 
 import argparse
-import json
-import random
-from datetime import date, timedelta
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-from PIL import Image, ImageDraw, ImageFilter, ImageFont
-
-import vse
-from benchmarks.common import mean_with_interval, save
+from benchmarks.common import SHARED, mean_with_interval, save
 from benchmarks.detection import RESULTS
-from vse.core.cache import cache_path
+from benchmarks.detection.evidence import Stored, read_stored, write_stored
+from vse.core.records import ANSWER, Draws, FieldResult, Item, Sample
+from vse.datasets.load import load_data
 from vse.grading.comparison import Outcome, compare
+from vse.pipeline.driver import Driver
+from vse.pipeline.plan import plan_from_options
+from vse.policy.fitting import choose
+from vse.policy.labels import LabelledUnit
+from vse.runs.sample import random_order
 
-RECEIPTS = 60
-SHOPS = ("Corner Market", "Blue Bakery", "Hill Books", "Sunny Cafe", "River Deli", "Oak Pharmacy", "City Garden")
-GOODS = ("Bread", "Coffee", "Apples", "Soap", "Cheese", "Pens", "Juice", "Rice", "Candles", "Tea")
-QUESTION = "What are the shop's name, the date and the total on this receipt?"
-SCHEMA = {
-    "type": "object",
-    "properties": {
-        "shop": {"type": "string"},
-        "date": {"type": "string", "format": "date"},
-        "total": {"type": "number"},
-    },
-    "required": ["shop", "date", "total"],
-}
-# vse on two views reuses the two perturbed views of vse-plus.
-OPTIONS = {"method": "vse-plus", "methods": "vse,max-prob,avg-entropy", "views": 2, "max_tokens": 48}
-BLUR_RADII = (3.0, 8.0)
+FIELDS = ("company", "date", "address", "total")
+SCHEMA = {"type": "object", "properties": {name: {"type": "string"} for name in FIELDS}, "required": list(FIELDS)}
+OPTIONS = {"schema": SCHEMA, "max_side": 1536, "max_tokens": 300, "ocr": True}
+ERROR_RATES, CONFIDENCE = (0.2, 0.3), 0.9
 
 
-def draw_receipt(seed: int) -> tuple[Image.Image, dict[str, Any], str | None]:
-    """The image, its true values, and the field that is smudged: one in turn on each odd seed."""
-    chance = random.Random(seed)
-    prices = {name: chance.randrange(95, 2500) for name in chance.sample(GOODS, chance.randint(2, 4))}
-    day = date(2021, 1, 1) + timedelta(chance.randrange(1460))
-    truth = {"shop": chance.choice(SHOPS), "date": day.isoformat(), "total": sum(prices.values()) / 100}
-    image = Image.new("RGB", (512, 512), (250, 248, 240))
-    pen, font = ImageDraw.Draw(image), ImageFont.load_default(28)
-
-    def line(y: int, label: str, value: str) -> Any:
-        pen.text((70, y), label, "black", font)
-        pen.text((442, y), value, "black", font, "ra")
-        return pen.textbbox((442, y), value, font, "ra")
-
-    pen.text((256, 40), truth["shop"], "black", font, "ma")
-    boxes = {"shop": pen.textbbox((256, 40), truth["shop"], font, "ma"), "date": line(110, "Date", truth["date"])}
-    for place, (name, cents) in enumerate(prices.items()):
-        line(190 + 45 * place, name, f"{cents / 100:.2f}")
-    pen.line((70, 390, 442, 390), "black", 2)
-    boxes["total"] = line(410, "TOTAL", f"{truth['total']:.2f}")
-
-    smudged = list(boxes)[seed // 2 % len(boxes)] if seed % 2 else None
-    if smudged:
-        left, top, right, bottom = boxes[smudged]
-        box = (left - 12, top - 12, right + 12, bottom + 12)
-        image.paste(image.crop(box).filter(ImageFilter.GaussianBlur(chance.uniform(*BLUR_RADII))), box)
-    return image, truth, smudged
+@dataclass(frozen=True)
+class Graded:
+    receipt: str
+    name: str
+    result: FieldResult
+    is_right: bool
 
 
-def write_receipts(folder: Path, seeds: range) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
-    lines = []
-    for seed in seeds:
-        image, truth, smudged = draw_receipt(seed)
-        image.save(folder / f"{seed}.png")
-        lines.append(json.dumps({"id": seed, "image": f"{seed}.png", "reference": truth, "smudged": smudged}) + "\n")
-    (folder / "receipts.jsonl").write_text("".join(lines), encoding="utf-8")
-    return folder / "receipts.jsonl"
+def receipts(split: str) -> list[Item]:
+    return [item for item in load_data(SHARED / "data" / "receipts").items if item.extra["split"] == split]
 
 
-def _compared(fields: list[dict[str, Any]]) -> dict[str, Any]:
-    outcomes = [Outcome(each["id"], each["correct"], each["correct"], each["scores"], {}) for each in fields]
-    return compare(outcomes, "vse-plus").model_dump()
+def gather(split: str, limit: int | None) -> None:
+    stored, driver = read_stored(f"receipts-{split}"), Driver(plan_from_options(OPTIONS))
+    for item in receipts(split)[:limit]:
+        before = stored.get(item.id) or Stored(id=item.id, evidence={}, comparisons={})
+        if ANSWER not in before.evidence:
+            (case,) = driver.process([before.as_case(item)])
+            stored[item.id] = Stored(id=item.id, evidence=case.evidence, comparisons={})
+            write_stored(f"receipts-{split}", stored)
+            print(item.id, f"{case.seconds:.1f} s", case.error or "", flush=True)
+
+
+def graded_fields(split: str, *, as_given: bool = False) -> Iterator[Graded]:
+    """Given, the same answers come with no token probabilities, and only the page checks them."""
+    options = {"method": "on-page"} if as_given else {"methods": "max-prob,avg-entropy"}
+    driver, stored = (
+        Driver(plan_from_options(OPTIONS | options, answers_given=as_given)),
+        read_stored(f"receipts-{split}"),
+    )
+    for item in receipts(split):
+        if item.id in stored and (answer := (case := stored[item.id].as_case(item)).answer) and answer.valid:
+            if as_given:
+                case.evidence[ANSWER] = Draws(samples=[Sample(text=answer.text)], constrained=True)
+            fields, grades = (
+                driver.score(case, driver.plan.methods).fields,
+                driver.plan.answer_format.grade(item, answer.text),
+            )
+            yield from (Graded(item.id, name, fields[name], each.correct) for name, each in grades.items())
+
+
+def figures(fields: list[Graded], method: str, baseline: str) -> dict[str, Any]:
+    parts = {"all": fields, "without addresses": [each for each in fields if each.name != "address"]}
+    parts |= {name: [each for each in fields if each.name == name] for name in FIELDS}
+    return {
+        "fields": {name: _compared(own, baseline) for name, own in parts.items()},
+        "right_values_with_a_source": mean_with_interval(
+            [bool(each.result.source) for each in fields if each.is_right]
+        ),
+        "marked_as_doubtful": {
+            kind: mean_with_interval([each.result.uncertainty >= 0.5 for each in fields if each.is_right == is_right])
+            for kind, is_right in (("right", True), ("wrong", False))
+        },
+        "accepted": {
+            name: {rate: _accepted(fields, name, rate) for rate in ERROR_RATES} for name in (method, baseline)
+        },
+    }
+
+
+def _compared(fields: list[Graded], baseline: str) -> dict[str, Any]:
+    outcomes = [Outcome(each.receipt, each.is_right, each.is_right, each.result.scores, {}) for each in fields]
+    kept = {"n": True, "right": True, "methods": {"__all__": {"auroc", "ci", "difference", "missing"}}}
+    return compare(outcomes, baseline).model_dump(include=kept)
+
+
+def _accepted(fields: list[Graded], method: str, max_error: float) -> dict[str, Any]:
+    """What `vse calibrate` would fit on these labels."""
+    places = {receipt: place for place, receipt in enumerate(random_order({each.receipt for each in fields}))}
+    units = [
+        LabelledUnit(each.receipt, each.receipt, each.result.scores, not each.is_right, each.name)
+        for each in sorted(fields, key=lambda each: places[each.receipt])
+    ]
+    fit = choose(units, [method], max_error, CONFIDENCE)
+    accepted = [fit.threshold is not None and each.scores[method] <= fit.threshold for each in units]
+    wrong = sum(each.wrong for each, is_accepted in zip(units, accepted, strict=True) if is_accepted)
+    return {"share": round(sum(accepted) / len(units), 3), "fields": sum(accepted), "wrong": wrong}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--folder", type=Path, default=cache_path("benchmarks", "receipts"), help="To resume from.")
-    folder = parser.parse_args().folder
-    table = write_receipts(folder / "data", range(RECEIPTS))
-    run = vse.run(table, folder / "run", question=QUESTION, schema=SCHEMA, **OPTIONS)
-    evaluation = run.evaluate(baseline="vse-plus").model_dump(exclude={"run"})
-    rows = list(run.rows())
-    fields = [
-        {"id": row["id"], "field": name, "smudged": name == row["extra"]["smudged"]}
-        | {key: result[key] for key in ("value", "reference", "correct", "scores")}
-        for row in rows
-        for name, result in (row["fields"] or {}).items()
-    ]
-    parts = {
-        name: _compared([each for each in fields if each["smudged"] == smudged])
-        for name, smudged in (("smudged", True), ("clear", False))
+    parser.add_argument("--split", choices=["tune", "test"], default="test")
+    parser.add_argument("--gather", action="store_true")
+    parser.add_argument("--limit", type=int, help="Gather only for the first so many receipts.")
+    arguments = parser.parse_args()
+    if arguments.gather:
+        gather(arguments.split, arguments.limit)
+    own, given = (list(graded_fields(arguments.split, as_given=each)) for each in (False, True))
+    results = {
+        "options": OPTIONS,
+        "receipts": sum(ANSWER in each.evidence for each in read_stored(f"receipts-{arguments.split}").values()),
+        "answered": len({each.receipt for each in own}),
+        "own_answers": figures(own, "page-check", "max-prob"),
+        "given_answers": figures(given, "on-page", "on-page"),
     }
-    whole = mean_with_interval([bool(row["correct"]) for row in rows])
-    save(
-        RESULTS,
-        "receipts",
-        {"options": OPTIONS, "all_fields_right": whole, "evaluation": evaluation, **parts, "fields": fields},
-    )
+    save(RESULTS, f"receipts_{arguments.split}", results)
 
 
 if __name__ == "__main__":

@@ -82,7 +82,9 @@ def test_one_digit_raises_its_own_field_and_no_other(cli, tmp_path):
         ({"a": None}, {}, {}, True),
         ({"a": None}, 5, {}, False),
         ([], [None], {}, False),
-        ([1, 2], [2, 1], {}, False),
+        ([1, 2], [2, 1], {}, True),
+        ([1, 2], [2, 1], {"x-ordered": True}, False),
+        ([1, 2], [2, 1], {"prefixItems": [{}, {}]}, False),
     ],
 )
 def test_values_are_compared_by_what_they_are(first, second, kind, same):

@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import math
+from collections import defaultdict
 
 import pytest
 from pyarrow import parquet
@@ -26,7 +27,8 @@ def is_clean(body):
 def in_turn(server, answer, *samples):
     """The answer for the clean image, and one of the samples for each view."""
     waiting = list(samples)
-    server.respond = lambda body: answer if is_clean(body) else waiting.pop()
+    by_seed = defaultdict(waiting.pop)  # A sample that is asked for again says the same.
+    server.respond = lambda body: answer if is_clean(body) else by_seed[body["seed"]]
     return {"views": len(samples), **server.options}
 
 
@@ -37,7 +39,9 @@ def test_a_server_is_held_to_the_choices_and_other_replies_are_invalid(server, p
     assert (result.answer, result.samples_valid, result.uncertainty) == ("shoes", 4, 0.375)
     assert result.probabilities == {"shoes": 0.75, "running shoes": 0.25, "hat": 0}
     assert [each.code for each in result.warnings] == ["invalid-samples"]
-    sent = server.bodies[0]["response_format"]["json_schema"]
+    held = [body for body in server.bodies if "response_format" in body]
+    assert len(held) == 2  # Only the two replies that were no choice.
+    sent = held[0]["response_format"]["json_schema"]
     assert (sent["strict"], sent["schema"]["properties"]["answer"]["enum"]) == (True, ["shoes", "running shoes", "hat"])
     assert prompt_in(server.bodies[0]) == "What is it?\nChoose one of: shoes, running shoes, hat."
 
@@ -84,7 +88,7 @@ def test_a_servers_token_probabilities_go_to_their_fields(server, photo):
 @pytest.mark.parametrize("form", [{"choices": "cat,dog,bird"}, {"schema": {"properties": {"animal": {}}}}])
 def test_every_method_gives_a_score_or_says_why_not(server, photo, form):
     def respond(body):
-        if "response_format" in body:
+        if "response_format" in body or "Choose one of" in prompt_in(body):
             return json.dumps({"answer" if "choices" in form else "animal": by_content(body)})
         return "What is shown?" if isinstance(body["messages"][0]["content"], str) else "Yes, 80%"
 
@@ -169,7 +173,7 @@ def test_each_row_is_asked_and_graded_with_its_own_choices(cli, server, tmp_path
     table = write_table(tmp_path, 4)
     own = [["cat", "dog"], ["hat", "cat"], ["fox", "owl"], []]
     rows = [row | {"options": choices} for row, choices in zip(read_rows(table), own, strict=True)]
-    server.respond = lambda body: body["response_format"]["json_schema"]["schema"]["properties"]["answer"]["enum"][0]
+    server.respond = lambda body: prompt_in(body).partition("Choose one of: ")[2].split(",")[0]
     command = ["run", write_rows(table, rows), "--out", tmp_path / "run", *server.flags]
     assert cli(*command, "--choices-column", "options").status == 3
     exported = cli("export", tmp_path / "run").rows

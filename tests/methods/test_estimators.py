@@ -81,7 +81,16 @@ def test_hand_worked_value(method):
 
 def test_no_built_in_method_goes_unchecked():
     built_in = {each.name for each in every_method() if each.entry.function.__module__.startswith("vse.")}
-    tested_elsewhere = ("vse-plus", "cross-check", "claim-check", "umpire", "eigenscore", "vauq")
+    tested_elsewhere = (
+        "vse-plus",
+        "cross-check",
+        "claim-check",
+        "on-page",
+        "page-check",
+        "umpire",
+        "eigenscore",
+        "vauq",
+    )
     assert built_in <= {*EXPECTED, *tested_elsewhere}
 
 

@@ -80,7 +80,7 @@ def test_choices_show_their_probabilities_and_a_policy_its_decision(open_report,
     second["result"] |= {"p_wrong": 0.0, "abstain": False}
     write_rows(run / "records.jsonl", records)
     page = open_report(run, view="Items")
-    expect(page.locator(".card:visible").filter(has_text=second["id"])).to_contain_text("0% likely to be wrong")
+    expect(page.locator(".card:visible").filter(has_text=second["id"])).to_contain_text("under 1% likely to be wrong")
     page.get_by_label("Show").select_option("Abstains")
     expect(page.locator(".card:visible")).to_contain_text("62% likely to be wrong")
     expect(page.locator(".card:visible .bars li")).to_have_text(["70%cat", "20%dog", "10%bird"])

@@ -125,7 +125,9 @@ def test_what_cannot_be_done_is_refused_before_the_model_is_called(served, serve
         ({"messages": [user(*[picture()] * 33, "What?")]}, "not 33"),
         ({"messages": [user(picture())]}, "question is empty"),
         ({"messages": [asked, {"role": "assistant", "content": "It"}]}, "last message"),
-        ({"messages": [{"role": "tool", "content": "3"}, asked]}, "messages.0.role: "),
+        ({"messages": [{"role": "critic", "content": "3"}, asked]}, "messages.0.role: "),
+        ({"messages": [{"role": "assistant"}, asked]}, "messages.0.content: "),
+        ({"tool_choice": {"type": "function", "function": {"name": "f"}}}, "tool_choice: "),
         ({"messages": [user({"type": "input_audio"}, "What?")]}, "messages.0.content.0.type: "),
         ({"messages": [user({"type": "image_url"}, "What?")]}, "messages.0.content.0.image_url: "),
         ({"messages": [user(picture(url=f"{server.url}/photo.png"), "What?")]}, "never read"),
@@ -140,9 +142,6 @@ def test_what_cannot_be_done_is_refused_before_the_model_is_called(served, serve
         (json_schema(str(photo)), "response_format.json_schema.schema: "),
         (json_schema({"type": "thing"}), "Cannot use the schema"),
         (json_schema({"$ref": f"{server.url}/schema.json"}), "not read"),
-        (json_schema({"properties": {"a": {"pattern": "^(a+)+$"}}}), "schema.properties.a.pattern: "),
-        (json_schema({"anyOf": [{"propertyNames": {"pattern": "^(a+)+$"}}]}), "no regular expression"),
-        (json_schema({"patternProperties": {"^(a+)+$": {}}}), "no regular expression"),
         ({"schema": str(photo)}, "schema: "),
     ]
     for fields, words in refused:
@@ -160,7 +159,7 @@ def test_a_body_that_is_no_request_gets_one_line(served):
         )
         assert error_of(response, 400)
     assert "application/json" in error_of(served.http.post("/v1/chat/completions", data={"a": "b"}), 400)
-    assert "/docs" in error_of(served.http.post("/v1/responses", json={}), 404)
+    assert "/docs" in error_of(served.http.post("/v1/embeddings", json={}), 404)
 
 
 @pytest.mark.parametrize("stream", [False, True])

@@ -72,7 +72,7 @@ def test_a_full_queue_gets_429_and_each_client_in_it_gets_its_own_result(serve, 
         first = clients.submit(served.chat, "q0")
         until(lambda: server.bodies)
         later = [clients.submit(served.chat, f"q{number}", seed=number % 2) for number in range(1, 8)]
-        until(lambda: served.metric("vse_requests_waiting") == 7)
+        until(lambda: served.metric("vse_requests_waiting") == 8)
         with pytest.raises(openai.RateLimitError) as caught:
             served.chat()
         assert int(caught.value.response.headers["Retry-After"]) >= 1
@@ -93,7 +93,7 @@ def test_waiting_requests_go_to_a_hosted_model_together(serve, server, release):
     with served.start_chat("first"):
         until(lambda: server.bodies)
         with served.start_chat("second") as second, served.start_chat("third") as third:
-            until(lambda: served.metric("vse_requests_waiting") == 2)
+            until(lambda: served.metric("vse_requests_waiting") == 3)
             release.set()
             assert [second.recv(12), third.recv(12)] == [b"HTTP/1.1 200"] * 2
 
@@ -101,14 +101,16 @@ def test_waiting_requests_go_to_a_hosted_model_together(serve, server, release):
 def test_the_work_of_a_client_that_has_gone_is_dropped(serve, server, release):
     served = serve("--views", 2, "--methods", "verbalized")
     with served.start_chat("begun"):
-        until(lambda: server.bodies)
+        until(lambda: len(server.bodies) == 3)
         with served.start_chat("waiting"):
-            until(lambda: served.metric("vse_requests_waiting") == 1)
+            until(lambda: len(server.bodies) == 6)
     until(lambda: served.metric("vse_requests_total", status="499") == 2)
     release.set()
     served.chat("stays")
     prompts = [prompt_in(body) for body in server.bodies]
-    assert prompts[:-1] == ["begun"] * 3 + ["stays"] * 3  # Only the last is asked how confident it is.
+    assert (
+        prompts[:-1] == ["begun"] * 3 + ["waiting"] * 3 + ["stays"] * 3
+    )  # Only the last is asked how confident it is.
 
 
 def test_a_signal_lets_accepted_requests_finish_and_no_secret_is_logged(server, release):
@@ -124,7 +126,7 @@ def test_a_signal_lets_accepted_requests_finish_and_no_secret_is_logged(server, 
         replies = [clients.submit(served.chat, "q0")]
         until(lambda: "q0" in map(prompt_in, server.bodies))
         replies.append(clients.submit(served.chat, "q1"))
-        until(lambda: served.metric("vse_requests_waiting") == 1)
+        until(lambda: served.metric("vse_requests_waiting") == 2)
         process.send_signal(signal.SIGTERM)
         until(lambda: not is_listening(served.port))
         release.set()

@@ -77,7 +77,7 @@ def test_markup_stays_text_and_fits_a_phone(page, served, server):
         expect(page.locator(place)).to_contain_text(MARKUP)
     expect(page.locator("#file-name")).to_contain_text(MARKUP.replace("/", ""))
     expect(page.get_by_label("Question")).to_have_value(MARKUP)
-    assert (page.locator("script").count(), page.locator("img[src=x]").count()) == (1, 0)
+    assert (page.locator("script").count(), page.locator("img[src=x]").count()) == (2, 0)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
@@ -87,7 +87,11 @@ def test_the_page_asks_for_the_key_and_shows_errors(page, serve, monkeypatch):
     page.get_by_role("button", name="Ask").click()
     expect(page.get_by_role("alert")).to_have_text("Choose an image.")
     ask(page, content=b"no image")
+    expect(page.get_by_role("alert")).to_have_text("Enter this server's key.")
     expect(page.get_by_label("Key")).to_be_focused()
+    page.keyboard.type("wrong\n")
+    expect(page.get_by_role("alert")).to_have_text("That key is wrong.")
+    page.get_by_label("Key").clear()
     page.keyboard.type("right\n")
     expect(page.get_by_role("alert")).to_contain_text("damaged")
     ask(page)
@@ -99,7 +103,9 @@ def test_a_policys_decision_is_shown(page, serve, policy):
     page.goto(serve("--policy", policy).url)
     for question, decision in (("Is it easy?", "Accept"), ("Is it hard?", "Abstain")):
         ask(page, question)
-        expect(page.get_by_role("status")).to_contain_text(re.compile(rf"Policy{decision}\d+% likely to be wrong"))
+        expect(page.get_by_role("status")).to_contain_text(
+            re.compile(rf"Policy{decision}[a-z ]*\d+% likely to be wrong")
+        )
 
 
 def test_stop_lets_the_server_drop_the_question(page, served, server, release):
@@ -113,7 +119,8 @@ def test_stop_lets_the_server_drop_the_question(page, served, server, release):
 
 def test_the_openapi_page_lists_the_routes(page, served):
     page.goto(f"{served.url}/docs")
-    routes = "POST /v1/chat/completions, GET /v1/models, POST /ask, POST /check, POST /score, GET /health, GET /metrics"
+    routes = "POST /v1/chat/completions, POST /v1/responses, GET /v1/models, GET /v1/models/{id}, POST /ask, "
+    routes += "POST /check, POST /score, GET /health, GET /metrics"
     assert page.locator("h2 code").all_inner_texts() == routes.split(", ")
     expect(page.locator("#ChatRequest")).to_contain_text("response_format")
 
@@ -126,4 +133,4 @@ def test_a_long_answer_is_shown_with_its_doubtful_words_marked(page, served, ser
     ask(page)
     expect(page.locator("#text")).to_have_text(text)
     assert page.locator("mark").all_inner_texts() == ["zebra"]
-    expect(page.locator("#claims tr").nth(1)).to_contain_text("There is a zebra.")
+    expect(page.locator("#parts tr").nth(1)).to_contain_text("There is a zebra.")

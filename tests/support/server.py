@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from PIL import Image
 
-DROP = object()
+DROP, DRIP = object(), object()
 ANIMALS = ("cat", "cat", "cat", "dog", "bird")
 
 
@@ -48,7 +48,8 @@ def prompt_in(body):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         page = self.server.pages.get(self.path)
-        self._send(Response(200, page) if page else Response(404, {}))
+        self.server.fetched.append(self.path)
+        self._send(page if page is DRIP or isinstance(page, Response) else Response(200 if page else 404, page or {}))
 
     def do_POST(self):
         with suppress(ValueError):  # The client was killed halfway through its request.
@@ -60,6 +61,9 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send(completion(response) if isinstance(response, str) else response)
 
     def _send(self, response):
+        if response is DRIP:
+            self._drip()
+            return
         content = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
         with suppress(ConnectionError):
             self.send_response(response.status)
@@ -68,6 +72,15 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(content)
+
+    def _drip(self):
+        """A reply that never ends, and is never silent for long."""
+        with suppress(OSError):
+            self.send_response(200)
+            self.end_headers()
+            while not self.server.is_closed.wait(0.05):
+                self.wfile.write(b" ")
+        self.server.hung_up.append(self.path)
 
     def log_message(self, *_):
         pass
@@ -79,6 +92,7 @@ class MockServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.respond, self.pages, self.bodies, self.keys = by_content, {}, [], set()
+        self.fetched, self.hung_up, self.is_closed = [], [], threading.Event()
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.options = {"base_url": self.url, "model": "mock", "distance": "exact"}
         self.flags = ["--base-url", self.url, "--model", "mock", "--distance", "exact"]
@@ -88,5 +102,6 @@ class MockServer(ThreadingHTTPServer):
         return self
 
     def __exit__(self, *_):
+        self.is_closed.set()
         self.shutdown()
         self.server_close()

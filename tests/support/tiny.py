@@ -74,6 +74,15 @@ def qwen3_vl():
     return _qwen(hf.Qwen3VLConfig, hf.Qwen3VLProcessor, hf.Qwen3VLVideoProcessor, 16, vision, rope)
 
 
+def qwen3_5():
+    """Not among the FAMILIES: it goes through `generate`. Its template has the model think unless told not to."""
+    vision, rope = {"num_position_embeddings": 16}, {"mrope_interleaved": True, "partial_rotary_factor": 1.0}
+    config, processor = _qwen(hf.Qwen3_5Config, hf.Qwen3VLProcessor, hf.Qwen3VLVideoProcessor, 16, vision, rope)
+    config.text_config.layer_types = ["linear_attention", "full_attention"]
+    processor.chat_template += "<think>{% if enable_thinking is defined and not enable_thinking %}</think>{% endif %}"
+    return config, processor
+
+
 def gemma3():
     tokenizer = _tokenizer(image_token="<image_soft_token>", boi_token="<start_of_image>", eoi_token="<end_of_image>")
     images = hf.Gemma3ImageProcessor(size={"height": 56, "width": 56})

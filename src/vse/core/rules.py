@@ -9,21 +9,24 @@ class RuleChange:
     what: str
     formats: tuple[str, ...]
     """The names of the answer formats whose scores it can move."""
+    is_about_servers: bool = False
+    """Whether it changes only what a server is asked, and not how stored evidence is scored."""
 
 
 CHANGES = (
     RuleChange(2, "lists are matched by content, and dates and amounts by value", ("json",)),
     RuleChange(3, "units, currencies, formulas and names are told apart", ("text", "json")),
     RuleChange(3, "refusals and cut-off replies get no score", ("text", "claims")),
-    RuleChange(3, "a server's choices are asked for and read in another way", ("choices",)),
+    RuleChange(3, "a server's choices are asked for and read in another way", ("choices",), is_about_servers=True),
 )
 FIRST_RULES = 1
 """What a stored file means if it names no version."""
 RULES_VERSION = CHANGES[-1].version
 
 
-def changes_between_rules(first: int, second: int, format_name: str) -> list[str]:
+def changes_between_rules(first: int, second: int, format_name: str, *, asks_a_server: bool = False) -> list[str]:
     """What differs between two versions, in either order, for answers in this format."""
     low, high = sorted((first, second))
-    known = [each.what for each in CHANGES if low < each.version <= high and format_name in each.formats]
+    bearing = [each for each in CHANGES if format_name in each.formats and (asks_a_server or not each.is_about_servers)]
+    known = [each.what for each in bearing if low < each.version <= high]
     return known + ["a later release has changed them"] * (low < high > RULES_VERSION)

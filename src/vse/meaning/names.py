@@ -27,6 +27,10 @@ def name_different_things(first: str, second: str) -> bool:
     )
 
 
+def holds_a_name(text: str) -> bool:
+    return bool(_names_in(text))
+
+
 @lru_cache(maxsize=4096)
 def _words(text: str) -> list[str]:
     return _WORD.findall("".join(filter(str.isascii, unicodedata.normalize("NFKD", text))))

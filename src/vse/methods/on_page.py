@@ -23,7 +23,8 @@ from vse.models.contract import Request
 
 ON_PAGE, MODEL_DOUBT = "on-page", "model-doubt"
 SECOND_LOOKS = 4
-WEIGHT_OF_THE_PAGE = 0.6
+MODELS_WEIGHT = 0.7
+"""For a value that is meant to be printed. What the page holds against it counts in full."""
 
 
 @probe("printed-text", calls=0, asks=PAGE, answers=False)
@@ -79,7 +80,7 @@ def page_check(evidence: Evidence, *, parts: Sequence[str]) -> float:
             raise
         finding = None  # A photograph with no text.
     of_models = model_doubt(evidence) if MODEL_DOUBT in parts else cross_check(evidence, parts=parts[1:])
-    return WEIGHT_OF_THE_PAGE * finding.doubt + (1 - WEIGHT_OF_THE_PAGE) * of_models if finding else of_models
+    return 1 - (1 - finding.doubt) * (1 - MODELS_WEIGHT * of_models) if finding else of_models
 
 
 def _finding(evidence: Evidence) -> Finding | None:

@@ -54,9 +54,9 @@ def assess(
     meanings = [_meaning(cluster, samples) for cluster in whole.clusters]
     used = {name: case.evidence[name] for name in probes_of(*methods) if name in case.evidence}
     misfits = {method.name: format_misfit(method, answer_format) for method in methods if method not in suitable}
-    reads_answer = ANSWER in with_prerequisites(probes_read_by(methods[0]))
+    sees_both = {ANSWER, shown} <= set(with_prerequisites(probes_read_by(methods[0])))
     warnings = [
-        *answer_warnings(answer, meanings, support, is_reflected_in_score=settings.has_second_opinion and reads_answer),
+        *answer_warnings(answer, meanings, support, blind_method=None if sees_both else methods[0].name),
         *unsupported_part_warnings(parts, methods[0].name),
         *evidence_warnings(used, [name for name in used if _holds_answers(case, name, settings)], shown),
         *score_warnings(

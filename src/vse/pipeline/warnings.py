@@ -30,14 +30,15 @@ def lost_text_warnings(pictures: Sequence[Picture], sizes: Sequence[Size]) -> It
 
 
 def answer_warnings(
-    answer: str | None, meanings: list[Meaning], support: float | None, *, is_reflected_in_score: bool
+    answer: str | None, meanings: list[Meaning], support: float | None, *, blind_method: str | None
 ) -> Iterator[Notice]:
+    """`blind_method` is the reported one, unless it compares the answer with the samples."""
     if support is not None and support < meanings[0].weight:
         yield Notice(
             code="answer-not-majority",
             message=f"The answer {one_line(answer, 60)!r} has the support of {support:.0%} of the samples, while "
             f"{meanings[0].weight:.0%} say {one_line(meanings[0].text, 60)!r}."
-            + ("" if is_reflected_in_score else " The vse score does not see this."),
+            + (f" The {blind_method} score does not see this." if blind_method else ""),
         )
 
 

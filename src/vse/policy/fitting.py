@@ -23,6 +23,7 @@ MOST_MISSING = 0.02
 IMAGES_TO_PLACE, SHARE_TO_PLACE = 10, 0.05
 # Up to this share of the labels is given up to have one answer an image, which allows the stronger, exact test.
 SHARE_TO_THIN = 0.2
+FEW_LABELS, LABELS_TO_GIVE_UP = 30, 100
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,12 @@ def what_would_do(trial: Trial, labels: int, max_error: float, confidence: float
         return "No labelled answer has the policy's score; see the warnings in vse export."
     lowest, growth = trial.lowest_error(confidence), trial.growth_needed(max_error, confidence)
     options = ["These labels support no error rate." if lowest is None else f"They support --max-error {lowest:g}."]
-    if growth is None:
+    if labels < (FEW_LABELS if growth else LABELS_TO_GIVE_UP):
+        # Even with no error among them, fewer accepted answers than this could prove nothing.
+        least = math.ceil(math.log(1 - confidence) / math.log(1 - max_error))
+        wanted = max(LABELS_TO_GIVE_UP, 10 * math.ceil(0.3 * least))
+        options = [f"That is too few to tell. Mark about {wanted - labels:,} more of the random sample, and try again."]
+    elif growth is None:
         options.append("More labels like them would not help: even their least doubtful answers are wrong too often.")
     else:
         more = labels * (growth - 1)

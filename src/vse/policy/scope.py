@@ -107,7 +107,8 @@ def _check_kind(policy: Policy, role: str, kind: Kind) -> None:
 
 def other_rules(policy: Policy, version: int, format_name: str) -> str | None:
     """A warning if the scores are made under rules that differ from the policy's in a way that bears on them."""
-    if not (changes := changes_between_rules(policy.rules_version, version, format_name)):
+    asks_a_server = policy.scope.kind == "hosted"
+    if not (changes := changes_between_rules(policy.rules_version, version, format_name, asks_a_server=asks_a_server)):
         return None
     return (
         f"The policy was fitted under version {policy.rules_version} of the scoring rules, and these scores are under "

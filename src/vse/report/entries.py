@@ -1,15 +1,23 @@
 """Turn rows into what the page's script shows of them."""
 
 import json
+import os
 from collections import Counter
+from collections.abc import Container, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from vse.core.errors import one_line
 from vse.core.hashing import digest_of
 from vse.core.marking import in_pieces, is_doubtful
+from vse.core.records import Item
+from vse.media.addresses import without_secrets
+from vse.report.marks import mark_key
+from vse.runs.contents import RunContents
 from vse.runs.rows import Row, parts_in
 
 MAX_ASIDE_CHARACTERS = 300
+MAX_CHOICES_CHARACTERS = 1000
 MAX_WORDINGS = 4
 
 
@@ -17,12 +25,32 @@ def images_of(row: Row) -> list[str]:
     return _listed(row["image"])
 
 
-def entry(row: Row, run: str, picture_numbers: list[int]) -> dict[str, Any]:
-    """The question and the answer stay whole, since the reviewer judges them. What is beside them may be cut."""
+@dataclass(frozen=True)
+class Context:
+    """What an entry needs beside its row. The mappings are by id."""
 
-    def mark_key(*answer: object) -> str:
-        # A mark outlives a new report of the run, but not a change in what was marked.
-        return digest_of(run, row["id"], row["question"], images_of(row), *answer)
+    run: RunContents
+    items: Mapping[str, Item]
+    answer_keys: Mapping[str, str]
+    picture_numbers: Mapping[str, list[int]]
+    with_replaced_picture: Container[str]
+    common_folder: str
+    """What all pictures' paths start with. A search for it would find every item."""
+    address: str
+    """That of the run's folder."""
+
+
+def entry(row: Row, context: Context) -> dict[str, Any]:
+    """The question and the answer stay whole, since the reviewer judges them. What is beside them may be cut."""
+    item_id, run = row["id"], context.run
+    own_parts = run.scores_by_unit(item_id, in_parts=True) if item_id in run.results and parts_in(row) else {}
+
+    def mark(part: str | None, judged: object) -> dict[str, str | None]:
+        """`old_mark` is the key that the first release used, under which a browser may still hold a mark."""
+        if item_id not in context.answer_keys or (part is not None and part not in own_parts):
+            return {"mark": None}
+        old = digest_of(context.address, item_id, row["question"], images_of(row), *filter(None, [part]), judged)
+        return {"mark": mark_key(context.answer_keys[item_id], part), "old_mark": old}
 
     def field_entry(path: str, field: Row) -> dict[str, Any]:
         return {
@@ -31,27 +59,32 @@ def entry(row: Row, run: str, picture_numbers: list[int]) -> dict[str, Any]:
             "value": _as_json(field["value"]),
             "reference": None if field["reference"] is None else _aside(_as_json(field["reference"])),
             "rivals": [{"text": _aside(_as_json(each["value"])), "weight": each["weight"]} for each in field["rivals"]],
-            "mark": mark_key(path, field["value"]),
             "doubtful": is_doubtful(field["uncertainty"], field["abstain"]),
             "source": (source := field["source"]) and source | {"place": 0 if row.get("page") else source["page"] - 1},
+            **mark(path, field["value"]),
         }
 
     def claim_entry(name: str, claim: Row) -> dict[str, Any]:
         return {
             **{key: claim[key] for key in ("uncertainty", "correct", "p_wrong", "abstain")},
             **{"path": name, "value": claim["text"], "support": None, "reference": None, "rivals": [], "source": None},
-            "mark": mark_key(name, claim["text"]),
+            **mark(name, claim["text"]),
         }
 
     kept = ("id", "question", "answer", "error", "method", "uncertainty", "percentile", "correct", "p_wrong", "abstain")
     claims = row.get("claims")
+    choices: Any = run.manifest.settings.get("choices") or context.items[item_id].choices
     has_parts, part_entry = row["fields"] is not None or claims is not None, claim_entry if claims else field_entry
     doubtful = [
         (each["start"], each["end"]) for each in claims or () if is_doubtful(each["uncertainty"], each["abstain"])
     ]
     return {
         **{name: row[name] for name in kept},
-        "pictures": picture_numbers,
+        "pictures": context.picture_numbers[item_id],
+        "folders": [_folder_of(path, context.common_folder) for path in images_of(row)],
+        "is_replaced": item_id in context.with_replaced_picture,
+        "is_given": context.items[item_id].answer is not None,
+        "choices": one_line(", ".join(choices), MAX_CHOICES_CHARACTERS) if choices else None,
         "reference": _counted(_listed(row["reference"])) if not has_parts else None,
         "meanings": [_meaning(meaning) for meaning in row["meanings"] or ()],
         # Pairs, since JavaScript would reorder keys that look like numbers.
@@ -64,8 +97,12 @@ def entry(row: Row, run: str, picture_numbers: list[int]) -> dict[str, Any]:
         "fields": [part_entry(name, part) for name, part in parts_in(row).items()],
         "pieces": in_pieces(row["answer"], doubtful) if claims else None,
         "accepted_text": row.get("accepted_text"),
-        "mark": mark_key(row["answer"]) if row["error"] is None and not has_parts else None,
+        **({"mark": None} if has_parts else mark(None, row["answer"])),
     }
+
+
+def _folder_of(path: str, common: str) -> str:
+    return os.path.dirname(without_secrets(path)).removeprefix(common)  # noqa: PTH120
 
 
 def _meaning(meaning: Row) -> dict[str, Any]:

@@ -1,21 +1,28 @@
 """Put a run's report together as one HTML page."""
 
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from vse.grading.comparison import Evaluation
 from vse.grading.tables import tables_of
 from vse.media.documents import Page
 from vse.report.embedding import asset
-from vse.report.entries import entry, images_of
+from vse.report.entries import Context, entry, images_of
 from vse.report.graded import GradedScores
+from vse.report.marks import answer_keys, marks_in_labels
 from vse.report.selection import Selection
 from vse.report.thumbnails import Shown, thumbnails
-from vse.runs.rows import Row, parts_in
-from vse.runs.run import load_run
+from vse.report.verdict import verdict_on
+from vse.runs.contents import RunContents
+from vse.runs.evaluation import evaluate_run
+from vse.runs.grades import grades_of
+from vse.runs.resuming import image_has_changed
+from vse.runs.rows import Row, graded_rows, parts_in
 
 
 @dataclass(frozen=True)
@@ -28,44 +35,49 @@ class Report:
 
 def build_report(folder: Path, limit: int, **grading: Any) -> Report:
     """The table and the curves rest on the whole run, and `limit` bounds the items that are shown one by one."""
-    run = load_run(folder)
-    selection, methods = Selection(len(run), limit), run.methods
-    answers, fields = GradedScores(methods), GradedScores(methods)
-    for row in run.rows(**grading):
+    run = RunContents(folder)
+    selection, grades = Selection(len(run.items), limit), grades_of(run, **grading)
+    answers, fields = GradedScores(run.methods), GradedScores(run.methods)
+    for row in graded_rows(run, None, grades):
         selection.add(row)
         answers.add(row)
         for field in parts_in(row).values():
             fields.add(field)
-    evaluation = run.evaluate(**grading) if answers else None
+    comparison = _comparison(run, grading, selection, answers, fields) if answers else None
+    warnings = list(comparison["warnings"] if comparison else run.warnings)
 
-    rows, place = selection.rows(), folder.expanduser().resolve()
+    rows, items = selection.rows(), {item.id: item for item in run.items}
     pictures, picture_numbers = _pictures_of(rows)
-    warnings = list(evaluation.warnings if evaluation else run.warnings)
     if problems := [picture["problem"] for picture in pictures if "problem" in picture]:
         warnings.append(f"{len(problems)} of {len(pictures)} pictures cannot be shown. {problems[0]}")
+    replaced = {row["id"] for row in rows if image_has_changed(items[row["id"]], run.index[row["id"]].summary)}
+    if replaced:
+        warnings.append(f"The pictures of {len(replaced)} items have changed since the run, such as {min(replaced)!r}.")
 
-    comparison = None
-    if evaluation:
-        ((reported, _),) = selection.methods.most_common(1)
-        comparison = _comparison(evaluation, answers if evaluation.unit == "answers" else fields, reported)
-
+    keys, place = answer_keys(run), folder.expanduser().resolve()
+    context = Context(run, items, keys, picture_numbers, replaced, _above_all_folders(rows), place.as_uri())
     entry_numbers = {row["id"]: number for number, row in enumerate(rows)}
     html = _render(
         name=place.name,
-        model=run.settings["model"],
-        items=len(run),
+        model=run.manifest.settings["model"],
+        items=len(run.items),
         shown=len(rows),
         selection=selection,
         comparison=comparison,
         warnings=warnings,
         data={
-            "entries": [entry(row, place.as_uri(), picture_numbers[row["id"]]) for row in rows],
+            "entries": [entry(row, context) for row in rows],
             "pictures": pictures,
             "sample": [entry_numbers[row["id"]] for row in selection.sample.rows()],
             "galleries": [[entry_numbers[row["id"]] for row in each.rows()] for each in selection.galleries.values()],
+            "marking": {
+                "keys": list(keys.items()),
+                "part": run.answer_format.part_name,
+                "given": marks_in_labels(grades, keys),
+            },
         },
     )
-    return Report(html, len(run), len(rows), warnings)
+    return Report(html, len(run.items), len(rows), warnings)
 
 
 def _pictures_of(rows: list[Row]) -> tuple[list[Shown], dict[str, list[int]]]:
@@ -81,11 +93,28 @@ def _pictures_of(rows: list[Row]) -> tuple[list[Shown], dict[str, list[int]]]:
     return pictures, {key: [number for each in own for number in numbers[each]] for key, own in sources.items()}
 
 
-def _comparison(evaluation: Evaluation, graded: GradedScores, reported: str) -> dict[str, Any]:
+def _above_all_folders(rows: list[Row]) -> str:
+    """Up to the last folder that all pictures are in, which stays searchable by its own name."""
+    steps = os.path.commonprefix([Path(path).parent.parts for row in rows for path in images_of(row)])  # noqa: RUF071
+    return str(Path(*steps[:-1])) if len(steps) > 1 else ""
+
+
+def _comparison(
+    run: RunContents, grading: Mapping[str, Any], selection: Selection, answers: GradedScores, fields: GradedScores
+) -> dict[str, Any]:
     from vse.report.figures import plots  # Matplotlib is slow to import.
 
+    against = partial(evaluate_run, run, None, seed=0, grading=grading)
+    evaluation, ((reported, _),) = against("vse"), selection.methods.most_common(1)
     table, *by_field = tables_of([evaluation])
-    return {"unit": evaluation.unit, "table": table, "by_field": by_field, "plots": plots(graded, evaluation, reported)}
+    return {
+        "unit": evaluation.unit,
+        "verdict": verdict_on(evaluation, against),
+        "table": table,
+        "by_field": by_field,
+        "plots": plots(answers if evaluation.unit == "answers" else fields, evaluation, reported),
+        "warnings": evaluation.warnings,
+    }
 
 
 def _render(**values: Any) -> str:
@@ -93,9 +122,5 @@ def _render(**values: Any) -> str:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["grouped"] = "{:,}".format
-    template = environment.from_string(asset("report.html").text)
-    return template.render(
-        style=asset("report.css", "media/boxes.css"),
-        script=asset("marks.js", "media/boxes.js", "cards.js", "views.js"),
-        **values,
-    )
+    style, script = asset("report.css", "media/boxes.css"), asset("marks.js", "media/boxes.js", "cards.js", "views.js")
+    return environment.from_string(asset("report.html").text).render(style=style, script=script, **values)

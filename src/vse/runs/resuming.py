@@ -89,12 +89,19 @@ def check_settings(manifest: Manifest, settings: Settings) -> None:
         raise InputError(f"This run cannot go on: {'; '.join(changes)}. Set that back, or choose a new --out.")
 
 
+def image_has_changed(item: Item, record: RecordHead) -> bool:
+    is_known = record.image_digest is not None or bool(record.probes)
+    return (
+        is_known and image_stamp(item) != record.image_stamp and image_digest(item) not in (record.image_digest, None)
+    )
+
+
 def check_item(item: Item, record: RecordHead) -> None:
     """Refuse an item that is not the one that the evidence is about. Its references and other columns may change."""
     changed = None
     if record.question_digest != question_digest(item):
         changed = "question or the list of choices" if item.answer is None else "question, answer or list of choices"
-    elif image_stamp(item) != record.image_stamp and image_digest(item) not in (record.image_digest, None):
+    elif image_has_changed(item, record):
         changed = "image"
     if changed:
         raise InputError(f"The {changed} of the item {item.id!r} has changed. Give it a new id, or choose a new --out.")

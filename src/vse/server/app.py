@@ -51,7 +51,7 @@ def make_app(
         """Counts and timings, in Prometheus's text format."""
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
-    add_pages(app)
+    add_pages(app, plan)
     handle_errors(app)
     describe_fields(app.openapi(), records, api, errors, gallery)
     app.add_middleware(Gate, access, limits, worker.seconds_to_wait)

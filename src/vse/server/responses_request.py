@@ -115,7 +115,7 @@ class ResponsesRequest(Body):
         items = [InputItem(content=self.input)] if isinstance(self.input, str) else self.input
         system = [{"role": "system", "content": self.instructions}] if self.instructions else []
         others = {name: value for name, value in (self.model_extra or {}).items() if name not in HARMLESS}
-        for name in others.keys() & ChatRequest.model_fields.keys():
+        for name in sorted(others.keys() & ChatRequest.model_fields.keys()):
             raise FieldError(name, "this is a field of chat completions")
         return ChatRequest.model_validate(
             {

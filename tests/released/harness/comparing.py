@@ -19,6 +19,10 @@ MESSAGES_ADDED_ON_PURPOSE = (
     "The policy was fitted under version 1 of the scoring rules",
     "The ending .table names no format",
 )
+# The release said the first under every method, and the second however few the labels were.
+CORRECTED_SENTENCES = re.compile(
+    r" The \S+ score does not see this\.|(?<= on \d\d labels\.) .*|(?<= on \d labels\.) .*"
+)
 _PREFIX = re.compile(r"^Warning: (?:runs/[\w-]+: )?")
 
 
@@ -77,4 +81,6 @@ def _line_kept(recorded, present):
 def _same_value(recorded, present):
     if type(recorded) in (int, float) and type(present) in (int, float):
         return math.isclose(recorded, present, rel_tol=0, abs_tol=TOLERANCE)
+    if isinstance(recorded, str) and isinstance(present, str):
+        return CORRECTED_SENTENCES.sub("", recorded) == CORRECTED_SENTENCES.sub("", present)
     return type(recorded) is type(present) and recorded == present

@@ -20,7 +20,7 @@ from vse.meaning.money import read_amount
 from vse.meaning.wording import canonical, same_value
 
 _BOOLEANS = {"yes": "true", "y": "true", "1": "true", "no": "false", "n": "false", "0": "false"}
-_SPACED_MARK = re.compile(r"(?P<number>(?<=\d)[.,] (?=\d{1,3}(?!\d)))| ?(?P<mark>[^\w\s]) ?")
+_SPACED_MARK = re.compile(r" ?([^\w\s]) ?")
 
 
 def grade_fields(item: Item, answer: str, schema: Schema) -> dict[UnitName, UnitGrade]:
@@ -60,8 +60,8 @@ def _grade(said: JsonValue, truth: JsonValue, path: Path, schema: Schema) -> Uni
 
 
 def _comparable(text: str) -> str:
-    """Without apostrophes, and without the spaces around punctuation. A space between two numbers' marks stays."""
-    spaced = _SPACED_MARK.sub(lambda found: found[0] if found["number"] else found["mark"], " ".join(text.split()))
+    """Without apostrophes, and without the spaces around punctuation."""
+    spaced = _SPACED_MARK.sub(r"\1", " ".join(text.split()))
     return re.sub("['’`´]", "", canonical(spaced))
 
 

@@ -35,7 +35,7 @@ def path_name(path: Path) -> str:
 
 def paths_in(answers: Sequence[JsonValue], *, own: int = 1) -> list[Path]:
     """The leaves of the first `own` answers, then those that only the others have and that none has more inside."""
-    found = [[path for path, _ in leaves(answer)] for answer in answers]
+    found = [[path for path, value in leaves(answer) if value is not NO_ROW] for answer in answers]
     inner = {path[:length] for paths in found for path in paths for length in range(len(path))}
     kept = (path for place, paths in enumerate(found) for path in paths if place < own or path not in inner)
     return list(dict.fromkeys(kept))

@@ -1,7 +1,7 @@
 """Look for a value on the pages in the way that suits its kind, or decide that it is not meant to be there."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 
@@ -11,10 +11,12 @@ from vse.answers.base.units import Stated
 from vse.core.records import Draws
 from vse.meaning.dates import as_instant, possible_dates
 from vse.meaning.money import Currencies, possible_amounts
+from vse.meaning.names import holds_a_name
 from vse.methods.printed.findings import Finding
+from vse.methods.printed.labels import affinity, label_of
 from vse.methods.printed.layout import Layout, squeezed
 from vse.methods.printed.phrases import find_phrase, occurrences
-from vse.methods.printed.quantities import NOT_PRINTED, Quantities, Value
+from vse.methods.printed.quantities import BESIDE_ANOTHER_LABEL, NOT_PRINTED, Quantities, Value
 
 LARGEST_COUNT = 99
 LEAST_WORDS_OF_A_SUMMARY = 4
@@ -49,12 +51,21 @@ class PageText:
             if finding.spans or not isinstance(value, str):
                 return finding if finding.spans or is_printed or not _may_be_a_count(value) else None
             # Digits may be a code too, which the page groups in another way.
-            code = find_phrase(self.layout, value, stated.names, row) if value.isdecimal() else None
+            code = self._find_text(value, stated.names, row) if value.isdecimal() else None
             return code or (finding if is_printed or not _may_be_a_count(value) else None)
-        found = find_phrase(self.layout, str(value), stated.names, row)
+        found = self._find_text(str(value), stated.names, row)
         if is_printed or not _may_be_in_own_words(str(value), found):
             return found or Finding(NOT_PRINTED)
         return None
+
+    def _find_text(self, text: str, names: tuple[str, ...], row: list[set[int]]) -> Finding | None:
+        """A code is in the wrong place if it lacks a label that some number on the page has."""
+        found = find_phrase(self.layout, text, names, row)
+        is_a_code = 2 * sum(map(str.isdigit, text)) >= len(squeezed(text))
+        if found and is_a_code and not row and self._quantities.best_support(names):
+            is_labelled = affinity(label_of(self.layout, found.spans[0]), names) > 0
+            return found if is_labelled else replace(found, doubt=max(found.doubt, BESIDE_ANOTHER_LABEL))
+        return found
 
     def _lines_with(self, value: JsonValue) -> set[int]:
         if quantity := _as_quantity(value):
@@ -90,4 +101,6 @@ def _may_be_in_own_words(text: str, found: Finding | None) -> bool:
     if found is not None:
         # A plain word or a sentence may share some letters with the page by chance.
         return found.doubt > 0 and (is_sentence or (text.islower() and not any(map(str.isdigit, text))))
-    return is_sentence or not any(map(str.isdigit, text))
+    # One word may be a category or a country that the model worked out. Several with a name among them were read.
+    is_a_name = len(words) > 1 and holds_a_name(text.casefold())
+    return is_sentence or not (is_a_name or any(map(str.isdigit, text)))

@@ -22,6 +22,7 @@ INSIDE_A_WORD = 0.8
 WITH_MORE_ON_ITS_LINE = 0.55
 RUNS_ON = 0.6
 
+_JOINERS = (",", "，", "&")
 _ASIDE = re.compile(r"[(\[（][^)\]）]*[)\]）]?")
 
 
@@ -68,7 +69,9 @@ def _doubt_of_surroundings(
     unexplained = ("" if is_labelled else before) + " " + _ASIDE.sub("", re.split(r"\S+ ?[:：]", after)[0])
     if words_in(unexplained):
         return WITH_MORE_ON_ITS_LINE
-    return RUNS_ON if after.strip().endswith((",", "&")) and layout.neighbour(spans[-1].line, 1) is not None else 0
+    above = None if is_labelled else layout.neighbour(spans[0].line, -1)
+    goes_on = after.strip().endswith(_JOINERS) and layout.neighbour(spans[-1].line, 1) is not None
+    return RUNS_ON if goes_on or (above is not None and layout.lines[above].text.endswith(_JOINERS)) else 0
 
 
 def _cuts_a_word(layout: Layout, spans: Sequence[Span]) -> bool:

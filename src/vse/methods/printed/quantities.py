@@ -21,7 +21,9 @@ IN_ANOTHER_CURRENCY = 0.8
 WITH_ANOTHER_SIGN = 0.5
 IN_ANOTHER_ROW = 0.7
 BESIDE_ANOTHER_LABEL = 0.75
+LESS_OFTEN_LABELLED = 0.6
 WITH_NO_LABEL_TO_GO_BY = 0.1
+TIE_BREAK = 0.001
 
 _DIGITS = re.compile(r"(?<![\d:])(?:\d+(?:[.,'’]\d+)*|(?<!\w)\.\d+)(?![\d:%])")
 _SPACED_DIGITS = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:\s\d{3})+(?:[.,]\d+)?|\d+(?: [.,] ?|[.,] )\d\d)(?!\d)")
@@ -44,7 +46,7 @@ class Quantities:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._spots: dict[Value, list[Spot]] = defaultdict(list)
-        self._best_affinities: dict[object, float] = {}
+        self._best_supports: dict[tuple[str, ...], float] = {}
         for number, line in enumerate(layout.lines):
             for value, spot in self._spots_in(number, line.text):
                 self._spots[value].append(spot)
@@ -72,15 +74,18 @@ class Quantities:
             return WITH_ANOTHER_SIGN
         if row:
             return IN_ANOTHER_ROW * self._layout.share_elsewhere(spot.span.line, row)
-        if not (best := self._best_affinity(type(value), tuple(names))):
+        if not (best := self.best_support(tuple(names))):
             return WITH_NO_LABEL_TO_GO_BY
-        return BESIDE_ANOTHER_LABEL * (1 - affinity(spot.label, names) / best)
+        if not (own := _support(self._spots[_unsigned(value)], names)):
+            return BESIDE_ANOTHER_LABEL
+        # Of its places, the one with the best label is the source.
+        return LESS_OFTEN_LABELLED * (1 - own / best) + TIE_BREAK * (1 - affinity(spot.label, names))
 
-    def _best_affinity(self, kind: type, names: tuple[str, ...]) -> float:
-        if (kind, names) not in self._best_affinities:
-            labels = {spot.label for value, spots in self._spots.items() if type(value) is kind for spot in spots}
-            self._best_affinities[kind, names] = max((affinity(label, names) for label in labels), default=0)
-        return self._best_affinities[kind, names]
+    def best_support(self, names: tuple[str, ...]) -> float:
+        """How well and how often any one number or date is labelled with these names."""
+        if names not in self._best_supports:
+            self._best_supports[names] = max((_support(spots, names) for spots in self._spots.values()), default=0)
+        return self._best_supports[names]
 
     def _spots_in(self, line: int, text: str) -> Iterator[tuple[Value, Spot]]:
         rest = list(text)
@@ -98,6 +103,10 @@ class Quantities:
             spot = Spot(span, label_of(self._layout, span), currencies, may_be_negative)
             digits = re.sub(r"^0+(?=\d)", "", re.sub(r" ?([.,]) ?", r"\1", " ".join(found[0].split())))
             yield from ((number, spot) for number in possible_numbers(digits))
+
+
+def _support(spots: Sequence[Spot], names: Sequence[str]) -> float:
+    return sum({spot.span.line: affinity(spot.label, names) for spot in spots}.values())
 
 
 def _unsigned(value: Value) -> Value:

@@ -10,6 +10,7 @@ function element(tag, attributes, ...children) {
 }
 
 const percent = (share) => `${Math.round(100 * share)}%`;
+const chance = (share) => (share < 0.01 ? "under 1%" : share > 0.99 ? "over 99%" : percent(share));
 const score = (value) => (value === null ? "no score" : value.toFixed(3));
 const written = (text, attributes = {}) => element("span", { class: "written", dir: "auto", ...attributes }, text);
 const badge = (text, kind = "") => element("span", { class: `badge ${kind}` }, text);
@@ -22,17 +23,20 @@ function facts(pairs) {
 // A blind card leaves out all that the product thinks of the answer.
 function card(entry, pictures, { blind = false, place = null } = {}) {
   const answered = entry.error === null;
+  const answerName = entry.is_given ? "Given answer" : "Answer";
+  const fields = entry.fields.filter(({ mark }) => mark !== null || !blind);
   const body = element(
     "div",
     { class: "body" },
     element("p", { class: "quiet" }, place && `No. ${place} · `, "id ", written(entry.id, { class: "written id" })),
     element("h3", {}, written(entry.question)),
     !answered && element("p", { class: "notice" }, "Failed: ", written(entry.error)),
-    answered && !entry.fields.length && facts([["Answer", entry.answer], ["Reference", entry.reference]]),
+    entry.is_replaced && element("p", { class: "notice" }, "This picture has changed since the run. The answer is about the old one."),
+    answered && !entry.fields.length && facts([[answerName, entry.answer], ["Choices", entry.choices], ["Reference", entry.reference]]),
     entry.pieces && markedText(entry.pieces, blind),
     answered && !blind && judgement(entry),
     !blind && entry.accepted_text && facts([["Accepted text", entry.accepted_text]]),
-    entry.fields.map((field) => fieldRow(field, blind, partName(entry))),
+    fields.map((field) => fieldRow(field, blind, entry.pieces ? "claim" : "field")),
     entry.mark !== null && markButtons(entry.mark, `Mark the answer of ${entry.id}`),
     answered && !blind && details(entry),
   );
@@ -67,15 +71,20 @@ function judgement(entry) {
   return element(
     "div",
     { class: "judgement" },
-    element("p", { class: "badges" }, badge(`${entry.method}: ${score(entry.uncertainty)}`, "score"), rank, verdicts(entry)),
+    element("p", { class: "badges" }, badge(`${entry.method}: ${score(entry.uncertainty)}`, "score"), rank, witnesses(entry), verdicts(entry)),
     !entry.fields.length && bars(choices.length ? "Probabilities" : "Meanings", choices.length ? choices : entry.meanings),
     entry.warnings.map((message) => element("p", { class: "notice" }, message)),
   );
 }
 
+function witnesses({ scores }) {
+  const nameOf = (method) => (method.split("=")[1] ?? "witness").replace("vision", "checker");
+  return scores.filter(([method]) => method.startsWith("witness")).map(([method, doubt]) => badge(`Doubt of ${nameOf(method)}: ${score(doubt)}`));
+}
+
 function verdicts({ correct, p_wrong, abstain }) {
   return [
-    p_wrong !== null && badge(`${percent(p_wrong)} likely to be wrong`),
+    p_wrong !== null && badge(`${chance(p_wrong)} likely to be wrong`),
     abstain && badge("Abstains", "wrong"),
     correct !== null && (correct ? badge("✓ Graded right", "right") : badge("✗ Graded wrong", "wrong")),
   ];
@@ -98,7 +107,7 @@ function bars(title, shares) {
 }
 
 function fieldRow(field, blind, what) {
-  const support = field.support !== null && badge(`Support ${percent(field.support)}`);
+  const support = field.support !== null && field.uncertainty !== null && badge(`Support ${percent(field.support)}`);
   const printed = field.source && !blind ? `${field.source.text} (page ${field.source.page})` : null;
   const row = element(
     "div",
@@ -106,7 +115,9 @@ function fieldRow(field, blind, what) {
     facts([[written(field.path), field.value], ["Reference", field.reference], ["Printed", printed]]),
     !blind && element("p", { class: "badges" }, badge(score(field.uncertainty), "score"), support, verdicts(field)),
     !blind && bars("Rival values", field.rivals),
-    markButtons(field.mark, `Mark the ${what} ${field.path}`),
+    field.mark === null
+      ? element("p", { class: "quiet" }, "Only other samples have this field.")
+      : markButtons(field.mark, `Mark the ${what} ${field.path}`),
   );
   return linkToBox(row, field.path, () => row.closest(".card"));
 }

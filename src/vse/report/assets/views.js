@@ -7,9 +7,10 @@ const find = (selector) => document.querySelector(selector);
 const all = (selector) => [...document.querySelectorAll(selector)];
 const grouped = (count) => count.toLocaleString("en");
 
-const { entries, pictures, ...orders } = JSON.parse(find("#data").textContent);
+const { entries, pictures, marking, ...orders } = JSON.parse(find("#data").textContent);
 const sample = orders.sample.map((number) => entries[number]);
-const marks = new Marks();
+const marks = new Marks(marking);
+marks.takeOverOldMarks(entries);
 
 // Cards are made a page at a time, so that the time to open does not grow with the selection.
 class CardList {
@@ -63,19 +64,23 @@ const filters = new Map([
   ...Object.entries(RUN_FILTERS).filter(([, passes]) => entries.some(passes)),
 ]);
 
+// macOS writes an accent in a file's name as a character of its own.
+const searchable = (text) => text.normalize("NFC").toLowerCase();
+
 function searchText(entry) {
   const parts = [
     [entry.id, entry.question, entry.answer, entry.reference, entry.error],
     entry.pictures.map((number) => pictures[number].name),
+    entry.folders.map((folder, at) => `${folder}/${pictures[entry.pictures[at]].name}`),
     entry.meanings.map(({ text, also }) => [text, also]),
     entry.fields.map(({ path, value }) => [path, value]),
     entry.extra.map(([, value]) => value),
   ];
-  return parts.flat(Infinity).join("\n").toLowerCase();
+  return searchable(parts.flat(Infinity).join("\n"));
 }
 
 function showItems() {
-  const words = find("#search").value.toLowerCase().split(/\s+/);
+  const words = searchable(find("#search").value).split(/\s+/);
   const matches = (entry) => words.every((word) => (entry.searchText ??= searchText(entry)).includes(word));
   const found = entries.filter(filters.get(find("#filter").value)).filter(matches);
   find("#found").textContent = `${grouped(found.length)} of ${grouped(entries.length)} items`;
@@ -103,15 +108,15 @@ function paintMarks() {
 }
 
 function showProgress() {
-  const total = marks.labels(entries).length;
+  const total = marks.allLabels(entries).length;
   const start = unbrokenStart();
-  const beyond = marks.labels(sample.slice(start.length + 1)).length;
+  const beyond = marks.labelsOf(sample.slice(start.length + 1)).length;
   find("#marked").textContent = `${grouped(total)} marked`;
   find("#progress").textContent =
     `${grouped(start.length)} of ${grouped(sample.length)} items are marked from the top without a gap.` +
     (beyond ? ` Marks further down (${grouped(beyond)}) count only once No. ${start.length + 1} is marked.` : "");
   find("#save").disabled = total === 0;
-  find("#save-sample").disabled = marks.labels(start).length === 0;
+  find("#save-sample").disabled = marks.labelsOf(start).length === 0;
   find("#resume").disabled = start.length === sample.length;
   find("#unstored").hidden = marks.unstored.size === 0;
 }
@@ -119,7 +124,8 @@ function showProgress() {
 function focusOn(part) {
   const button = part.querySelector(".mark button, button[value]") ?? part.querySelector("button");
   button?.focus({ preventScroll: true });
-  part.closest(".card").scrollIntoView({ block: "nearest" });
+  const card = part.closest(".card");
+  if (card.offsetHeight < innerHeight) card.scrollIntoView({ block: "nearest" });
   button?.scrollIntoView({ block: "nearest" });
 }
 
@@ -129,6 +135,17 @@ function moveOnFrom(group) {
   const next = groups[groups.indexOf(group) + 1];
   if (next) focusOn(next);
   else view.querySelector(".more:not([hidden])")?.click();
+}
+
+async function importLabels(file) {
+  try {
+    const labels = parseLabels(await file.text());
+    const taken = marks.takeIn(labels);
+    const others = taken < labels.length ? ` ${grouped(labels.length - taken)} belong to no answer of this run.` : "";
+    return `Imported ${grouped(taken)} labels from ${file.name}.${others}`;
+  } catch {
+    return `${file.name} is not a file from Save labels. For any other table, use vse report --labels.`;
+  }
 }
 
 function enlarge(button) {
@@ -161,8 +178,13 @@ find("#resume").addEventListener("click", () => {
   const groups = [...sampleList.list.children[at].querySelectorAll(".mark")];
   focusOn(groups.find((group) => marks.get(group.dataset.key) === null));
 });
-find("#save").addEventListener("click", () => saveLabels(marks.labels(entries), "labels.jsonl"));
-find("#save-sample").addEventListener("click", () => saveLabels(marks.labels(unbrokenStart()), "sample-labels.jsonl"));
+find("#save").addEventListener("click", () => saveLabels(marks.allLabels(entries), "labels.jsonl"));
+find("#save-sample").addEventListener("click", () => saveLabels(marks.labelsOf(unbrokenStart()), "sample-labels.jsonl"));
+find("#import").addEventListener("click", () => find("#labels-file").click());
+find("#labels-file").addEventListener("change", async ({ target }) => {
+  find("#imported").textContent = await importLabels(target.files[0]);
+  target.value = ""; // So that the same file can be chosen again.
+});
 find("#search").addEventListener("input", showItems);
 find("#filter").addEventListener("change", showItems);
 marks.addEventListener("change", paintMarks);

@@ -1,169 +1,85 @@
-// Text from users and models only ever becomes text nodes.
+// The form: choosing an image, asking, and stopping.
 
-const byId = (id) => document.getElementById(id);
-const percent = (share) => `${Math.round(100 * share)}%`;
-const score = (value) => (value === null ? "no score" : value.toFixed(2));
-const chance = ({ p_wrong }) => (p_wrong === null ? "" : `${percent(p_wrong)} likely to be wrong`);
+import { byId, show } from "./result.js";
+import { introduction } from "./words.js";
+
+const NO_FILE = byId("file-name").textContent;
+const INTRODUCTION = { progress: introduction(byId("progress").dataset.method) };
 let asking = null;
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-function fact(name, value, note = "", alarming = false) {
-  const shown = element("dd", { className: alarming ? "alarm" : "" }, element("bdi", {}, value), element("small", {}, note));
-  return element("div", {}, element("dt", {}, name), shown);
-}
-
-function facts(result) {
-  const listed = [
-    ...(result.claims ? [] : [fact("Answer", result.answer)]),
-    fact("Uncertainty", score(result.uncertainty), `${result.method}; higher is less trustworthy`),
-  ];
-  if (result.answer_support !== null) {
-    listed.push(fact("Support", percent(result.answer_support), `of ${result.samples_valid} samples agree`));
-  }
-  if (typeof result.abstain === "boolean") {
-    listed.splice(result.claims ? 0 : 1, 0, fact("Policy", result.abstain ? "Abstain" : "Accept", chance(result), result.abstain));
-  }
-  for (const [name, field] of Object.entries(result.fields ?? {})) {
-    const note = ["uncertainty of this field", chance(field), field.abstain && "abstain"].filter(Boolean).join("; ");
-    listed.push(linkToBox(fact(name, score(field.uncertainty), note, field.abstain), name, () => byId("pages")));
-  }
-  if (typeof result.accepted_text === "string") listed.push(fact("Accepted text", "", result.accepted_text || "(none)"));
-  return listed;
-}
-
-const isDoubtful = ({ uncertainty, abstain }) => abstain ?? (uncertainty === null || uncertainty >= 0.5);
-
-function markedText({ answer, claims }) {
-  const characters = [...answer]; // Offsets count characters, and JavaScript's own count an emoji twice.
-  const isMarked = characters.map(() => false);
-  for (const { start, end } of claims.filter(isDoubtful)) isMarked.fill(true, start, end);
-  const pieces = [];
-  for (let start = 0, end = 1; end <= characters.length; end++) {
-    if (isMarked[end] === isMarked[start]) continue;
-    const text = characters.slice(start, end).join("");
-    pieces.push(isMarked[start] ? element("mark", { title: "Doubtful" }, text) : text);
-    start = end;
-  }
-  return pieces;
-}
-
-function claimRows({ claims }) {
-  const row = (tag, ...cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
-  const distinct = [...new Map(claims.map((claim) => [claim.text, claim])).values()];
-  distinct.sort((one, other) => (other.uncertainty ?? 1) - (one.uncertainty ?? 1));
-  const doubt = (claim) => score(claim.uncertainty) + (claim.abstain ? " (abstain)" : "");
-  return [row("th", "Claim", "Kind", "Uncertainty"), ...distinct.map((claim) => row("td", claim.text, claim.kind, doubt(claim)))];
-}
-
-function figure(sample) {
-  const alt = sample.view === null ? "The unchanged image" : `View ${sample.view + 1}`;
-  const caption = element("figcaption", { dir: "auto" }, sample.problem ?? sample.text);
-  return element("figure", {}, ...sample.images.map((src) => element("img", { src, alt })), caption);
-}
-
-function pagesWithBoxes({ pages, fields }) {
-  const printed = Object.entries(fields ?? {}).filter(([, { source }]) => source);
-  const boxesOn = (at) =>
-    printed
-      .filter(([, { source }]) => source.page === at + 1)
-      .map(([name, field]) => ({ name, box: field.source.box, doubtful: isDoubtful(field) }));
-  const boxed = ({ image, ...size }, at) =>
-    element("div", { className: "boxed" }, element("img", { src: image, alt: `Page ${at + 1}` }), boxesOver(size, boxesOn(at)));
-  return printed.length ? pages.map(boxed) : [];
-}
-
-function group(title, weight, samples) {
-  const heading = element("h3", {}, element("bdi", {}, title));
-  const section = element("section", {}, heading);
-  if (weight !== null) {
-    heading.append(element("span", {}, percent(weight)));
-    section.append(element("meter", { value: weight, ariaHidden: "true" }));
-  }
-  section.append(element("div", { className: "views" }, ...samples.map(figure)));
-  return section;
-}
-
-function groups({ meanings, gallery }) {
-  const meaning = (place) => gallery.filter((sample) => sample.meaning === place);
-  const listed = meanings.map(({ text, weight }, place) => group(text, weight, meaning(place)));
-  return meaning(null).length ? [...listed, group("Left out", null, meaning(null))] : listed;
-}
-
-function samplesTitle({ gallery }) {
-  const views = new Set(gallery.map(({ view }) => view).filter((view) => view !== null)).size;
-  const source = views ? `${views} slightly changed views of the image` : "the unchanged image";
-  return `${gallery.length} answers from ${source}, grouped by meaning`;
-}
-
-function show({ progress = "", error = "", result = null }) {
-  byId("progress").textContent = progress;
-  byId("error").textContent = error;
-  byId("text").replaceChildren(...(result?.claims ? markedText(result) : []));
-  byId("claims").hidden = !result?.claims?.length;
-  byId("claims").replaceChildren(...(result?.claims ? claimRows(result) : []));
-  byId("summary").replaceChildren(...(result ? facts(result) : []));
-  byId("warnings").replaceChildren(...(result?.warnings ?? []).map(({ message }) => element("li", {}, message)));
-  byId("pages").replaceChildren(...(result ? pagesWithBoxes(result) : []));
-  byId("samples-title").hidden = !result?.gallery.length;
-  byId("samples-title").textContent = result ? samplesTitle(result) : "";
-  byId("meanings").replaceChildren(...(result ? groups(result) : []));
-}
+const keyHeader = () => (byId("key").value ? { Authorization: `Bearer ${byId("key").value}` } : {});
 
 async function fetchResult(signal) {
+  const [question, answer] = [byId("question").value, byId("answer").value.trim()];
   const body = new FormData();
-  body.append("image", byId("image").files[0]);
-  body.append("question", byId("question").value);
+  for (const file of byId("image").files) body.append("image", file);
+  body.append("question", question);
   body.append("gallery", "true");
+  if (answer) body.append("answer", answer);
   if (byId("by-claim").checked) body.append("claims", "true");
-  const headers = byId("key").value ? { Authorization: `Bearer ${byId("key").value}` } : {};
-  const response = await fetch("ask", { method: "POST", body, headers, signal });
+  const response = await fetch(answer ? "check" : "ask", { method: "POST", body, headers: keyHeader(), signal });
+  if (response.ok) return { result: await response.json(), question, isGiven: Boolean(answer) };
+  return { error: await problemIn(response) };
+}
+
+async function problemIn(response) {
   if (response.status === 401) {
     byId("key-field").hidden = false;
     byId("key").focus();
-    return { error: "Enter this server's key." };
+    return byId("key").value ? "That key is wrong." : "Enter this server's key.";
   }
-  const reply = await response.json();
-  return response.ok ? { result: reply } : { error: reply.error.message };
+  const message = await response.json().then(({ error }) => error.message).catch(() => null);
+  if (message === null) return `This page's server answered HTTP ${response.status}.`;
+  return response.status === 502 ? `This server works, but the model behind it failed. ${message}` : message;
 }
 
 function stop() {
   asking?.abort();
   asking = null;
-  byId("stop").hidden = true;
+  byId("stop").disabled = true;
+}
+
+function firstMissing() {
+  const needed = { image: "Choose an image.", question: "Type a question." };
+  if (byId("answer").required) needed.answer = "This server only checks answers; give one.";
+  return Object.entries(needed).find(([id]) => !byId(id).value.trim());
 }
 
 async function ask(event) {
   event.preventDefault();
-  stop();
-  const missing = ["image", "question"].find((id) => !byId(id).value.trim());
+  if (asking) return; // Any change to the form would have stopped it, so it is the same question.
+  const missing = firstMissing();
   if (missing) {
-    byId(missing).focus();
-    return show({ error: missing === "image" ? "Choose an image." : "Type a question." });
+    byId(missing[0]).focus();
+    return show({ error: missing[1] });
   }
+  if (!/^[ -~]*$/.test(byId("key").value)) return show({ error: "That key is wrong." }); // No header could hold it.
   const { signal } = (asking = new AbortController());
-  byId("stop").hidden = false;
-  show({ progress: "Asking the model about each view…" });
-  const outcome = await fetchResult(signal).catch(() => ({ error: "The server did not answer." }));
+  byId("stop").disabled = false;
+  show({ progress: "Asking…" });
+  const outcome = await fetchResult(signal).catch(() => ({ error: "This page's server did not answer. Is it still running?" }));
   if (signal.aborted) return;
   stop();
   show(outcome);
-  if (outcome.result) byId("result").scrollIntoView({ block: "nearest" });
+  if (!outcome.result) return;
+  if (byId("preview").hidden) byId("preview").src = outcome.result.pages[0].image; // Such as a PDF.
+  byId("result").scrollIntoView({ block: "nearest" });
+}
+
+// A result must not stay beside another question or another image.
+function formChanged() {
+  stop();
+  show(INTRODUCTION);
 }
 
 function imageChanged() {
-  const [file] = byId("image").files;
+  const files = [...byId("image").files];
   const preview = byId("preview");
-  stop();
-  if (preview.src) show({}); // A result must not stay beside another image.
+  formChanged();
   URL.revokeObjectURL(preview.src);
   preview.hidden = true; // Until it loads: the server reads formats that a browser does not.
-  byId("file-name").textContent = file?.name ?? "Drop, paste or choose an image or a PDF";
-  if (file) preview.src = URL.createObjectURL(file);
+  byId("file-name").textContent = files.map(({ name }) => name).join(", ") || NO_FILE;
+  if (files.length) preview.src = URL.createObjectURL(files[0]);
 }
 
 function takeFile(event, transfer) {
@@ -174,8 +90,18 @@ function takeFile(event, transfer) {
   byId("question").focus();
 }
 
+async function fillInPolicysQuestion() {
+  const response = await fetch("policy", { headers: keyHeader() });
+  if (response.status === 401) byId("key-field").hidden = false;
+  const { question } = response.ok ? await response.json() : {};
+  if (question && !byId("question").value) byId("question").value = question;
+}
+
 byId("form").addEventListener("submit", ask);
+byId("ask").addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
 byId("image").addEventListener("change", imageChanged);
+for (const id of ["question", "answer", "by-claim"]) byId(id).addEventListener("input", formChanged);
+byId("key").addEventListener("change", () => fillInPolicysQuestion().catch(() => {}));
 byId("preview").addEventListener("load", () => (byId("preview").hidden = false));
 byId("stop").addEventListener("click", () => {
   stop();
@@ -188,3 +114,7 @@ document.addEventListener("dragover", (event) => event.preventDefault());
 for (const type of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(type, () => document.body.classList.toggle("dragging", type === "dragover"));
 }
+// After Back, the browser puts the chosen file back just after this event, and says nothing.
+addEventListener("pageshow", ({ persisted }) => persisted || setTimeout(() => byId("image").files.length && !byId("preview").src && imageChanged()));
+show(INTRODUCTION);
+fillInPolicysQuestion().catch(() => {}); // Asking will say what is wrong with the server.

@@ -1,0 +1,36 @@
+"""A real llama.cpp server with the default model, as `.ci/llama-cpp` sets it up."""
+
+import socket
+import subprocess
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx2
+
+from tests.server.serving import until
+
+HOME = Path(__file__).resolve().parents[2] / ".venv" / "llama.cpp"
+MODEL = "smolvlm-500m.gguf"
+
+
+@contextmanager
+def llama_server():
+    """Yields its address."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    files = ["--model", HOME / MODEL, "--mmproj", HOME / f"mmproj-{MODEL}"]
+    command = [HOME / "env/bin/llama-server", *files, "--host", "127.0.0.1", "--port", str(port), "--parallel", "1"]
+
+    def is_ready():
+        assert process.poll() is None, "llama-server has ended"
+        with suppress(httpx2.TransportError):
+            return httpx2.get(f"http://127.0.0.1:{port}/health", trust_env=False).status_code == 200
+
+    with subprocess.Popen(
+        [*command, "--ctx-size", "4096"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
+        try:
+            until(is_ready)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            process.kill()
