@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-lowest lint bench
 
 demo: .venv/plain.installed
 	$(BIN)/vse demo
 
 test: .venv/dev.installed
 	$(BIN)/pytest
+
+# The lowest versions go into a folder of their own, which is found before the usual ones.
+test-lowest: .venv/dev.installed
+	$(BIN)/python -m tests.support.lowest_versions $(EXCEPT) > .venv/lowest.txt
+	$(BIN)/pip install --quiet --upgrade --no-deps --target .venv/lowest --requirement .venv/lowest.txt
+	PYTHONPATH=$(CURDIR)/.venv/lowest $(BIN)/pytest $(OPTIONS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

@@ -39,7 +39,7 @@ def test_examples_that_cannot_run_name_only_what_exists(page, cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")  # So that the help cuts no flag short.
     for block in examples_of(page, runnable=False):
         if block.language == "python":
-            ast.parse(block.code)
+            compile(block.code, str(page), "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
             continue
         subprocess.run(["bash", "-n"], input=block.code, text=True, check=True)
         for command in block.commands:

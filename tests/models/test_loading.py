@@ -38,8 +38,10 @@ def test_a_model_that_is_offloaded_to_the_disk_answers_the_same(tmp_path, photo)
     folder = tiny.save(tiny.idefics3, tmp_path)
     assert is_spread(load_local(LocalSpec(name=folder, max_memory=(("cpu", "120KB"),))).encoder._model)
     assert logprobs(folder, max_memory="cpu=120KB") == pytest.approx(logprobs(folder), abs=1e-3)
-    options = {"device": "auto", "max_memory": "cpu=1KB", "distance": "exact", "instruction": "", "max_tokens": 3}
+    options = {"device": "auto", "max_memory": "cpu=120KB", "distance": "exact", "instruction": "", "max_tokens": 3}
     assert vse.Assessor(folder, **options).check(photo, "What?", "cat").uncertainty is not None
+    with pytest.raises(vse.ModelError, match="raise --max-memory"):
+        logprobs(folder, max_memory="cpu=1KB")
 
 
 def test_qwen3_5_gets_its_own_image_size_and_does_not_think(tmp_path):

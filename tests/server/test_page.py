@@ -1,14 +1,18 @@
 """The page in a real browser."""
 
+import io
+import json
 import re
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.server.serving import png, until
-from tests.support.browser import chromium
+from tests.support.browser import accessibility_faults, chromium
 from tests.support.claims import CAPTION, sees
-from tests.support.server import by_content, prompt_in
+from tests.support.documents import INVOICE, pdf_of
+from tests.support.server import DRIP, Response, by_content, prompt_in
 
 MARKUP = "<script>document.title = 'ran'</script><img src=x> {{ 7 * 7 }} ${7 * 7}"
 expect.set_options(timeout=30_000)
@@ -134,3 +138,88 @@ def test_a_long_answer_is_shown_with_its_doubtful_words_marked(page, served, ser
     expect(page.locator("#text")).to_have_text(text)
     assert page.locator("mark").all_inner_texts() == ["zebra"]
     expect(page.locator("#parts tr").nth(1)).to_contain_text("There is a zebra.")
+
+
+def test_a_result_names_its_question_explains_itself_and_goes_when_the_question_changes(page, serve, server):
+    server.respond = lambda body: "cat" if body["temperature"] else "dog"
+    page.goto(serve("--method", "vse-plus").url)
+    expect(page.get_by_role("status")).to_contain_text("two noisy copies")
+    ask(page)
+    expect(page.locator("#asked")).to_have_text("What is it?")
+    expect(page.locator("#explanation")).to_contain_text(re.compile("not the chance of an error.*vse calibrate"))
+    expect(page.get_by_role("heading", level=2)).to_contain_text("the unchanged image and 2 slightly changed views")
+    expect(page.locator("#warnings")).to_contain_text("100% say 'cat'")
+    expect(page.locator("#warnings")).not_to_contain_text("does not see this")
+    assert accessibility_faults(page) == set()
+    page.get_by_label("Question").press("x")
+    expect(page.locator("#summary, #asked, #meanings")).to_have_text(["", "", ""])
+
+
+def test_a_double_click_asks_once_and_stop_ends_the_calls(page, served, server):
+    server.respond = lambda _: DRIP
+    page.goto(served.url)
+    page.get_by_label("Image").set_input_files({"name": "a.png", "mimeType": "image/png", "buffer": png()})
+    page.get_by_label("Question").fill("What is it?")
+    page.get_by_role("button", name="Ask").dblclick()
+    until(lambda: len(server.bodies) == 5)
+    expect(page.get_by_role("status")).to_have_text("Asking…")
+    page.get_by_role("button", name="Stop").press("Enter")
+    until(lambda: len(server.hung_up) == 5)
+    server.respond = lambda _: "cat"
+    page.keyboard.press("Enter")
+    expect(page.locator("figure")).to_have_count(4)
+    assert len(server.bodies) == 10
+
+
+def test_with_no_score_there_is_no_support_and_a_failure_says_who_failed(page, serve, server):
+    replies = iter(["cat"])
+    server.respond = lambda body: next(replies, Response(500, {})) if body["temperature"] else "cat"
+    page.goto(serve("--retries", 0).url)
+    ask(page)
+    expect(page.locator("#explanation")).to_contain_text(re.compile("no score.*only 1 of 10"))
+    expect(page.locator("#result")).not_to_contain_text(re.compile("Support|100%"))
+    server.respond = lambda _: Response(500, {})
+    ask(page)
+    expect(page.get_by_role("alert")).to_contain_text("the model behind it failed")
+
+
+def test_the_preview_is_what_the_model_sees_and_a_very_large_photo_is_taken(page, served):
+    page.emulate_media(color_scheme="dark")
+    page.goto(served.url)
+    ask(page, content=png((0, 0, 0, 0), mode="RGBA"))
+    assert Image.open(io.BytesIO(page.locator("#preview").screenshot())).getpixel((20, 15))[:3] == (255, 255, 255)
+    ask(page, name="large.png", content=png(0, (12_000, 9000), "1"))
+    expect(page.locator("figure")).to_have_count(4, timeout=120_000)
+
+
+def test_after_back_a_chosen_picture_is_shown(page, served, photo):
+    page.goto(served.url)
+    page.get_by_label("Image").set_input_files(photo)
+    page.get_by_role("link", name="API").click()
+    page.go_back()
+    expect(page.locator("#preview")).to_be_visible()
+    expect(page.locator("#file-name")).to_have_text("photo.png")
+
+
+def test_a_policys_one_question_is_filled_in_and_a_small_chance_is_not_none(page, serve, policy):
+    fitted = json.loads(policy.read_text())
+    fitted["scope"]["question"], fitted["curve"] = "Is it easy?", [[0, 0], [1, 1]]
+    policy.write_text(json.dumps(fitted))
+    page.goto(serve("--policy", policy).url)
+    expect(page.get_by_label("Question")).to_have_value("Is it easy?")
+    ask(page, "Is it easy?")
+    expect(page.get_by_role("status")).to_contain_text("under 1% likely to be wrong")
+
+
+def test_a_given_answer_about_a_pdf_shows_its_witnesses_pages_and_boxes(page, serve, server):
+    server.respond = lambda _: '{"total": 1481.4, "paid": true}'
+    page.goto(serve("--ocr", "--witness", f"other@{server.url}").url)
+    page.get_by_label("An answer to check").fill('{"total": 1234.5, "paid": true}')
+    ask(page, name="a.pdf", content=pdf_of([(40, 40, "Cover")], INVOICE))
+    expect(page.locator("#summary dt")).to_have_text(["Uncertainty", "Support", "Checker", "Witness"])
+    expect(page.locator("#parts mark")).to_have_text("1234.5")
+    assert [each.locator("rect.doubtful").count() for each in page.locator("#pages .boxed").all()] == [0, 1]
+    page.locator("#parts tr").nth(1).focus()
+    expect(page.locator("rect.current")).to_have_count(1)
+    expect(page.locator("#preview")).to_be_visible()
+    assert accessibility_faults(page) == set()

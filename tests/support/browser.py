@@ -4,6 +4,7 @@ import shutil
 from contextlib import contextmanager
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
@@ -22,3 +23,15 @@ def chromium():
             yield browser
         finally:
             browser.close()
+
+
+def accessibility_faults(page):
+    """What axe finds, in the light and the dark scheme and at the width of a desktop and of a phone."""
+    faults = set()
+    for scheme, width in (("light", 1280), ("dark", 360)):
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 800})
+        found = Axe().run(page).response["violations"]
+        faults |= {(scheme, each["id"], each["nodes"][0]["html"][:100]) for each in found}
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    return faults

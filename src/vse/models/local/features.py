@@ -62,14 +62,9 @@ def is_spread(model: Any) -> bool:
     return len(places) > 1 or "disk" in places
 
 
-def device_of(model: Any) -> Any:
-    """Where its inputs go. Accelerate moves them on from there, and offloaded weights have no device of their own."""
-    return torch.device("cpu") if model.device.type == "meta" else model.device
-
-
 def to_model(inputs: dict[str, Any], model: Any) -> dict[str, Any]:
     return {
-        name: value.to(device_of(model), model.dtype if value.is_floating_point() else value.dtype)
+        name: value.to(model.device, model.dtype if value.is_floating_point() else value.dtype)
         if torch.is_tensor(value)
         else value
         for name, value in inputs.items()

@@ -85,6 +85,8 @@ def _weights(model_class: Any, source: str, spec: LocalSpec, device: Any, **opti
         source, device_map="auto", max_memory=limits or None, offload_folder=scratch.name, **options
     )
     weakref.finalize(model, scratch.cleanup)
+    if model.device.type == "meta":  # Models take the device of their first weights for their own.
+        raise ModelError(f"Not even the first layer of {source!r} fits in memory; raise --max-memory.")
     return model
 
 

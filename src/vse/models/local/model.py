@@ -18,7 +18,7 @@ from vse.models.local.constraints import Branch, Constraints, draw_choice
 from vse.models.local.continuations import Continuation
 from vse.models.local.decoding import BATCHED_MODEL_TYPES, BatchedDecoder, PlainDecoder
 from vse.models.local.families import sizing_for
-from vse.models.local.features import ImageEncoder, device_of, is_spread
+from vse.models.local.features import ImageEncoder, is_spread
 from vse.models.local.hidden_states import HiddenStates
 from vse.models.local.memory import return_freed_memory
 from vse.models.local.prompts import Prompt, PromptBuilder
@@ -63,12 +63,12 @@ class LocalModel:
         self._decoder = BatchedDecoder(model, end_tokens, self.encoder) if is_known else PlainDecoder(model, end_tokens)
         self.hidden_states = HiddenStates(model, self._prompts, self.encoder if is_known else None)
         # On a CPU the image encoder gains nothing from a batch, and a larger one only delays each item's record.
-        self._gains_from_batches = not (images and device_of(model).type == "cpu")
+        self._gains_from_batches = not (images and model.device.type == "cpu")
         self.card = ModelCard(
             name=name,
             backend="transformers",
             revision=revision,
-            device=device_of(model).type,
+            device=model.device.type,
             dtype=str(model.dtype).removeprefix("torch."),
             encoder=compiled.description if compiled else None,
         )
