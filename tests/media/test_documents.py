@@ -115,7 +115,7 @@ def test_ask_takes_several_images_and_documents(cli, server, photo, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("is_a_page", "max_side", "warns"), [(True, 512, True), (True, 2048, False), (False, 128, False)]
+    ("is_a_page", "max_side", "warns"), [(True, 448, True), (True, 2048, False), (False, 128, False)]
 )
 def test_only_a_page_that_is_shrunk_too_far_gets_a_warning(is_a_page, max_side, warns):
     image = scan_of(INVOICE, scale=4) if is_a_page else load_sample_image("china.jpg")

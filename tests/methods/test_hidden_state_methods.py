@@ -53,7 +53,7 @@ def test_vauq():
 
 def test_a_run_stores_the_states_and_a_plugin_reads_them_later(tmp_path):
     table, model = write_table(tmp_path / "data", 1), tiny.save(tiny.idefics3, tmp_path / "model")
-    options = {"model": model, "views": 3, "max_tokens": 4, "distance": "exact"}
+    options = {"model": model, "views": 3, "max_tokens": 4, "instruction": "", "distance": "exact"}
     (item,) = vse.run(table, tmp_path / "run", method="umpire", methods="eigenscore,vauq", **options)
     assert None not in item.result.scores.values()
     assert (tmp_path / "run" / "records.jsonl").read_text().startswith('{"format_version":2')

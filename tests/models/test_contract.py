@@ -79,7 +79,8 @@ def texts(replies):
 
 
 def test_every_back_end_is_under_test():
-    assert BACK_ENDS.keys() == BACKENDS.keys()
+    # The reader of printed text answers no questions, and is tested with on-page.
+    assert BACK_ENDS.keys() == BACKENDS.keys() - {"reader"}
 
 
 def test_it_says_what_it_is_and_can_do_no_more_than_was_known_before_loading(model):

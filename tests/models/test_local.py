@@ -13,7 +13,8 @@ from vse.media.images import open_picture
 from vse.media.views import View, render
 from vse.models.contract import Message, Request
 from vse.models.local.families import sizing_for
-from vse.models.local.model import LocalModel, load_local
+from vse.models.local.loading import load_local
+from vse.models.local.model import LocalModel
 from vse.models.local.sampling import Row, extend
 from vse.models.specs import LocalSpec
 

@@ -9,7 +9,8 @@ from tests.support.machine import REAL_INSTRUCTIONS, pretend_machine, pretend_x8
 from vse.core.checkpoints import pick_device, pick_dtype
 from vse.media.views import View
 from vse.models.local import compiled, packed
-from vse.models.local.model import LocalModel, load_local
+from vse.models.local.loading import load_local
+from vse.models.local.model import LocalModel
 from vse.models.specs import LocalSpec
 
 # bfloat16 keeps two or three digits, and logits here reach about 5.

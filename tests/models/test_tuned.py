@@ -11,7 +11,8 @@ from tests.support import tiny
 from tests.support.machine import pretend_x86
 from vse.media.views import View
 from vse.models.local import compiled, features, memory, packed, prefill
-from vse.models.local.model import LocalModel, load_local
+from vse.models.local.loading import load_local
+from vse.models.local.model import LocalModel
 from vse.models.specs import LocalSpec
 
 NOISY = View("noise", 0, 0, 20)

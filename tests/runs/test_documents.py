@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 
 import openpyxl
 import pillow_heif
@@ -73,6 +75,14 @@ def test_the_doubtful_fields_stand_out_in_a_workbook(cli, tmp_path, out, server)
     assert next(name.value for name, cell in zip(header, row, strict=True) if cell.fill.fill_type) == "total"
     assert "f" not in {cell.data_type for sheet in book for cells in sheet.iter_rows() for cell in cells}
     assert [cell.value for cell in book["Fields"][3]][6:8] == ["1,234.50", 2]
+
+
+def test_a_stored_run_with_pages_and_printed_text_opens_and_is_scored_again(cli, tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / "samples" / "format-2" / "documents", tmp_path / "stored")
+    assert cli("score", folder, "--method", "on-page").status == 0
+    cover, invoice = (item.result.fields for item in vse.load_run(folder))
+    assert [each["seller"].uncertainty for each in (cover, invoice)] == [0.95, 0]
+    assert (invoice["seller"].source.page, invoice["total"].source) == (2, None)
 
 
 def make_old(out, score):

@@ -56,11 +56,20 @@ def execute(arguments: list[str]) -> int:
         say(f"Error: {error}")
         return 2 if isinstance(error, InputError) else 1
     except typer.TyperException as error:
-        say(f"Error: {one_line(error.format_message())}")
+        say(f"Error: {_message_of(error)}")
         return 2
     except OSError as error:
         say(f"Error: {one_line(error)}")
         return 1
+
+
+def _message_of(error: typer.TyperException) -> str:
+    # Arguments are filled from the right, so the parser blames a list of images for whichever one is missing.
+    if isinstance(error, typer.BadParameter) and error.ctx and error.param and error.param.nargs < 0:
+        names = [each.name for each in error.ctx.command.params if each.param_type_name == "argument"]
+        if len(names) > 1:
+            return f"An argument is missing. Give these in order: {', '.join(map(str, names))}."
+    return one_line(error.format_message())
 
 
 def _print_version(wanted: bool) -> None:

@@ -28,7 +28,10 @@ def name_different_things(first: str, second: str) -> bool:
 
 
 def holds_a_name(text: str) -> bool:
-    return bool(_names_in(text))
+    """Whether a word with a capital is no common word. Unlike in a comparison, "Contoso" is not split into two."""
+    common, _ = _vocabulary()
+    capitalised = (word for each in text.split() if each[0].isupper() for word in _words(each.casefold()))
+    return any(len(word) > LONGEST_ABBREVIATION and common.isdisjoint(_stems(word)) for word in capitalised)
 
 
 @lru_cache(maxsize=4096)
@@ -47,11 +50,15 @@ def _is_name(word: str) -> bool:
     if word in common or word in proper:
         return word not in common
     # The list is old. A word that it lacks is a name unless it is made of its words, as "smartphone" is.
-    stems = {word, stem := _ENDING.sub("", word), stem + "e", stem[:-1], word.removesuffix("s")}
+    stems = _stems(word)
     cuts = range(SHORTEST_PART_OF_A_COMPOUND, len(word) - SHORTEST_PART_OF_A_COMPOUND + 1)
     return common.isdisjoint(stems) and not any(
         each[:cut] in common and each[cut:] in common for each in stems for cut in cuts
     )
+
+
+def _stems(word: str) -> set[str]:
+    return {word, stem := _ENDING.sub("", word), stem + "e", stem[:-1], word.removesuffix("s")}
 
 
 @cache

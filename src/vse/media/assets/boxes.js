@@ -9,14 +9,15 @@ function svg(tag, attributes, ...children) {
 
 // Scaled as an image with `object-fit: contain` is, so it can lie over one. Each box has `name`, `box` and `doubtful`.
 function boxesOver({ width, height }, boxes) {
+  const margin = Math.max(width, height) / 150; // Keeps the line off the letters.
   const outline = ({ name, box: [left, top, right, bottom], doubtful }) =>
     svg(
       "rect",
       {
-        x: left * width,
-        y: top * height,
-        width: (right - left) * width,
-        height: (bottom - top) * height,
+        x: left * width - margin,
+        y: top * height - margin,
+        width: (right - left) * width + 2 * margin,
+        height: (bottom - top) * height + 2 * margin,
         class: doubtful ? "doubtful" : "",
         "data-field": name,
       },

@@ -20,6 +20,7 @@ from vse.methods.printed.quantities import BESIDE_ANOTHER_LABEL, NOT_PRINTED, Qu
 
 LARGEST_COUNT = 99
 LEAST_WORDS_OF_A_SUMMARY = 4
+MOST_WORDS_OF_A_CATEGORY = 2
 _SMALL_WORDS = frozenset("a an and at by for from in is of on the this to was with".split())  # noqa: SIM905
 
 
@@ -101,6 +102,7 @@ def _may_be_in_own_words(text: str, found: Finding | None) -> bool:
     if found is not None:
         # A plain word or a sentence may share some letters with the page by chance.
         return found.doubt > 0 and (is_sentence or (text.islower() and not any(map(str.isdigit, text))))
-    # One word may be a category or a country that the model worked out. Several with a name among them were read.
-    is_a_name = len(words) > 1 and holds_a_name(text.casefold())
+    # A word or two may be a category that the model worked out. A name, or a longer title, was read.
+    is_a_title = len(words) > MOST_WORDS_OF_A_CATEGORY and all(word[0].isupper() for word in words)
+    is_a_name = is_a_title or (len(words) > 1 and holds_a_name(text))
     return is_sentence or not (is_a_name or any(map(str.isdigit, text)))
