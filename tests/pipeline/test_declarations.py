@@ -68,7 +68,8 @@ def yes_method():
 
 
 def test_a_plugin_scores_a_continuation_on_a_local_model(yes_method, photo, tmp_path):
-    result = vse.ask(photo, "What?", model=tiny.save(tiny.idefics3, tmp_path), method="not-yes", max_tokens=4)
+    options = {"model": tiny.save(tiny.idefics3, tmp_path), "max_tokens": 4, "instruction": ""}
+    result = vse.ask(photo, "What?", method="not-yes", **options)
     assert 0 < result.uncertainty < math.inf
     assert result.samples == []
 
@@ -156,5 +157,6 @@ def test_two_roles_with_one_model_share_its_weights(photo, tmp_path, loaded):
     vse.probe("again", calls=1, asks="twin")(lambda subject: [subject.request(temperature=0)])
     vse.estimator("differs", needs=["again"])(lambda evidence: evidence.texts("again") != [evidence.answer.text])
     folder = tiny.save(tiny.idefics3, tmp_path)
-    assert vse.ask(photo, "What?", model=folder, roles={"twin": folder}, method="differs").uncertainty == 0
+    result = vse.ask(photo, "What?", model=folder, roles={"twin": folder}, method="differs", instruction="")
+    assert result.uncertainty == 0
     assert len(loaded) == 1

@@ -109,9 +109,9 @@ def test_too_few_labels_say_what_would_do(cli, run, tmp_path):
         return cli("calibrate", run, "--max-error", max_error, "--labels", labels, "--out", tmp_path / "policy.json")
 
     refusal = calibrate(20, 0.05)
-    assert refusal.is_one_error("No threshold is valid", "more labels")
+    assert refusal.is_one_error("No threshold is valid", "too few to tell")
     assert calibrate(20, refusal.err.split("--max-error ")[1].split(". ")[0]).status == 0
-    assert calibrate(20 + int(refusal.err.split("About ")[1].split()[0]) * 3 // 2, 0.05).status == 0
+    assert calibrate(20 + int(refusal.err.split("about ")[1].split()[0]), 0.05).status == 0
 
 
 def test_a_policy_brings_its_settings_and_gathers_only_what_it_uses(policy, photo):
@@ -174,6 +174,7 @@ def test_on_a_server_with_one_question_and_failing_requests(cli, server, photo, 
     assert "accept" in cli("ask", photo, "Which pet?", *address).out
     assert cli("ask", photo, "Which car?", *address).is_one_error("fitted for the question 'Which pet?'")
     assert cli("ask", photo, "Which pet?", "--policy", out).is_one_error("--base-url")
+    data.unlink()
     assert cli("run", tmp_path / "data", "--question", "Why?", "--out", tmp_path / "no", *address).is_one_error("Why?")
     assert all(prompt_in(body).startswith("Which pet?") for body in server.bodies)
     server.respond = lambda body: Response(500, {}) if body["temperature"] else "cat"
@@ -198,7 +199,8 @@ def test_each_field_gets_its_own_decision(tmp_path, photo):
 
 
 def test_format_1_opens_whole():
-    assert as_policy(SAMPLE).model_dump(mode="json") == json.loads(SAMPLE.read_text(encoding="utf-8"))
+    stored = json.loads(SAMPLE.read_text(encoding="utf-8"))
+    assert as_policy(SAMPLE).model_dump(mode="json") == stored | {"rules_version": 1}
     assert plan_from_options({"policy": SAMPLE}).settings.model == "HuggingFaceTB/SmolVLM-500M-Instruct"
 
 

@@ -1,5 +1,6 @@
 """A real llama.cpp server with the default model, as `.ci/llama-cpp` sets it up."""
 
+import os
 import socket
 import subprocess
 from contextlib import contextmanager, suppress
@@ -11,6 +12,10 @@ from tests.server.serving import until
 
 HOME = Path(__file__).resolve().parents[2] / ".venv" / "llama.cpp"
 MODEL = "smolvlm-500m.gguf"
+# conda-forge's build uses no AVX, so only float32 through its BLAS library is bearable.
+# Two threads stall on a busy machine.
+SPEED_FLAGS = ["--flash-attn", "off", "--cache-type-k", "f32", "--cache-type-v", "f32", "--threads", "1", "--no-warmup"]
+SPEED_VARIABLES = {"MTMD_BACKEND_DEVICE": "BLAS", "MKL_NUM_THREADS": "1"}
 
 
 @contextmanager
@@ -27,7 +32,10 @@ def llama_server():
             return httpx2.get(f"http://127.0.0.1:{port}/health", trust_env=False).status_code == 200
 
     with subprocess.Popen(
-        [*command, "--ctx-size", "4096"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [*command, "--ctx-size", "4096", *SPEED_FLAGS],
+        env=os.environ | SPEED_VARIABLES,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
     ) as process:
         try:
             until(is_ready)

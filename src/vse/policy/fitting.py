@@ -96,7 +96,8 @@ def what_would_do(trial: Trial, labels: int, max_error: float, confidence: float
         # Even with no error among them, fewer accepted answers than this could prove nothing.
         least = math.ceil(math.log(1 - confidence) / math.log(1 - max_error))
         wanted = max(LABELS_TO_GIVE_UP, 10 * math.ceil(0.3 * least))
-        options = [f"That is too few to tell. Mark about {wanted - labels:,} more of the random sample, and try again."]
+        advice = f"There are too few to tell. Mark about {wanted - labels:,} more of the random sample, and try again."
+        options = [advice] if lowest is None else [*options, advice]
     elif growth is None:
         options.append("More labels like them would not help: even their least doubtful answers are wrong too often.")
     else:
