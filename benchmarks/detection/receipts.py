@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from benchmarks.common import SHARED, mean_with_interval, save
 from benchmarks.detection import RESULTS
 from benchmarks.detection.evidence import Stored, read_stored, write_stored
@@ -101,7 +103,21 @@ def _accepted(fields: list[Graded], method: str, max_error: float) -> dict[str, 
     fit = choose(units, [method], max_error, CONFIDENCE)
     accepted = [fit.threshold is not None and each.scores[method] <= fit.threshold for each in units]
     wrong = sum(each.wrong for each, is_accepted in zip(units, accepted, strict=True) if is_accepted)
-    return {"share": round(sum(accepted) / len(units), 3), "fields": sum(accepted), "wrong": wrong}
+    return {
+        "share": round(sum(accepted) / len(units), 3),
+        "fields": sum(accepted),
+        "wrong": wrong,
+        "lowest_supported_error": fit.trial.lowest_error(CONFIDENCE),
+        "share_in_hindsight": _share_in_hindsight(fields, method, max_error),
+    }
+
+
+def _share_in_hindsight(fields: list[Graded], method: str, max_error: float) -> float:
+    """Under the best threshold for these very fields, which guarantees nothing."""
+    scores = np.array([each.result.scores[method] for each in fields])
+    is_wrong = np.array([not each.is_right for each in fields])
+    shares = [np.mean(scores <= each) for each in set(scores) if is_wrong[scores <= each].mean() <= max_error]
+    return round(float(max(shares, default=0)), 3)
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from cachetools import LRUCache
 
 from vse.core.errors import InputError, one_line
 from vse.core.records import Sample
+from vse.models.local.loops import open_string, shortest_loop
 from vse.models.local.narrowing import narrowed
 
 # A branch this unlikely is not followed; its choices share its probability.
@@ -77,12 +78,21 @@ def draw_choice(tally: dict[str, float], temperature: float, seed: int) -> Sampl
 class SchemaGuide:
     """Knows, for one sample, which tokens keep its reply within the schema."""
 
-    def __init__(self, matcher: Any) -> None:
-        self._matcher = matcher
+    def __init__(self, matcher: Any, vocabulary: Any) -> None:
+        self._matcher, self._vocabulary = matcher, vocabulary
 
     def allowed(self, vocabulary: int) -> Any:
         allowed = torch.frombuffer(bytearray(self._matcher.compute_logit_bias()), dtype=torch.uint8) > 0
         return torch.nn.functional.pad(allowed, (0, vocabulary - len(allowed)))
+
+    def way_out_of_loop(self, tokens: list[int]) -> int | None:
+        """The quotation mark that closes a string, if the reply is stuck inside it and may close it here."""
+        if (length := shortest_loop(tokens)) is None:
+            return None
+        spelled = self._vocabulary.decode_bytes
+        marks = self._vocabulary.tokenize_str('"')
+        is_within_string = len(open_string(spelled(tokens))) >= len(spelled(tokens[-length:]))
+        return int(marks[-1]) if is_within_string and self._matcher.validate_tokens(marks[-1:]) else None
 
     def take(self, token: int) -> None:
         self._matcher.consume_token(token)
@@ -112,7 +122,7 @@ class Constraints:
             if is_refused:
                 raise InputError(f"A local model cannot be held to this schema: {one_line(problems[0], 200)}.")
             self._matchers[schema] = LLMatcher(self._vocabulary, grammar, log_level=0)
-        return SchemaGuide(self._matchers[schema].deep_copy())
+        return SchemaGuide(self._matchers[schema].deep_copy(), self._vocabulary)
 
     @cached_property
     def _vocabulary(self) -> Any:

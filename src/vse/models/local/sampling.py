@@ -58,6 +58,10 @@ def extend(rows: Sequence[Row], logits: Any, end_tokens: Collection[int]) -> Non
     draws = logprobs.new_tensor([1 - row.randomness.random() for row in rows])[:, None]
     sampled = torch.searchsorted(cumulative, draws * cumulative[:, -1:])
     chosen = torch.where(temperatures == 0, logprobs.argmax(dim=-1, keepdim=True), sampled)
+    for place, row in enumerate(rows):
+        # The mark keeps the low probability that the model gave it, so token scores doubt the value.
+        if row.guide is not None and (mark := row.guide.way_out_of_loop(row.tokens)) is not None:
+            chosen[place] = mark
 
     columns = (chosen[:, 0], logprobs.gather(1, chosen)[:, 0], entropies, broken)
     for row, token, logprob, entropy, is_broken in zip(rows, *(each.tolist() for each in columns), strict=True):
