@@ -42,12 +42,18 @@ class HostedModel:
         self.card = ModelCard(name=spec.name, backend=server, left_out=[*self._profile.left_out, *removed])
 
     def reply(self, requests: Sequence[Request]) -> list[Reply]:
-        return on_own_loop(all_or_none(map(self._reply, requests)))
+        turn = asyncio.Lock()
+        return on_own_loop(all_or_none(self._reply(request, turn) for request in requests))
 
-    async def _reply(self, request: Request) -> Reply:
+    async def _reply(self, request: Request, turn: asyncio.Lock) -> Reply:
         if request.continuations:
             return cannot_continue(request)
-        messages, sizes = await asyncio.get_running_loop().run_in_executor(self._encoders, self._prepare, request)
+        preparing = asyncio.get_running_loop().run_in_executor(self._encoders, self._prepare, request)
+        try:
+            async with turn:  # Requests go out in their order, whichever image is encoded first.
+                messages, sizes = await preparing
+        finally:
+            preparing.cancel()
         reply = Reply([], sizes, Usage(), self._caveats())
         reply.samples = await all_or_none(self._sample(request, messages, seed, reply) for seed in request.sample_seeds)
         return reply
