@@ -28,7 +28,7 @@ spoilt = {**tasks[0]["predictions"][0]["result"][0], "from_name": "no-such-contr
 print(json.dumps({
     "version": metadata.version("label-studio-sdk"),
     "tasks": len(tasks),
-    "valid_tasks": sum(interface.validate_task(task) for task in tasks),
+    "valid_tasks": sum(interface.validate_task({"data": task["data"]}) for task in tasks),
     "valid_predictions": sum(interface.validate_prediction(task["predictions"][0]) for task in tasks),
     "accepts_a_spoilt_one": interface.validate_prediction({"model_version": "x", "score": 0.5, "result": [spoilt]}),
 }))

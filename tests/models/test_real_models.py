@@ -18,7 +18,7 @@ from tests.models.test_local import request
 from tests.support.machine import REAL_INSTRUCTIONS, pretend_x86
 from vse.media.images import open_picture
 from vse.media.views import View
-from vse.models.local.model import load_local
+from vse.models.local.loading import load_local
 from vse.models.specs import LocalSpec
 
 pytestmark = pytest.mark.real_model
