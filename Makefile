@@ -13,7 +13,7 @@ test: .venv/dev.installed
 # The lowest versions go into a folder of their own, which is found before the usual ones.
 test-lowest: .venv/dev.installed
 	$(BIN)/python -m tests.support.lowest_versions $(EXCEPT) > .venv/lowest.txt
-	$(BIN)/pip install --quiet --upgrade --no-deps --target .venv/lowest --requirement .venv/lowest.txt
+	$(BIN)/pip install --quiet --upgrade --target .venv/lowest --requirement .venv/lowest.txt
 	PYTHONPATH=$(CURDIR)/.venv/lowest $(BIN)/pytest $(OPTIONS)
 
 lint: .venv/dev.installed

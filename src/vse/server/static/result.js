@@ -51,9 +51,10 @@ const row = (tag, ...cells) => element("tr", {}, ...cells.map((cell) => element(
 const doubt = (part) => [score(part.uncertainty), chance(part), part.abstain && "abstain"].filter(Boolean).join("; ");
 
 function claimRows({ claims }) {
+  const kindOf = (claim) => element("span", { className: "kind" }, claim.kind);
   const distinct = [...new Map(claims.map((claim) => [claim.text, claim])).values()];
   distinct.sort((one, other) => (other.uncertainty ?? 1) - (one.uncertainty ?? 1));
-  return [row("th", "Claim", "Kind", "Uncertainty"), ...distinct.map((claim) => row("td", claim.text, claim.kind, doubt(claim)))];
+  return [row("th", "Claim", "Kind", "Uncertainty"), ...distinct.map((claim) => row("td", claim.text, kindOf(claim), doubt(claim)))];
 }
 
 function fieldRows({ fields }) {
@@ -61,7 +62,7 @@ function fieldRows({ fields }) {
   const fieldRow = ([name, field]) => {
     const text = typeof field.value === "string" ? field.value : JSON.stringify(field.value);
     const value = isDoubtful(field) ? element("mark", { title: "Doubtful" }, text) : text;
-    const made = row("td", name, value, doubt(field), ...(hasSources ? [field.source?.text ?? "not found"] : []));
+    const made = row("td", name, value, doubt(field), ...(hasSources ? [field.source?.text ?? "–"] : []));
     if (field.source) made.tabIndex = 0;
     return linkToBox(made, name, () => byId("pages"));
   };
