@@ -14,7 +14,7 @@ test: .venv/dev.installed
 test-lowest: .venv/dev.installed
 	$(BIN)/python -m tests.support.lowest_versions $(EXCEPT) > .venv/lowest.txt
 	$(BIN)/pip install --quiet --upgrade --target .venv/lowest --requirement .venv/lowest.txt
-	PYTHONPATH=$(CURDIR)/.venv/lowest $(BIN)/pytest $(OPTIONS)
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTHONPATH=$(CURDIR)/.venv/lowest $(BIN)/pytest $(OPTIONS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
