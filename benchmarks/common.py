@@ -43,6 +43,13 @@ def mean_with_interval(values: Any) -> dict[str, Any]:
     return _with_interval("mean", values)
 
 
+def ratio(above: list[float], below: list[float]) -> dict[str, Any]:
+    """Of total times, with an interval from resampling the rounds."""
+    rounds = np.random.default_rng(0).integers(len(above), size=(2000, len(above)))
+    resampled = np.array(above)[rounds].sum(axis=1) / np.array(below)[rounds].sum(axis=1)
+    return {"ratio": round(sum(above) / sum(below), 2), "ci": np.percentile(resampled, [2.5, 97.5]).round(2).tolist()}
+
+
 def _with_interval(name: str, values: Any) -> dict[str, Any]:
     statistic = getattr(np, name)
     resampled = statistic(np.random.default_rng(0).choice(values, size=(2000, len(values))), axis=1)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from benchmarks.common import mean_with_interval, save
+from benchmarks.common import mean_with_interval, ratio, save
 from benchmarks.detection.evidence import SUBSETS
 from benchmarks.speed import HERE, RESULTS
 from vse.config.models import MachineSettings
@@ -32,9 +32,9 @@ ENCODER_GFLOP = 213
 
 
 class Contender:
-    def __init__(self, name: str, python: str = sys.executable) -> None:
+    def __init__(self, name: str, python: str = sys.executable, env: dict[str, str] | None = None) -> None:
         command = [python, "-P", str(HERE / "contenders.py"), name, DTYPE_NAME]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env)
         self.loading_seconds = self._reply()["seconds"]
 
     def ask(self, case: str, item: Item) -> dict[str, Any]:
@@ -75,13 +75,6 @@ def aggregation_seconds(items: list[Item], replies: list[dict[str, Any]]) -> dic
                 ESTIMATORS.resolve(name)(evidence)
                 seconds.setdefault(f"{name}, {kind}", []).append(1000 * (time.perf_counter() - started))
     return {name: mean_with_interval(each) for name, each in seconds.items()}
-
-
-def ratio(above: list[float], below: list[float]) -> dict[str, Any]:
-    """Of total times, with an interval from resampling the rounds."""
-    rounds = np.random.default_rng(0).integers(len(above), size=(2000, len(above)))
-    resampled = np.array(above)[rounds].sum(axis=1) / np.array(below)[rounds].sum(axis=1)
-    return {"ratio": round(sum(above) / sum(below), 2), "ci": np.percentile(resampled, [2.5, 97.5]).round(2).tolist()}
 
 
 def compare(count: int, polygraph: str | None) -> dict[str, Any]:

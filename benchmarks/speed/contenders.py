@@ -1,6 +1,6 @@
 """One contender of `make bench`, in a process of its own: a request on each line in, a reply on each line out.
 
-Only `ours` imports vse, so that this file also runs in lm-polygraph's environment.
+Only `ours` and `public` import vse, so that this file also runs in lm-polygraph's environment.
 """
 
 import json
@@ -96,6 +96,14 @@ def ours(_: str) -> Ask:
     return ask
 
 
+def public(_: str) -> Ask:
+    """The paper's method through the public interface, so that it runs on any release."""
+    import vse
+
+    assessor = vse.Assessor()
+    return lambda _, image, question: {"answer": assessor.ask(image, question).answer}
+
+
 def main() -> None:
     replies, sys.stdout = sys.stdout, sys.stderr  # Libraries print.
 
@@ -105,7 +113,7 @@ def main() -> None:
         print(json.dumps({"seconds": seconds, "peak_gb": peak / 1e9, **more}), file=replies, flush=True)
 
     started = time.perf_counter()
-    ask = {"plain": plain, "polygraph": polygraph, "ours": ours}[sys.argv[1]](sys.argv[2])
+    ask = {"plain": plain, "polygraph": polygraph, "ours": ours, "public": public}[sys.argv[1]](sys.argv[2])
     reply(started)
     for line in sys.stdin:
         case, path, question = json.loads(line)

@@ -84,6 +84,7 @@ def test_no_built_in_method_goes_unchecked():
     tested_elsewhere = (
         "vse-plus",
         "cross-check",
+        "cascade",
         "claim-check",
         "on-page",
         "page-check",

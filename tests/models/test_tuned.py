@@ -44,15 +44,15 @@ def test_the_compiled_encoder_equals_torch_and_is_compiled_once(
         weights.normal_(std=0.3)
     tiles = torch.randn(2, 16, 32)
     truth = layers(inputs_embeds=tiles).last_hidden_state
-    assert torch.allclose(encoded(layers, tiles, perturbed=False), truth, atol=1e-4)
-    error = (encoded(layers, tiles, perturbed=True) - truth).norm() / (truth - tiles).norm()
+    assert torch.allclose(encoded(layers, tiles, approximate=False), truth, atol=1e-4)
+    error = (encoded(layers, tiles, approximate=True) - truth).norm() / (truth - tiles).norm()
     assert 1e-4 < error < 0.05
     assert caplog.text.count("Compiling") == 2
-    assert torch.allclose(encoded(layers, tiles, perturbed=False), truth, atol=1e-4)
+    assert torch.allclose(encoded(layers, tiles, approximate=False), truth, atol=1e-4)
     assert caplog.text.count("Compiling") == 2
     for stored in (tmp_path / "compiled").iterdir():
         stored.write_bytes(b"damaged")
-    assert torch.allclose(encoded(layers, tiles, perturbed=False), truth, atol=1e-4)
+    assert torch.allclose(encoded(layers, tiles, approximate=False), truth, atol=1e-4)
     assert sys.modules["openvino_telemetry"] is None
 
 

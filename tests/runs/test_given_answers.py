@@ -42,7 +42,8 @@ def logged(tmp_path, server):
 
 def test_from_logged_answers_to_a_report_and_a_policy(cli, server, logged, out, tmp_path, photo):
     command = ["run", logged, "--out", out, "--answer-column", "Answer", *server.flags]
-    assert cli(*command, "--dry-run", "--json").rows == [{"items": 90, "model_calls": 450, "helper_calls": 0}]
+    (expected,) = cli(*command, "--dry-run", "--json").rows
+    assert (expected["items"], expected["model_calls"], expected["helper_calls"]) == (90, 450, 0)
     assert cli(*command, "--limit", 40).err == "The method is cross-check.\n"
     assert (cli(*command).status, len(server.bodies)) == (0, 450)
 

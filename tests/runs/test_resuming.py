@@ -122,7 +122,8 @@ def test_moved_data_new_references_and_a_smaller_limit_cost_nothing_and_lose_not
 
 def test_more_methods_gather_only_what_is_missing(cli, table, out, server):
     command = ["run", table, "--out", out, *server.flags, "--json"]
-    assert cli(*command, "--dry-run").rows == [{"items": 12, "model_calls": 132, "helper_calls": 0}]
+    (expected,) = cli(*command, "--dry-run").rows
+    assert [expected[key] for key in ("items", "model_calls", "helper_calls", "requests")] == [12, 132, 0, 132]
     assert (server.bodies, out.exists()) == ([], False)
     assert cli(*command).rows[0]["usage"]["requests"] == 132
     assert cli(*command, "--methods", "se:views=perturbed").rows[0]["usage"]["requests"] == 0

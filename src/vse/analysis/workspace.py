@@ -80,7 +80,7 @@ class Workspace:
             self._folder, plan, Shard(), retry_failed=self._retry_failed and not self._tried, pool=self._pool
         )
         self._tried.update(probes)
-        if self._is_out_of_reach and runner.work_needed(data)[1][VISION]:
+        if self._is_out_of_reach and runner.work_needed(data).calls[VISION]:
             remedy = "the function as model=" if self.settings.model.startswith(FUNCTION_PREFIX) else "--base-url"
             raise InputError(f"The run lacks evidence that this study needs; give {remedy} again to gather it.")
         summary = runner.run(data, stages_of(plan), progress=self._progress)

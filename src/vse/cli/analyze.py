@@ -16,6 +16,7 @@ _NOT_FOR_STUDIES = (
     "method",
     "methods",
     "adaptive",
+    "cascade",
     "roles",
     "witness",
     *(name for name, each in formats_by_option().items() if each.has_parts),

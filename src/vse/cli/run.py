@@ -11,6 +11,8 @@ from vse.cli.messages import say, warn
 from vse.cli.options import ALL_SETTINGS, DATA_OPTIONS, Json, Plugins, PolicyFile, Preset, load_plugins, with_settings
 from vse.config.models import HELPER
 from vse.core.errors import InputError
+from vse.methods.auto import CASCADE
+from vse.runs.forecast import Forecast
 from vse.runs.launch import prepare_run
 
 
@@ -32,7 +34,7 @@ def run(
             help="The column of answers to check. No model then answers; --model checks.", rich_help_panel="Data"
         ),
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the data and count the model calls.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the data, and count requests and tokens.")] = False,
     per_page: Annotated[
         bool, typer.Option("--per-page", help="Make each page of a document an item.", rich_help_panel="Data")
     ] = False,
@@ -71,6 +73,8 @@ def run(
     )
     if job.runner.has_picked_method:
         say(f"The method is {job.runner.settings.method}.")
+    if job.runner.settings.cascade and job.runner.settings.method != CASCADE:
+        warn(f"--cascade saves nothing here: {job.runner.settings.method} needs all of its evidence.")
     for message in job.data.passed_over:
         warn(message)
     warn_of_some(job.data.flaws, "rows that will fail")
@@ -78,11 +82,29 @@ def run(
         return carry_out(job, as_json)
     for note in job.data.notes:
         say(note)
-    items, calls = job.runner.work_needed(job.data)
-    helper_calls = calls.pop(HELPER, 0)
-    if as_json:
-        print(json.dumps({"items": items, "model_calls": calls.total(), "helper_calls": helper_calls}))
-    else:
-        helper = f" and at most {helper_calls} calls to the helper model" if helper_calls else ""
-        print(f"{items} items to do: {calls.total()} model calls{helper}.")
+    _show(job.runner.work_needed(job.data), as_json)
     return 0
+
+
+def _show(needed: Forecast, as_json: bool) -> None:
+    helper_calls = needed.calls[HELPER]
+    model_calls, requests, tokens_in = (
+        needed.calls.total() - helper_calls,
+        round(needed.requests),
+        round(needed.prompt_tokens),
+    )
+    if as_json:
+        expected = {
+            "requests": requests,
+            "prompt_tokens": tokens_in,
+            "most_completion_tokens": needed.most_completion_tokens,
+        }
+        print(json.dumps({"items": needed.items, "model_calls": model_calls, "helper_calls": helper_calls, **expected}))
+        return
+    helper = f" and at most {helper_calls} calls to the helper model" if helper_calls else ""
+    print(f"{needed.items} items to do: {model_calls} model calls{helper}.")
+    if requests:
+        print(
+            f"Expect about {requests:,} requests, with roughly {tokens_in:,} tokens in and at most "
+            f"{needed.most_completion_tokens:,} out."
+        )

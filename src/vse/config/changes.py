@@ -24,8 +24,8 @@ def changes_between(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]
             phrases.append(
                 "the answers were given and are now drawn" if before else "the answers were drawn and are now given"
             )
-        elif name == "ocr" and before != now:
-            phrases.append("--ocr was given and is now left out" if before else "--ocr was left out and is now given")
+        elif name in ("ocr", "cascade") and before != now:
+            phrases.append(f"--{name} was {'given and is now left out' if before else 'left out and is now given'}")
         elif name == "roles":
             phrases += _changed_roles(before or {}, now or {})
         elif before != now:

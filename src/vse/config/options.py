@@ -61,7 +61,7 @@ def make_settings(options: Mapping[str, Any], defaults: Mapping[str, Any], forma
     roles = _roles(given.pop("roles", None) or {}, given.pop("witness", None) or [], defaults)
     values = {**defaults, **given, **roles}
     if "method" not in values and (
-        values.get("answers_given") or values.get("ocr") or any(map(is_witness, roles["roles"]))
+        any(map(values.get, ("answers_given", "ocr", "cascade"))) or any(map(is_witness, roles["roles"]))
     ):
         values["method"] = AUTO
     format_options = {name: value for name in format_names if is_set(value := values.pop(name, None))}

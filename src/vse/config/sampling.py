@@ -16,6 +16,8 @@ class SamplingSettings(SettingsGroup):
     """How many perturbed views, and so samples, to take."""
     adaptive: bool = False
     """Take two samples from each view, and stop before --views once more would hardly change the score."""
+    cascade: bool = False
+    """Ask the witness, or take more views, only where the cheap evidence leaves doubt. It implies --method auto."""
     perturbation: Perturbation = "noise"
     """How views differ from the image."""
     sigma: Annotated[float, Field(ge=0, le=1000)] = 20

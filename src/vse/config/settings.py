@@ -15,7 +15,7 @@ from vse.config.scoring import ScoringSettings
 INTERNAL_SETTINGS = ("format_options", "role_base_urls", "answers_given")
 """Worked out from other options, and so neither keyword arguments nor flags."""
 
-OPTIONAL_SETTINGS = ("roles", "answers_given", "ocr")
+OPTIONAL_SETTINGS = ("roles", "answers_given", "ocr", "cascade")
 """Stored only where they are used, so that a run or a policy without them stays in format 1."""
 
 # Programs read these two keys of a run's settings, so they are stored even when they are not set.

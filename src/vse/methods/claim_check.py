@@ -18,7 +18,7 @@ from vse.config.settings import Settings
 from vse.core.records import ANSWER, Draws, Sample, is_enough
 from vse.methods.base.estimators import ESTIMATORS, blend, blend_part
 from vse.methods.base.evidence import Evidence, NoScore
-from vse.methods.base.probes import CallsByAnswer, probe
+from vse.methods.base.probes import CallsByAnswer, Usual, probe, set_usual
 from vse.methods.base.subject import Subject
 from vse.models.capabilities import Capabilities, Capability
 from vse.models.contract import Request
@@ -81,6 +81,9 @@ def claim_questions(subject: Subject, *, role: str = VISION) -> list[Request]:
             )
         )
     return requests
+
+
+set_usual("claim-questions", lambda _, capabilities: Usual(calls_a_prompt=_samples_of_a_list(capabilities)))
 
 
 def _chances_of_no(draws: Draws) -> dict[str, float | str]:

@@ -16,7 +16,7 @@ from vse.meaning.wording import canonical
 from vse.methods.base.estimators import DISTANCE, ESTIMATORS, TOKEN_PROBABILITIES, blend, blend_part
 from vse.methods.base.evidence import Evidence
 from vse.methods.base.formulas import surprisals, token_statistics
-from vse.methods.base.probes import probe
+from vse.methods.base.probes import Usual, probe, set_usual
 from vse.methods.base.subject import Subject
 from vse.models.contract import Request
 
@@ -49,17 +49,17 @@ def _credits(evidence: Evidence, texts: Sequence[str]) -> list[float]:
     ]
 
 
-@probe(
-    "witness",
-    calls=1 + WITNESS_SAMPLES,
-    needs=[ANSWER],
-    asks="{role}",
-    answers=True,
-    backs_answer=lambda evidence, texts: [credit == 1 for credit in _credits(evidence, texts)],
-)
+def backs_answer(evidence: Evidence, texts: Sequence[str]) -> list[bool]:
+    return [credit == 1 for credit in _credits(evidence, texts)]
+
+
+@probe("witness", calls=1 + WITNESS_SAMPLES, needs=[ANSWER], asks="{role}", answers=True, backs_answer=backs_answer)
 def witness_replies(subject: Subject, *, role: str = WITNESS) -> list[Request]:
     """The greedy answer of a witness, and a few samples. It is not told the answer under test."""
     return [subject.request(temperature=0), subject.request(samples=WITNESS_SAMPLES)]
+
+
+set_usual("witness", lambda *_: Usual(calls_a_prompt=(1 + WITNESS_SAMPLES) / 2))
 
 
 @probe("spellings", calls=1, needs=[ANSWER], asks="{role}", requires=["continuations"], optional=True, answers=True)
@@ -72,13 +72,17 @@ def spellings(subject: Subject, *, role: str = WITNESS) -> list[Request]:
 @blend_part("witness", needs=["witness:role={role}", "spellings:role={role}", DISTANCE])
 def witness_doubt(evidence: Evidence, *, role: str = WITNESS) -> float:
     """The probability that a witness gives a reply which does not back the answer."""
-    replies = evidence.samples(f"witness:role={role}")
+    return doubt_shown_by(evidence, f"witness:role={role}", f"spellings:role={role}")
+
+
+def doubt_shown_by(evidence: Evidence, replies_probe: str, spellings_probe: str) -> float:
+    replies = evidence.samples(replies_probe)
     if replies[0].probabilities:
         return 1 - replies[0].probabilities[evidence.answer.text]
     credits = _credits(evidence, [each.text for each in replies])
-    if not evidence.all_samples(f"spellings:role={role}"):
+    if not evidence.all_samples(spellings_probe):
         return 1 - fmean(credits)
-    scored = {each.text: _probability(each) for each in evidence.samples(f"spellings:role={role}")}
+    scored = {each.text: _probability(each) for each in evidence.samples(spellings_probe)}
     # Replies that were cut down to one field, or that followed reasoning, have no probability of their own.
     if not all(each.logprobs and each.raw is None for each in replies):
         return 1 - (min(1, sum(scored.values())) + fmean(credits)) / 2
@@ -93,7 +97,11 @@ def witness_doubt(evidence: Evidence, *, role: str = WITNESS) -> float:
 @blend_part(OWN_DOUBT, needs=[ANSWER, TOKEN_PROBABILITIES])
 def own_doubt(evidence: Evidence) -> float:
     """1 - exp(-H), where H is the summed entropy of the answer's tokens."""
-    return 1 - math.exp(-sum(token_statistics(evidence.answer.entropies)))
+    return doubt_in(evidence.answer)
+
+
+def doubt_in(answer: Sample) -> float:
+    return 1 - math.exp(-sum(token_statistics(answer.entropies)))
 
 
 def opinions(settings: Settings) -> list[str]:
@@ -107,7 +115,11 @@ def opinions(settings: Settings) -> list[str]:
 def cross_check(evidence: Evidence, *, parts: Sequence[str]) -> float:
     """How far witnesses fail to back the answer, joined with the doubt of the model that gave it."""
     of_witnesses = fmean(ESTIMATORS.resolve(name)(evidence) for name in parts if name != OWN_DOUBT)
-    if OWN_DOUBT not in parts or not evidence.answer.entropies:
+    return with_own_doubt(evidence, of_witnesses) if OWN_DOUBT in parts else of_witnesses
+
+
+def with_own_doubt(evidence: Evidence, of_witnesses: float) -> float:
+    if not evidence.answer.entropies:
         return of_witnesses
     return OWN_WEIGHT * own_doubt(evidence) + (1 - OWN_WEIGHT) * of_witnesses
 

@@ -2,7 +2,7 @@
 
 from vse.core.records import ANSWER
 from vse.methods.adaptive import ADAPTIVE_SAMPLES_PER_VIEW, next_views
-from vse.methods.base.probes import probe
+from vse.methods.base.probes import Usual, probe, set_usual
 from vse.methods.base.subject import Subject
 from vse.models.contract import Request
 
@@ -17,6 +17,9 @@ def answer(subject: Subject) -> list[Request]:
 def clean(subject: Subject) -> list[Request]:
     """Samples on the clean image."""
     return [subject.request(samples=subject.settings.views)]
+
+
+set_usual("clean", lambda settings, _: Usual(calls_a_prompt=settings.views))
 
 
 @probe(

@@ -9,7 +9,7 @@ from vse.config.models import ModelSettings
 from vse.core.records import ANSWER, Sample
 from vse.methods.base.estimators import DISTANCE, estimator
 from vse.methods.base.evidence import Evidence
-from vse.methods.base.probes import probe
+from vse.methods.base.probes import Usual, probe, set_usual
 from vse.methods.base.subject import Subject
 from vse.models.contract import Request
 
@@ -19,7 +19,7 @@ CREDIT_FOR_OTHER_WORDS = 0.5
 
 @probe(
     "three-views",
-    calls=lambda settings: 3 * _samples_per_view(settings),
+    calls=lambda settings: 3 * samples_per_view(settings),
     answers=True,
     takes_given_samples=True,
     backs_answer=Evidence.implies_answer,
@@ -27,10 +27,13 @@ CREDIT_FOR_OTHER_WORDS = 0.5
 def three_views(subject: Subject) -> list[Request]:
     """Several samples from each of the clean image and two perturbed views."""
     views = (None, subject.view(0), subject.view(1))
-    return [subject.request(view=view, samples=_samples_per_view(subject.settings)) for view in views]
+    return [subject.request(view=view, samples=samples_per_view(subject.settings)) for view in views]
 
 
-def _samples_per_view(settings: ModelSettings) -> int:
+set_usual("three-views", lambda settings, _: Usual(calls_a_prompt=samples_per_view(settings)))
+
+
+def samples_per_view(settings: ModelSettings) -> int:
     """A local model's samples of one view are nearly free. Any other model is paid for each."""
     return 8 if settings.is_local else 3
 
@@ -38,15 +41,24 @@ def _samples_per_view(settings: ModelSettings) -> int:
 @estimator("vse-plus", needs=["three-views", ANSWER, DISTANCE], range="0 to 1")
 def lack_of_support(evidence: Evidence) -> float:
     """The probability, over three views, of a reply that does not back the answer."""
-    answer, texts = evidence.answer, sorted(set(evidence.texts("three-views")))
+    return lack_of_support_in(evidence, "three-views")
+
+
+def backing_of(evidence: Evidence, probe: str) -> dict[str, float]:
+    """How far each of a probe's texts backs the answer, from 0 to 1."""
+    answer, texts = evidence.answer, sorted(set(evidence.texts(probe)))
     entailments = evidence.relations(texts, [answer.text])[:, 0, 0]
-    backing = {
+    return {
         text: 1.0 if entailment == 1 else CREDIT_FOR_OTHER_WORDS * entailment
         for text, entailment in zip(texts, entailments.tolist(), strict=True)
     } | {answer.text: 1.0}
+
+
+def lack_of_support_in(evidence: Evidence, probe: str) -> float:
+    backing = backing_of(evidence, probe)
     return 1 - fmean(
-        _support(samples, answer, backing, is_clean=view is None)
-        for view, samples in evidence.by_view("three-views").items()
+        _support(samples, evidence.answer, backing, is_clean=view is None)
+        for view, samples in evidence.by_view(probe).items()
     )
 
 

@@ -111,7 +111,8 @@ class Driver:
             return
         with self._timed(alive):
             subjects = [(case.subject(self.plan.settings, role), name) for case, name in jobs]
-            gathered = gather(model := self._model(role), subjects, may_fail=is_witness(role))
+            model = self._model(role)
+            gathered = gather(model, subjects, may_fail=is_witness(role), together=self.plan.draws_together)
         self.plan.check_capabilities(role, model.capabilities)  # Only its replies show what a function can do.
         for (case, name), draws in zip(jobs, gathered, strict=True):
             case.evidence[name] = draws

@@ -1,7 +1,7 @@
 """The plan says which probes go to which roles, in which order, and which estimators follow. It calls no model."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, groupby
 from typing import Any
 
@@ -9,12 +9,11 @@ from vse.answers.base.format import AnswerFormat
 from vse.answers.selection import format_of, read_files_named, read_settings
 from vse.config.models import HELPER, PAGE, VISION
 from vse.config.sampling import SamplingSettings
-from vse.config.scoring import AUTO
 from vse.config.settings import Settings
 from vse.core.errors import InputError
 from vse.core.records import ANSWER
 from vse.media.views import REGION_NOISES
-from vse.methods.auto import best_method
+from vse.methods.auto import CASCADE, check_cascade, method_meant
 from vse.methods.base.estimators import (
     ESTIMATORS,
     TOKEN_PROBABILITIES,
@@ -74,6 +73,11 @@ class Plan:
         return format_of(self.settings.format_options)
 
     @property
+    def draws_together(self) -> bool:
+        """Whether a server gets one request for a view's samples. What the first release offered sends one for each."""
+        return self.has_picked_method or self.settings.cascade or self.settings.has_second_opinion
+
+    @property
     def whole(self) -> Stage:
         """All of the work, as one stage."""
         return Stage(tuple(name for wave in self.waves for name in wave.probes), scores=True)
@@ -93,7 +97,8 @@ class Plan:
         """The plan for some other settings, with the same functions and under the same policy."""
         base, policy = self.settings.flat(), self.policy
         settings = read_settings(options, base) if policy is None else scope.settings_under(policy, options, base)
-        return make_plan(settings, self.functions, policy)
+        plan = make_plan(settings, self.functions, policy)
+        return plan if "method" in options else replace(plan, has_picked_method=self.has_picked_method)
 
 
 def plan_from_options(options: Mapping[str, Any], *, answers_given: bool = False) -> Plan:
@@ -110,6 +115,7 @@ def plan_from_options(options: Mapping[str, Any], *, answers_given: bool = False
 def make_plan(settings: Settings, functions: Mapping[str, ModelFunction], policy: Policy | None = None) -> Plan:
     """Raises `InputError` for what is known not to work, before any model is loaded."""
     asked, settings = settings.method, _with_method_picked(settings)
+    check_cascade(settings)
     models = specs_by_role(settings, settings.temperature, functions)
     answer_format = format_of(settings.format_options)
     main, *others = methods = _chosen_methods(settings, models)
@@ -162,14 +168,15 @@ def in_waves(probes: Iterable[str], sampling: SamplingSettings) -> tuple[Wave, .
 
 def _with_method_picked(settings: Settings) -> Settings:
     """Results, runs and policies record the method that `auto` stands for."""
-    is_auto = settings.method.strip().lower() == AUTO
-    return settings.model_copy(update={"method": best_method(settings)}) if is_auto else settings
+    return settings.model_copy(update={"method": method_meant(settings)})
 
 
 def _chosen_methods(settings: Settings, models: Mapping[str, ModelSpec]) -> tuple[Method, ...]:
     """The main method, then the others, then the parts of any blends."""
     answer_format = format_of(settings.format_options)
-    available = (each for each in every_method() if can_gather(bind(each, settings), answer_format, models))
+    # `all` gathers the full evidence, of which the cascade's would only be a second copy.
+    in_full = (each for each in every_method() if each.name != CASCADE)
+    available = (each for each in in_full if can_gather(bind(each, settings), answer_format, models))
     named = [ESTIMATORS.resolve(settings.method), *listed_methods(settings.methods, available)]
     named += [ESTIMATORS.resolve(ON_PAGE)] if settings.ocr else []  # Under any method, the fields get their sources.
     parts = [part for method in named if len(its_own := parts_of_blend(method, settings)) > 1 for part in its_own]

@@ -31,10 +31,10 @@ class Plans:
 
     @cached_property
     def for_samples(self) -> Plan:
-        """Given samples come with no image, so no witness can look at one and no page can be read."""
-        if not (self._options.get("witness") or self._options.get("ocr")):
+        """Given samples come with no image, so no witness can look at one, no page can be read and no view be added."""
+        if not any(map(self._options.get, ("witness", "ocr", "cascade"))):
             return self.for_asking
-        return plan_from_options({**self._options, "witness": None, "ocr": False})
+        return plan_from_options({**self._options, "witness": None, "ocr": False, "cascade": False})
 
     def _first_that_works(self) -> Plan:
         try:

@@ -1,7 +1,6 @@
 """Bring a run folder up to date with a data set and a list of methods."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -14,7 +13,6 @@ from vse.core.records import Item, ModelCard, Usage
 from vse.core.rules import RULES_VERSION
 from vse.datasets.cells import as_text
 from vse.datasets.load import DataSet
-from vse.methods.base.probes import most_calls
 from vse.models.pool import ModelPool
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import Plan, Stage
@@ -22,6 +20,7 @@ from vse.pipeline.warnings import TEXT_TOO_SMALL
 from vse.policy import scope
 from vse.runs import resuming
 from vse.runs.folder import Located, RunFolder, Shard
+from vse.runs.forecast import Forecast, forecast
 from vse.runs.formats import FORMAT_VERSION, ItemRecord, Manifest, RecordHead
 from vse.runs.lines import append_line
 from vse.runs.worker import Finished, Task, work
@@ -70,15 +69,14 @@ class Runner:
         self._varied: list[bool] = []
         self._has_warned_of_detail = False
 
-    def work_needed(self, data: DataSet) -> tuple[int, Counter[str]]:
-        """How many items are to do, and the most calls to each role, not counting retries. Writes nothing."""
+    def work_needed(self, data: DataSet) -> Forecast:
+        """Writes nothing."""
         self._check(data.items)
-        stage, calls = self._driver.plan.whole, Counter[str]()
-        due = list(chain.from_iterable(self._to_do(self._my_groups(data.items), stage, retry=self._retry_failed)))
-        for item, known in zip(due, map(self._summary_of, due), strict=True):
-            missing = [name for name in stage.probes if not known or known.error or name not in known.probes]
-            calls += most_calls(missing, self.settings, item.answer)
-        return len(due), calls
+        stage, due = self._driver.plan.whole, []
+        for item in chain.from_iterable(self._to_do(self._my_groups(data.items), stage, retry=self._retry_failed)):
+            known = self._summary_of(item)
+            due.append((item, [name for name in stage.probes if not known or known.error or name not in known.probes]))
+        return forecast(self._driver.plan, due)
 
     def run(
         self,

@@ -27,6 +27,16 @@ class CallsByAnswer:
     """The answer is None while it is not known."""
 
 
+@dataclass(frozen=True)
+class Usual:
+    """How a probe's cost usually compares with its most calls, for `--dry-run`."""
+
+    share: float = 1
+    """Of those calls, that are made."""
+    calls_a_prompt: float = 1
+    """How many of them are samples of one prompt, which a server may draw in one request."""
+
+
 Calls: TypeAlias = int | Literal["views"] | Callable[[Settings], int] | CallsByAnswer
 BacksAnswer: TypeAlias = Callable[[Any, Sequence[str]], Sequence[bool]]
 ProbeFunction = TypeVar("ProbeFunction", bound=Callable[..., Any])
@@ -34,7 +44,7 @@ ProbeFunction = TypeVar("ProbeFunction", bound=Callable[..., Any])
 
 @dataclass(frozen=True, kw_only=True)
 class Probe(Entry):
-    """The fields are the arguments of `probe`."""
+    """The fields are the arguments of `probe` and `set_usual`."""
 
     calls: Calls
     asks: str
@@ -45,6 +55,7 @@ class Probe(Entry):
     takes_given_samples: bool
     judges_whole_answers: bool
     backs_answer: BacksAnswer | None
+    usual: Callable[[Settings, Capabilities], Usual] = lambda *_: Usual()
 
     def most_calls(self, settings: Settings, capabilities: Capabilities, answer: str | None) -> int:
         if isinstance(self.calls, CallsByAnswer):
@@ -114,6 +125,10 @@ def probe(
         return function
 
     return register
+
+
+def set_usual(name: str, usual: Callable[[Settings, Capabilities], Usual]) -> None:
+    PROBES.add(replace(PROBES.resolve(name).entry, usual=usual))
 
 
 def probe_named(name: str) -> Probe:

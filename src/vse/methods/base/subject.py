@@ -108,6 +108,11 @@ class Subject:
         """The replies that a model would write if it meant an answer, to give as `continuations`."""
         return self._format.spellings(self.question, answer)
 
+    @property
+    def answer_has_parts(self) -> bool:
+        """Whether answers are scored by field or by claim."""
+        return self._format.has_parts
+
     @cached_property
     def _format(self) -> AnswerFormat:
         return format_of(self.settings.format_options)

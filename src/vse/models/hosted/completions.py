@@ -59,14 +59,15 @@ class _Completion(BaseModel):
     usage: _Usage | None = None
 
 
-def read_completion(body: object) -> tuple[Sample, Usage]:
+def read_completion(body: object) -> tuple[list[Sample], Usage]:
+    """A sample for each choice."""
     try:
         completion = _Completion.model_validate(body)
     except ValidationError as error:
-        return failed(f"the server's reply is not a chat completion ({first_problem(error)})"), Usage()
+        return [failed(f"the server's reply is not a chat completion ({first_problem(error)})")], Usage()
     counts = dict(completion.usage or _Usage())
     usage = Usage(**{name: each for name, each in counts.items() if type(each) is int and each <= MAX_TOKEN_COUNT})
-    return _read_choice(completion.choices[0]), usage
+    return list(map(_read_choice, completion.choices)), usage
 
 
 def _read_choice(choice: _Choice) -> Sample:

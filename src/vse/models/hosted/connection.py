@@ -47,16 +47,16 @@ class Connection:
         self._has_answered = False
         self._fatal_errors: list[ModelError] = []
 
-    async def complete(self, body: MakeBody, usage: Usage) -> Sample | Problem:
+    async def complete(self, body: MakeBody, usage: Usage) -> list[Sample] | Problem:
         """Adds what was spent to `usage`. A `Problem` is the server's refusal of this request."""
         for attempt in range(self._spec.retries + 1):
             outcome = await self._attempt(body, usage, is_last=attempt == self._spec.retries)
-            if isinstance(outcome, Sample) or (isinstance(outcome, Problem) and not self._is_worth_a_retry(outcome)):
+            if isinstance(outcome, list) or (isinstance(outcome, Problem) and not self._is_worth_a_retry(outcome)):
                 return outcome
             if attempt < self._spec.retries:
                 usual = min(FIRST_WAIT * 2**attempt, LONGEST_WAIT) * random.uniform(0.75, 1)
                 await asyncio.sleep(usual if isinstance(outcome, str) or outcome.delay is None else outcome.delay)
-        return failed(outcome) if isinstance(outcome, str) else outcome
+        return [failed(outcome)] if isinstance(outcome, str) else outcome
 
     def as_sample(self, problem: Problem) -> Sample:
         """Raises `ModelError` if no other request would fare better."""
@@ -82,7 +82,7 @@ class Connection:
     def _is_worth_a_retry(self, problem: Problem) -> bool:
         return problem.may_pass and not problem.fatal_status and (problem.delay or 0) <= LONGEST_WAIT_ON_REQUEST
 
-    async def _attempt(self, body: MakeBody, usage: Usage, *, is_last: bool) -> Sample | Problem | str:
+    async def _attempt(self, body: MakeBody, usage: Usage, *, is_last: bool) -> list[Sample] | Problem | str:
         """A text says how the connection failed."""
         errors_before = len(self._fatal_errors)
         try:
@@ -101,16 +101,16 @@ class Connection:
             return f"the connection broke: {self.without_secrets(error.__cause__ or error)}"
         return self._read(response, usage)
 
-    def _read(self, response: Any, usage: Usage) -> Sample | Problem:
+    def _read(self, response: Any, usage: Usage) -> list[Sample] | Problem:
         try:
             # Written out and read again, so that half of a surrogate pair becomes a question mark.
             content = json.loads(json.dumps(response.json(), ensure_ascii=False).encode(errors="replace"))
             if problem := problem_inside(content, response.headers):
                 return problem
         except (ValueError, RecursionError) as error:
-            return failed(f"the server's reply is not a chat completion (Invalid JSON: {one_line(error, 100)})")
-        sample, spent = read_completion(content)
+            return [failed(f"the server's reply is not a chat completion (Invalid JSON: {one_line(error, 100)})")]
+        samples, spent = read_completion(content)
         usage.prompt_tokens += spent.prompt_tokens
         usage.completion_tokens += spent.completion_tokens
         self._has_answered = True
-        return sample
+        return samples

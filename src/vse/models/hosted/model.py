@@ -6,6 +6,7 @@ import io
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import zip_longest
 from typing import Any
 
 from PIL import Image
@@ -35,6 +36,7 @@ class HostedModel:
             raise InputError(f"This server takes a --temperature of at most {self._profile.max_temperature:g}.")
         self.capabilities = self._profile.capabilities(spec.extra_body)
         self._refusals = Refusals()
+        self._draws_together = self._profile.draws_together(spec.extra_body)
         self.parallel_requests = spec.concurrency or self._profile.concurrency
         self._connection = Connection(spec, self.parallel_requests)
         self._encoders = ThreadPoolExecutor(os.cpu_count(), "vse-views")
@@ -55,8 +57,26 @@ class HostedModel:
         finally:
             preparing.cancel()
         reply = Reply([], sizes, Usage(), self._caveats())
-        reply.samples = await all_or_none(self._sample(request, messages, seed, reply) for seed in request.sample_seeds)
+        may_share = request.together and request.samples > 1 and self._draws_together
+        drawn = await self._in_one_request(request, messages, reply) if may_share else []
+        reply.samples = await all_or_none(
+            self._sample(request, messages, seed, reply, sample)
+            for seed, sample in zip_longest(request.sample_seeds, drawn)
+        )
+        if may_share and len(drawn) < request.samples and any(each.valid for each in reply.samples):
+            self._draws_together = False  # Single requests work, so it is `n` that the server does not take.
         return reply
+
+    async def _in_one_request(self, request: Request, messages: Messages, reply: Reply) -> list[Sample]:
+        """Fewer samples than were asked for, or none, if the server ignores `n` or may have refused it."""
+        fields = self._profile.fields(request, request.sample_seeds[0]) | {"n": request.samples}
+        outcome = await self._complete(request, messages, fields, reply)
+        if isinstance(outcome, Problem):
+            if _may_be_about_a_field(outcome):
+                return []
+            outcome = [self._connection.as_sample(outcome)]
+        has_failed = len(outcome) == 1 and outcome[0].status in ("failed", "refused")
+        return outcome * request.samples if has_failed else outcome[: request.samples]
 
     def _caveats(self) -> list[Notice]:
         notices = [Notice(code="hidden-top-k", message=self._profile.caveat)] if self._profile.caveat else []
@@ -83,9 +103,11 @@ class HostedModel:
             messages.append({"role": message.role, "content": message.text if only_text else content})
         return messages, sizes
 
-    async def _sample(self, request: Request, messages: Messages, seed: int, reply: Reply) -> Sample:
+    async def _sample(
+        self, request: Request, messages: Messages, seed: int, reply: Reply, drawn: Sample | None
+    ) -> Sample:
         """A constraint can change a reply that was a choice already, so only one that is none is asked for again."""
-        sample = await self._ask(request, messages, self._profile.fields(request, seed), reply)
+        sample = drawn or await self._ask(request, messages, self._profile.fields(request, seed), reply)
         if not (request.choices and sample.valid and (holding := self._profile.holding_to(request.choices))):
             return sample
         if sample.status == "ok" and pick_choice(sample.text, request.choices, request.messages[-1].text) is not None:
@@ -97,6 +119,12 @@ class HostedModel:
         return await self._ask(request, told, self._profile.fields(request, seed) | holding, reply)
 
     async def _ask(self, request: Request, messages: Messages, own: dict[str, Any], reply: Reply) -> Sample:
+        outcome = await self._complete(request, messages, own, reply)
+        return self._connection.as_sample(outcome) if isinstance(outcome, Problem) else outcome[0]
+
+    async def _complete(
+        self, request: Request, messages: Messages, own: dict[str, Any], reply: Reply
+    ) -> list[Sample] | Problem:
         wanted = {name: value for name, value in (own | self.spec.extra_body).items() if value is not None}
         if request.temperature == 0 and wanted.get("temperature") != 0:
             reply.notices.append(
@@ -113,14 +141,17 @@ class HostedModel:
 
         while isinstance(outcome := await self._connection.complete(body, reply.usage), Problem):
             if not self._blames_a_field(outcome, sent):
-                return self._connection.as_sample(outcome)
+                break
         return outcome
 
     def _blames_a_field(self, problem: Problem, sent: dict[str, Any]) -> bool:
-        # OpenAI answers 403 when a model may not be asked for its token probabilities, and llama.cpp 500 to a schema.
-        is_refusal = problem.status in (400, 403, 422, 500) and not (problem.may_pass or problem.is_about_the_content)
         said = self._connection.without_secrets(problem.message)
-        return is_refusal and self._refusals.learn(sent, said, self.spec.temperature)
+        return _may_be_about_a_field(problem) and self._refusals.learn(sent, said, self.spec.temperature)
+
+
+def _may_be_about_a_field(problem: Problem) -> bool:
+    # OpenAI answers 403 when a model may not be asked for its token probabilities, and llama.cpp 500 to a schema.
+    return problem.status in (400, 403, 422, 500) and not (problem.may_pass or problem.is_about_the_content)
 
 
 def _png_url(image: Image.Image) -> str:

@@ -37,6 +37,9 @@ class Profile:
     concurrency: int = 16
     caveat: str | None = None
     takes_grammars: bool = False
+    may_take_n: bool = True
+    """Whether to try `n`, which draws several samples in one request. A server that then ignores or refuses it is
+    asked for each sample by itself."""
 
     def fit(self, size: Size, model: str, max_side: int | None) -> Size:
         usual = self.max_side or (SMOLVLM_TILE if "smolvlm" in model.lower() else SELF_HOSTED_MAX_SIDE)
@@ -47,6 +50,9 @@ class Profile:
         """Each rests on a field of the request, which the user may add or leave out."""
         rests_on = {Capability.TOKEN_PROBABILITIES: "logprobs", Capability.CONSTRAINTS: "response_format"}
         return frozenset(each for each, name in rests_on.items() if extra_body.get(name, name not in self.left_out))
+
+    def draws_together(self, extra_body: Mapping[str, Any]) -> bool:
+        return self.may_take_n and "n" not in extra_body
 
     def fields(self, request: Request, seed: int) -> dict[str, Any]:
         """The body of a request, without its model and messages."""
@@ -112,21 +118,30 @@ PROFILES: dict[Server, Profile] = {
     "openai": Profile(length_field="max_completion_tokens", max_side=1024, max_short_side=768, max_temperature=2),
     "gemini": Profile(left_out=("seed", "top_k"), neutral={"top_p": 1}, max_side=768, max_temperature=2),
     "anthropic": Profile(
-        left_out=("seed", "top_p", *_NO_LOGPROBS), max_side=1568, max_pixels=1_150_000, max_temperature=1
+        left_out=("seed", "top_p", *_NO_LOGPROBS),
+        max_side=1568,
+        max_pixels=1_150_000,
+        max_temperature=1,
+        may_take_n=False,
     ),
     "vllm": Profile(neutral=_VLLM_NEUTRAL),
     "sglang": Profile(neutral=_VLLM_NEUTRAL),
-    "llama.cpp": Profile(neutral=_LLAMA_NEUTRAL, concurrency=4, takes_grammars=True),
-    "lmstudio": Profile(neutral={**_LLAMA_NEUTRAL, **_NO_PENALTIES}, concurrency=4),
+    # Its `n` is bounded by its slots, and it keeps a prompt between requests anyway.
+    "llama.cpp": Profile(neutral=_LLAMA_NEUTRAL, concurrency=4, takes_grammars=True, may_take_n=False),
+    "lmstudio": Profile(neutral={**_LLAMA_NEUTRAL, **_NO_PENALTIES}, concurrency=4, may_take_n=False),
     "ollama": Profile(
         neutral={"top_p": 1, **_NO_PENALTIES},
         left_out=("top_k", "repeat_penalty"),
         concurrency=4,
+        may_take_n=False,
         caveat="Ollama's top-k and repeat penalty cannot be turned off by a request; set 'PARAMETER top_k 0' and "
         "'PARAMETER repeat_penalty 1' in the model's Modelfile.",
     ),
     "transformers": Profile(
-        neutral={"generation_config": _TRANSFORMERS_NEUTRAL}, left_out=(*_NO_LOGPROBS, "response_format"), concurrency=2
+        neutral={"generation_config": _TRANSFORMERS_NEUTRAL},
+        left_out=(*_NO_LOGPROBS, "response_format"),
+        concurrency=2,
+        may_take_n=False,
     ),
     "generic": Profile(),
 }
@@ -152,5 +167,10 @@ def known_server(spec: HostedSpec) -> Server | None:
     return None
 
 
+def expected_profile(spec: HostedSpec) -> Profile:
+    """Before the server is reached."""
+    return PROFILES[known_server(spec) or "generic"]
+
+
 def expected_capabilities(spec: HostedSpec) -> Capabilities:
-    return PROFILES[known_server(spec) or "generic"].capabilities(spec.extra_body)
+    return expected_profile(spec).capabilities(spec.extra_body)

@@ -63,11 +63,11 @@ class CompiledEncoder:
         narrow_linear_layers(self._layers)  # Torch now gets one clean image a question at most.
 
     @contextmanager
-    def in_use(self, *, perturbed: bool) -> Iterator[None]:
+    def in_use(self, *, approximate: bool) -> Iterator[None]:
         plain = self._layers.forward
 
         def forward(inputs_embeds: Any, attention_mask: Any = None) -> Any:
-            graph = self._graph(inputs_embeds.shape[1], perturbed and self._int8_views)
+            graph = self._graph(inputs_embeds.shape[1], approximate and self._int8_views)
             if graph is None or attention_mask is not None:
                 return plain(inputs_embeds, attention_mask)
             tiles = [torch.from_numpy(graph(tile[None].float().numpy())[0]) for tile in inputs_embeds]

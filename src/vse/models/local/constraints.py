@@ -47,10 +47,9 @@ class Branch:
         for spelling in self.spellings:
             by_token.setdefault(spelling[1][depth], []).append(spelling)
         undecided = []
-        for (token, spellings), share in zip(
-            by_token.items(), logits[list(by_token)].double().softmax(-1), strict=True
-        ):
-            probability = self.probability * float(share)
+        shares = logits[list(by_token)].cpu().double().softmax(-1).tolist()
+        for (token, spellings), share in zip(by_token.items(), shares, strict=True):
+            probability = self.probability * share
             longer = [each for each in spellings if len(each[1]) > depth + 1]
             choices = {choice for choice, _ in longer or spellings}
             if longer and len(choices) > 1 and probability >= NEGLIGIBLE:

@@ -31,7 +31,8 @@ class Continuation:
         logprobs = logits[: len(self.given) + bool(end_tokens) - len(self.tokens)].float().log_softmax(dim=-1)
         tokens = list(self.given[len(self.tokens) : len(self.tokens) + len(logprobs)])
         if len(tokens) < len(logprobs):
-            tokens.append(max(end_tokens, key=lambda token: float(logprobs[-1, token])))
+            ends = list(end_tokens)
+            tokens.append(ends[int(logprobs[-1, ends].argmax())])
         self.tokens += tokens
         self.logprobs += logprobs[range(len(tokens)), tokens].tolist()
         self.entropies += torch.special.entr(logprobs.exp()).sum(dim=-1).tolist()

@@ -51,7 +51,11 @@ class ImageEncoder:
         """The inputs have equal shapes, so each gets an equal share of the output."""
         parts = list(batch.values())
         inputs = to_model({name: torch.cat([part[name] for part in parts]) for name in parts[0]}, self._model)
-        with self._compiled.in_use(perturbed=all(key.view for key in batch)) if self._compiled else nullcontext():
+        with (
+            self._compiled.in_use(approximate=all(key.may_take_8_bits for key in batch))
+            if self._compiled
+            else nullcontext()
+        ):
             output = self._model.base_model.get_image_features(**inputs, return_dict=True)
         return [_share_of(output, place, len(parts)) for place in range(len(parts))]
 

@@ -1,12 +1,15 @@
 """Keep a model's memory close to what it uses. On a CPU, float32 weights that were saved in bfloat16 are kept so."""
 
 import ctypes
+import math
 import platform
 from typing import Any
 
 import torch
 
 SMALL_WIDTH = 1024
+USABLE_SHARE = 0.8
+COPIES_WHILE_READING = 2  # A prompt's keys and values are kept for later questions, and padded into the batch.
 
 
 class NarrowEmbedding(torch.nn.Module):  # type: ignore[misc]
@@ -47,6 +50,26 @@ def cache_bytes(model: Any, for_a_small_one: int) -> int:
     """Grows as the weights do. A cache that cannot hold one question's views drops each before it is wanted again."""
     width: int = getattr(model.config.get_text_config(), "hidden_size", 0)
     return for_a_small_one * max(1, width // SMALL_WIDTH) ** 2
+
+
+def free_bytes(device: Any) -> float:
+    """What a batch may take of a GPU's memory. Infinite on a device that does not say."""
+    if device.type != "cuda":
+        return math.inf
+    held_unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return float(USABLE_SHARE * (torch.cuda.mem_get_info(device)[0] + held_unused))
+
+
+def bytes_a_token(model: Any, samples: int) -> int:
+    """An estimate of what one token of a prompt takes while so many samples are written to it."""
+    text = model.config.get_text_config()
+    width, heads = getattr(text, "hidden_size", 0), getattr(text, "num_attention_heads", 1)
+    key_width = (getattr(text, "num_key_value_heads", None) or heads) * (
+        getattr(text, "head_dim", None) or width // heads
+    )
+    keys_and_values = 2 * getattr(text, "num_hidden_layers", 0) * key_width
+    activations = 3 * getattr(text, "intermediate_size", 4 * width) + 4 * width
+    return int((keys_and_values * (COPIES_WHILE_READING + samples) + activations) * model.dtype.itemsize)
 
 
 def return_freed_memory() -> None:

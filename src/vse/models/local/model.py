@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -20,7 +20,8 @@ from vse.models.local.decoding import BATCHED_MODEL_TYPES, BatchedDecoder, Plain
 from vse.models.local.families import sizing_for
 from vse.models.local.features import ImageEncoder, is_spread
 from vse.models.local.hidden_states import HiddenStates
-from vse.models.local.memory import return_freed_memory
+from vse.models.local.memory import bytes_a_token, free_bytes, return_freed_memory
+from vse.models.local.preparing import Preparer, spare_threads
 from vse.models.local.prompts import Prompt, PromptBuilder
 from vse.models.local.sampling import Row
 from vse.models.local.turns import SharedTurns
@@ -47,11 +48,12 @@ class LocalModel:
     capabilities: Capabilities = frozenset(Capability)
 
     def __init__(self, name: str, model: Any, processor: Any, spec: LocalSpec, revision: str | None = None) -> None:
-        self.spec = spec
+        self.spec, self._model = spec, model
         self._turns = SharedTurns()
         model_type = model.config.model_type
         images = getattr(processor, "image_processor", None)
         self._prompts = PromptBuilder(processor, images and sizing_for(model_type, images, spec.max_side))
+        self._preparer = Preparer(self._prompts, spare_threads(model.device) if images else 0)
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         ends = model.generation_config.eos_token_id
         end_tokens = {*(ends if isinstance(ends, list) else [ends]), self._prompts.tokenizer.eos_token_id} - {None}
@@ -92,24 +94,46 @@ class LocalModel:
             reply.samples = [failed("not sampled")] * request.samples
             tasks = [_Task(request, reply, number, seed) for number, seed in enumerate(request.sample_seeds)]
             skips_reasoning = bool(request.continuations) and self._prompts.opens_reasoning
-            key = (request.messages, request.view, request.choices, request.schema, skips_reasoning)
+            key = (
+                request.messages,
+                request.view,
+                request.approximate,
+                request.choices,
+                request.schema,
+                skips_reasoning,
+            )
             by_prompt.setdefault(key, []).extend(tasks)
-        batch: list[tuple[Prompt, list[_Task]]] = []
-        for tasks in by_prompt.values():
-            stop_if_unwanted()
-            if (prompt := self._build(tasks)) is not None:
-                batch.append((prompt, tasks))
-            if len(batch) >= self.spec.batch_size:
-                self._run(batch)
-                batch = []
-        if batch:
+        for batch in self._batches(list(by_prompt.values())):
             self._run(batch)
-        return_freed_memory()
+        if self._model.device.type == "cpu":
+            return_freed_memory()
         return replies
 
-    def _build(self, tasks: list[_Task]) -> Prompt | None:
+    def _batches(self, groups: Sequence[list[_Task]]) -> Iterator[list[tuple[Prompt, list[_Task]]]]:
+        """As large as --batch-size and the free memory allow. Each group of tasks shares a prompt."""
+        prepared = self._preparer.prompts((tasks[0].request for tasks in groups), ahead=self.spec.batch_size)
+        batch: list[tuple[Prompt, list[_Task]]] = []
+        for tasks, get_prompt in zip(groups, prepared, strict=True):
+            stop_if_unwanted()
+            if (prompt := self._checked_prompt(tasks, get_prompt)) is None:
+                continue
+            if batch and self._bytes_for([*batch, (prompt, tasks)]) > free_bytes(self._model.device):
+                yield batch
+                batch = []
+            batch.append((prompt, tasks))
+            if len(batch) >= self.spec.batch_size:
+                yield batch
+                batch = []
+        if batch:
+            yield batch
+
+    def _bytes_for(self, batch: list[tuple[Prompt, list[_Task]]]) -> int:
+        padded_length = max(prompt.length + tasks[0].request.max_tokens for prompt, tasks in batch)
+        return padded_length * sum(bytes_a_token(self._model, len(tasks)) for _, tasks in batch)
+
+    def _checked_prompt(self, tasks: list[_Task], get_prompt: Callable[[], Prompt]) -> Prompt | None:
         try:
-            prompt = self._prompts.build(tasks[0].request)
+            prompt = get_prompt()
         except Exception as error:  # Processors and chat templates refuse input with errors of many types.
             problem = f"the model's processor refused the input: {one_line(error)}"
         else:

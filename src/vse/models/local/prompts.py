@@ -1,5 +1,6 @@
 """From chat messages to the tensors of one prompt."""
 
+import copy
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,11 @@ class ImageKey(NamedTuple):
 
     digests: tuple[str, ...]
     view: View | None
+    approximate: bool = False
+
+    @property
+    def may_take_8_bits(self) -> bool:
+        return self.approximate or self.view is not None
 
     @property
     def of_pixels(self) -> "ImageKey":
@@ -60,6 +66,10 @@ class PromptBuilder:
         self._switches = {"enable_thinking": False} if "enable_thinking" in str(processor.chat_template) else {}
         self._control_tokens = re.compile("|".join(map(re.escape, marked)) or "(?!)")
 
+    def copy(self) -> "PromptBuilder":
+        """For another thread. A tokenizer changes its own state to pad, so two threads cannot share one."""
+        return PromptBuilder(copy.deepcopy(self._processor), self._sizing)
+
     def build(self, request: Request) -> Prompt:
         options: dict[str, Any] = {}
         images = []
@@ -90,7 +100,7 @@ class PromptBuilder:
             **options,
             **self._switches,
         )
-        image_key = ImageKey(tuple(picture.digest for picture in request.pictures), request.view)
+        image_key = ImageKey(tuple(picture.digest for picture in request.pictures), request.view, request.approximate)
         opens_reasoning = self.tokenizer.decode(inputs["input_ids"][0, -10:]).rstrip().endswith(THINK_OPEN)
         # A constraint or a continuation leaves no room to reason.
         if opens_reasoning and (request.choices or request.schema or request.continuations):

@@ -63,11 +63,12 @@ def extend(rows: Sequence[Row], logits: Any, end_tokens: Collection[int]) -> Non
         if row.guide is not None and (mark := row.guide.way_out_of_loop(row.tokens)) is not None:
             chosen[place] = mark
 
-    columns = (chosen[:, 0], logprobs.gather(1, chosen)[:, 0], entropies, broken)
-    for row, token, logprob, entropy, is_broken in zip(rows, *(each.tolist() for each in columns), strict=True):
-        row.tokens.append(token)
+    # One copy from the device, since each waits for it to finish. A token's number is exact in float32.
+    columns = torch.stack([chosen[:, 0].float(), logprobs.gather(1, chosen)[:, 0], entropies, broken.float()], dim=1)
+    for row, (number, logprob, entropy, is_broken) in zip(rows, columns.tolist(), strict=True):
+        row.tokens.append(token := int(number))
         row.logprobs.append(logprob)
         row.entropies.append(entropy)
-        row.ended, row.broken = token in end_tokens, is_broken
+        row.ended, row.broken = token in end_tokens, bool(is_broken)
         if row.guide is not None:
             row.guide.take(token)

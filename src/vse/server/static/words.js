@@ -15,6 +15,7 @@ const TESTS = {
   "vse": ["the model is asked again about slightly noisy copies of the image", "how far those answers differ in meaning"],
   "vse-plus": ["the model is asked again, about the image and about two noisy copies", "how often it does not stand by its answer"],
   "cross-check": ["a witness, another model, looks at the image without being told the answer", "how little the witness backs it"],
+  "cascade": ["a witness looks at the image, or the model is asked again, if the model's own confidence leaves doubt", "the doubt that remains"],
   "claim-check": ["each claim in it is put to a model that looks at the image", "the doubt about the worst claim"],
   "page-check": ["each value is looked for in the printed text", "how far the page and the model speak against it"],
   "on-page": ["each value is looked for in the printed text", "how far the page speaks against it"],
@@ -47,6 +48,7 @@ export function samplesTitle({ gallery, scores, method }) {
   const views = new Set(gallery.map(({ view }) => view));
   const clean = views.delete(null) && "the unchanged image";
   const source = [clean, views.size && `${views.size} slightly changed views of the image`].filter(Boolean).join(" and ");
-  const isOfWitness = method === "cross-check" || Object.keys(scores).some((name) => name.startsWith("witness"));
-  return `${gallery.length} answers ${isOfWitness ? "by the witness " : ""}from ${source}, grouped by meaning`;
+  const asksWitness = method === "cross-check" || (method === "cascade" && !views.size);
+  const isOfWitness = asksWitness || Object.keys(scores).some((name) => name.startsWith("witness"));
+  return `${gallery.length} ${gallery.length === 1 ? "answer" : "answers"} ${isOfWitness ? "by the witness " : ""}from ${source}, grouped by meaning`;
 }

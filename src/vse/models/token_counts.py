@@ -1,0 +1,36 @@
+"""Roughly how many tokens a prompt takes, with no model loaded and no server reached."""
+
+import math
+import re
+
+from vse.media.views import Size, shrink_to
+from vse.models.hosted.profiles import SMOLVLM_TILE, expected_profile
+from vse.models.local.families import DEFAULT_MAX_SIDE
+from vse.models.specs import HostedSpec, ModelSpec
+
+CHARACTERS_A_TOKEN, TEMPLATE_TOKENS = 4, 10
+SMOLVLM_TOKENS, GEMMA_TOKENS = 64, 256
+GEMINI_TILE, GEMINI_TOKENS = 768, 258
+USUAL_PATCH = 28  # Qwen's, and near enough to OpenAI's and Anthropic's.
+
+
+def text_tokens(text: str) -> float:
+    return TEMPLATE_TOKENS + len(text) / CHARACTERS_A_TOKEN
+
+
+def image_tokens(spec: ModelSpec, size: Size) -> int:
+    name = spec.name.lower()
+    if isinstance(spec, HostedSpec):
+        size = expected_profile(spec).fit(size, name, spec.max_side)
+    else:
+        size = shrink_to(size, spec.max_side or (SMOLVLM_TILE if "smolvlm" in name else DEFAULT_MAX_SIDE))
+    if "smolvlm" in name:
+        tiles = _squares(size, SMOLVLM_TILE)
+        return SMOLVLM_TOKENS * (tiles + (tiles > 1))  # Tiles come with a small copy of the whole.
+    if re.search(r"gemma-?3", name):
+        return GEMMA_TOKENS
+    return GEMINI_TOKENS * _squares(size, GEMINI_TILE) if "gemini" in name else _squares(size, USUAL_PATCH)
+
+
+def _squares(size: Size, side: int) -> int:
+    return math.ceil(size[0] / side) * math.ceil(size[1] / side)
