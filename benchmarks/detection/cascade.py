@@ -75,7 +75,7 @@ def replayed(route: Route, driver: Driver, item: Item, stored: Stored) -> tuple[
     case.open_images()
     own_probes = probes_of(driver.plan.methods[0])[1:]
     for name in own_probes:
-        if name not in case.evidence:  # The gatherer may have put the quick witness's real replies there.
+        if name not in case.evidence:  # `gather_witness --cascade` stores the quicker witness's own replies.
             subject = case.subject(driver.plan.settings)
             (case.evidence[name],) = gather(StoredModel(route, stored.evidence), [(subject, name)])
     return scores | driver.score(case, driver.plan.methods[:1]).scores, len(case.evidence[own_probes[0]].samples)

@@ -49,14 +49,18 @@ def main() -> None:
     subsets = TEST_SETS | WITH_256M
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("subsets", nargs="+", choices=list(subsets))
-    names, pool = parser.parse_args().subsets, ModelPool()
+    parser.add_argument("--cascade", action="store_true", help="Add the replies of the cascade's quicker witness.")
+    arguments = parser.parse_args()
+    gather = _gather_for_cascade if arguments.cascade else _gather_in_full
+    gather({name: subsets[name] for name in arguments.subsets})
+
+
+def _gather_in_full(subsets: dict[str, Subset]) -> None:
+    names, pool = list(subsets), ModelPool()
     stored = {name: read_stored(name) for name in names}
     drivers = {name: cross_checking(subsets[name], pool, "keep-state" * (name == "advqa")) for name in names}
     STATES_FOLDER.mkdir(parents=True, exist_ok=True)
-    # By photograph, so that each model encodes each one once.
-    due = sorted(
-        ((name, item) for name in names for item in held_out(subsets[name])), key=lambda each: photograph(each[1])
-    )
+    due = _by_photograph(subsets)
     for number, (name, item) in enumerate(due, 1):
         before, state_file = stored[name].get(item.id), STATES_FOLDER / f"{item.id}.json"
         if before and before.covers(["witness"]) and (name != "advqa" or state_file.exists()):
@@ -69,6 +73,24 @@ def main() -> None:
         if number % SAVE_EVERY == 0:
             _save(stored)
     _save(stored)
+
+
+def _gather_for_cascade(subsets: dict[str, Subset]) -> None:
+    driver = Driver(plan_from_options({"witness": WITNESS, "cascade": True}))
+    stored = {name: read_stored(name) for name in subsets}
+    for number, (name, item) in enumerate(_by_photograph(subsets), 1):
+        (case,) = driver.process([stored[name][item.id].as_case(item)])
+        stored[name][item.id] = Stored(id=item.id, evidence=case.evidence, comparisons=case.comparisons)
+        if number % SAVE_EVERY == 0:
+            print(number, flush=True)
+            _save(stored)
+    _save(stored)
+
+
+def _by_photograph(subsets: dict[str, Subset]) -> list[tuple[str, Item]]:
+    """So that each model encodes each one once."""
+    questions = ((name, item) for name, subset in subsets.items() for item in held_out(subset))
+    return sorted(questions, key=lambda each: photograph(each[1]))
 
 
 def _save(stored: dict[str, dict[str, Stored]]) -> None:

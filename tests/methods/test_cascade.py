@@ -9,6 +9,7 @@ import vse
 from tests.support import tiny
 from tests.support.fakes import substance, write_table
 from tests.support.server import MockServer, Response, by_content, completion, image_in
+from vse.pipeline.plan import plan_from_options
 
 CASCADE = {"cascade": True}
 
@@ -133,4 +134,4 @@ def test_on_local_models(tmp_path, photo, options):
 def test_it_goes_with_auto_alone_and_given_answers_get_the_full_method(cli, server, photo):
     assert cli("ask", photo, "What?", "--cascade", "--method", "vse", *server.flags).is_one_error("--adaptive")
     assert vse.check(photo, "What?", "cat", **CASCADE, **server.options).method == "cross-check"
-    assert "cascade" not in vse.ask(photo, "What?", methods="all", **server.options).scores
+    assert "cascade" not in [method.name for method in plan_from_options({"methods": "all"}).methods]

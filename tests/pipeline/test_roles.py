@@ -112,7 +112,7 @@ def test_a_stored_file_cannot_name_a_server_for_a_role(server, verifier, tmp_pat
 def test_a_dry_run_counts_the_calls_of_every_role(cli, tmp_path):
     table = write_table(tmp_path / "data", 3)
     (counts,) = cli("run", table, "--method", "verified", "--role", "verifier=x", "--dry-run", "--json").rows
-    assert counts == {"items": 3, "model_calls": 6, "helper_calls": 0}
+    assert [counts[key] for key in ("items", "model_calls", "helper_calls", "requests")] == [3, 6, 0, 6]
 
 
 def test_a_run_without_roles_does_not_mention_them(tmp_path):

@@ -176,6 +176,7 @@ def test_on_a_server_with_one_question_and_failing_requests(cli, server, photo, 
     assert cli("ask", photo, "Which pet?", "--policy", out).is_one_error("--base-url")
     data.unlink()
     assert cli("run", tmp_path / "data", "--question", "Why?", "--out", tmp_path / "no", *address).is_one_error("Why?")
+    write_rows(data, rows)
     assert all(prompt_in(body).startswith("Which pet?") for body in server.bodies)
     server.respond = lambda body: Response(500, {}) if body["temperature"] else "cat"
     assert cli("ask", photo, "Which pet?", "--json", *address).rows[0]["abstain"] is True

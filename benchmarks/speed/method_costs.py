@@ -1,0 +1,99 @@
+"""How long each method takes against the answer alone. They take turns on the same questions, with the same models."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from PIL import Image
+
+from benchmarks.common import mean_with_interval, ratio, save
+from benchmarks.detection.evidence import SUBSETS
+from benchmarks.detection.gather_witness import WITNESS, held_out
+from benchmarks.speed import RESULTS
+from vse.core.records import Item
+from vse.methods.base.estimators import probes_of
+from vse.models.pool import ModelPool
+from vse.pipeline.case import Case
+from vse.pipeline.driver import Driver
+from vse.pipeline.plan import Stage, plan_from_options
+
+ANSWER_ALONE, WITH_WITNESS = "avg-entropy", "cascade, with a witness"
+UNMEASURED = ("umpire", "eigenscore", "vauq")  # They have no AUROC to set beside a cost.
+OPTIONS = {
+    ANSWER_ALONE: {"method": ANSWER_ALONE},
+    WITH_WITNESS: {"cascade": True, "witness": WITNESS},
+    "cross-check": {"witness": WITNESS},
+    "cascade": {"cascade": True},
+    "vse-plus": {"method": "vse-plus"},
+}
+# A cascade's cost differs most from one question to the next, and the slowest methods take half a minute each.
+QUESTIONS, FEW_QUESTIONS = {ANSWER_ALONE: 50, WITH_WITNESS: 50, "cascade": 16, "cross-check": 8, "vse-plus": 8}, 4
+QUESTIONS_ON_SHARED_IMAGES = 40
+
+
+def drivers(pool: ModelPool) -> dict[str, Driver]:
+    others = [each.name for each in plan_from_options({"methods": "all"}).methods if each.name not in UNMEASURED]
+    options = OPTIONS | {name: {"method": name} for name in others}
+    return {name: Driver(plan_from_options(each), pool) for name, each in options.items()}
+
+
+def own_copy(path: str, number: int) -> Image.Image:
+    """With one pixel of its own, so that no method finds its work in a cache that another filled."""
+    image = Image.open(path).convert("RGB")
+    image.putpixel((0, 0), (number, 1, 2))
+    return image
+
+
+def seconds_for(item: Item, contenders: Mapping[str, Driver]) -> dict[str, float]:
+    """Methods that need the same replies share the time of gathering them, and each is scored afresh."""
+    sharing, seconds = defaultdict(list), {}
+    for name, driver in contenders.items():
+        sharing[frozenset(probes_of(*driver.plan.methods))].append(name)
+    for number, names in enumerate(sharing.values()):
+        first, image = contenders[names[0]], own_copy(item.images[0], number)
+        started = time.perf_counter()
+        (case,) = first.process([Case(item.question, [image])], Stage(first.plan.whole.probes, scores=False))
+        gathering = time.perf_counter() - started
+        for name in names:
+            started = time.perf_counter()
+            if case.error is None:
+                contenders[name].score(replace(case, comparisons={}), contenders[name].plan.methods)
+            seconds[name] = gathering + time.perf_counter() - started
+    return seconds
+
+
+def costs(items: Sequence[Item], contenders: Mapping[str, Driver], questions: Mapping[str, int]) -> dict[str, Any]:
+    seconds = defaultdict(list)
+    for number, item in enumerate(items):
+        due = {name: each for name, each in contenders.items() if number < questions.get(name, FEW_QUESTIONS)}
+        for name, taken in seconds_for(item, due).items():
+            seconds[name].append(taken)
+    return {
+        name: {
+            "questions": len(each),
+            **ratio(each, seconds[ANSWER_ALONE][: len(each)]),
+            "seconds": mean_with_interval(each),
+        }
+        for name, each in seconds.items()
+    }
+
+
+def main() -> None:
+    every = drivers(ModelPool())
+    pair = {name: every[name] for name in (ANSWER_ALONE, WITH_WITNESS)}
+    for driver in every.values():
+        driver.load(driver.plan.whole)
+    seconds_for(SUBSETS["tuning"].items()[0], {name: every[name] for name in OPTIONS})  # To warm up.
+    on_own_images = held_out(SUBSETS["aokvqa"])[: max(QUESTIONS.values())]
+    on_shared_images = held_out(SUBSETS["vqav2"])[:QUESTIONS_ON_SHARED_IMAGES]
+    results = {
+        "A-OKVQA": costs(on_own_images, every, QUESTIONS),
+        "VQAv2": costs(on_shared_images, pair, dict.fromkeys(pair, len(on_shared_images))),
+    }
+    save(RESULTS, "method_costs", results)
+
+
+if __name__ == "__main__":
+    main()
