@@ -1,18 +1,13 @@
-"""Rebuild the tables and the plot of docs/results/detection.md from the stored evidence. No vision model is loaded."""
+"""Rebuild the tables of docs/results/detection.md from the stored evidence. No vision model is loaded."""
 
 import re
 from collections.abc import Mapping, Sequence
-from statistics import fmean
-from typing import NamedTuple
-
-from matplotlib.figure import Figure
 
 from benchmarks.common import ROOT
 from benchmarks.detection.evidence import SUBSETS, photograph, read_stored, tuning_photographs
 from benchmarks.detection.held_out import OURS, match
 from benchmarks.detection.hosted_form import HOSTED, hosted_score
 from benchmarks.detection.published import PUBLISHED
-from vse.core.plotting import BLUE, VERMILION, house_style
 from vse.grading.comparison import Comparison, Interval, Outcome, compare
 from vse.grading.rules import grade_by_rule
 from vse.grading.tables import Table, as_markdown
@@ -20,19 +15,13 @@ from vse.methods.base.estimators import probes_of
 from vse.stats.metrics import interval
 
 DOCS = ROOT / "docs"
-HELD_OUT, PLOTTED = ("aokvqa", "okvqa", "vqav2"), ("aokvqa", "okvqa")
+HELD_OUT, WITH_EVERY_METHOD = ("aokvqa", "okvqa", "vqav2"), ("aokvqa", "okvqa")
 PAPERS = "vse"
 
 
-class Scored(NamedTuple):
-    outcomes: list[Outcome]
-    encodings: dict[str, float]
-    """The mean passes of the image encoder behind each method's score."""
-
-
-def scored(name: str) -> Scored:
+def scored(name: str) -> list[Outcome]:
     subset, stored = SUBSETS[name], read_stored(name)
-    driver, outcomes, encodings = subset.driver(), [], {}
+    driver, outcomes = subset.driver(), []
     for item in subset.items():
         if item.id not in stored or not stored[item.id].evidence["answer"].samples[0].valid:
             continue
@@ -40,15 +29,10 @@ def scored(name: str) -> Scored:
         methods = [method for method in driver.plan.methods if stored[item.id].covers(probes_of(method))]
         driver.score(case, methods)
         grades = grade_by_rule(subset.grading, [(item, case.result.answer)], None)
-        for method in methods:
-            views = sum(case.evidence[probe].views for probe in probes_of(method) if probe in case.evidence)
-            encodings.setdefault(method.name, []).append(1 + views)
         is_right, grade = bool(grades.is_correct(item.id)), grades.scores[item.id]
         scores = {**case.result.scores, HOSTED: hosted_score(driver, case)}
         outcomes.append(Outcome(photograph(item), is_right, grade, scores, {}))
-    if outcomes:
-        encodings[HOSTED] = encodings[OURS]
-    return Scored(outcomes, {method: fmean(each) for method, each in encodings.items()})
+    return outcomes
 
 
 def figure_with(value: float | None, ci: Interval | None, sign: str = "") -> str:
@@ -61,7 +45,10 @@ def held_out_tables(subsets: Mapping[str, Sequence[Outcome]]) -> list[Table]:
     names = {subset: {name for each in outcomes for name in each.scores} for subset, outcomes in subsets.items()}
     everywhere = set.intersection(*names.values())
     others = set.union(*names.values()) - everywhere | {OURS, PAPERS}
-    return [held_out_table(subsets, everywhere), held_out_table({name: subsets[name] for name in PLOTTED}, others)]
+    return [
+        held_out_table(subsets, everywhere),
+        held_out_table({name: subsets[name] for name in WITH_EVERY_METHOD}, others),
+    ]
 
 
 def held_out_table(subsets: Mapping[str, Sequence[Outcome]], methods: set[str]) -> Table:
@@ -96,34 +83,9 @@ def subset_table(name: str, comparison: Comparison) -> Table:
     return Table(f"{SUBSETS[name].title}: {counts}", header, rows, [])
 
 
-def plot(comparisons: Mapping[str, Comparison], encodings: Mapping[str, float]) -> None:
-    def mean_auroc(method: str) -> float:
-        return fmean(each.methods[method].auroc or 0 for each in comparisons.values() if method in each.methods)
-
-    order = sorted(encodings, key=lambda method: (-round(encodings[method]), mean_auroc(method)))
-    with house_style():
-        figure = Figure(figsize=(10, 1.4 + 0.26 * len(order)), layout="constrained")
-        cost, *panels = figure.subplots(1, 1 + len(comparisons), sharey=True, width_ratios=[1] + [2] * len(comparisons))
-        for panel in panels[1:]:
-            panel.sharex(panels[0])
-        for method in order:
-            colour, marker = (VERMILION, "D") if method == OURS else (BLUE, "o")
-            cost.bar_label(cost.barh(method, encodings[method], color=colour), fmt="%.0f", padding=3)
-            for panel, comparison in zip(panels, comparisons.values(), strict=True):
-                if (report := comparison.methods.get(method)) and report.ci:
-                    panel.plot(report.ci, [method] * 2, color=colour)
-                    panel.plot(report.auroc, method, marker, color=colour)
-        cost.set(title="Cost", xlabel="Encoder passes", xlim=(0, 1.2 * max(encodings.values())))
-        for panel, (name, comparison) in zip(panels, comparisons.items(), strict=True):
-            panel.axvline(comparison.methods[PAPERS].auroc, color=BLUE, linestyle=":")
-            title = f"{SUBSETS[name].title}, {comparison.n} questions"
-            panel.set(title=title, xlabel=f"AUROC and 95 % interval; dotted: {PAPERS}")
-        figure.savefig(DOCS / "images" / "auroc-against-cost.png", dpi=110)
-
-
-def write_tables(sections: Mapping[str, Sequence[Table]]) -> None:
+def write_tables(name: str, sections: Mapping[str, Sequence[Table]]) -> None:
     """Each section goes between the page's `<!-- name -->` and the next `<!-- end -->`."""
-    page = DOCS / "results" / "detection.md"
+    page = DOCS / "results" / name
 
     def filled(place: re.Match[str]) -> str:
         return "\n\n".join([f"<!-- {place[1]} -->", *map(as_markdown, sections[place[1]]), "<!-- end -->"])
@@ -133,14 +95,12 @@ def write_tables(sections: Mapping[str, Sequence[Table]]) -> None:
 
 
 def main() -> None:
-    found = {name: each for name in SUBSETS if (each := scored(name)).outcomes}
-    comparisons = {name: compare(each.outcomes, PAPERS) for name, each in found.items()}
+    found = {name: each for name in SUBSETS if (each := scored(name))}
+    comparisons = {name: compare(each, PAPERS) for name, each in found.items()}
     seen = tuning_photographs()
-    held_out = {name: [each for each in found[name].outcomes if each.image not in seen] for name in HELD_OUT}
+    held_out = {name: [each for each in found[name] if each.image not in seen] for name in HELD_OUT}
     by_subset = [subset_table(name, comparison) for name, comparison in comparisons.items()]
-    write_tables({"held out": held_out_tables(held_out), "by subset": by_subset})
-    encodings = {method: passes for name in PLOTTED for method, passes in found[name].encodings.items()}
-    plot({name: comparisons[name] for name in PLOTTED}, encodings)
+    write_tables("detection.md", {"held out": held_out_tables(held_out), "by subset": by_subset})
 
 
 if __name__ == "__main__":

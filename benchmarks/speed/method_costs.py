@@ -34,8 +34,9 @@ QUESTIONS_ON_SHARED_IMAGES = 40
 
 
 def drivers(pool: ModelPool) -> dict[str, Driver]:
-    others = [each.name for each in plan_from_options({"methods": "all"}).methods if each.name not in UNMEASURED]
-    options = OPTIONS | {name: {"method": name} for name in others}
+    every = plan_from_options({"methods": "all"}).methods
+    built_in = [each.name for each in every if each.entry.function.__module__.startswith("vse.")]
+    options = OPTIONS | {name: {"method": name} for name in built_in if name not in UNMEASURED}
     return {name: Driver(plan_from_options(each), pool) for name, each in options.items()}
 
 

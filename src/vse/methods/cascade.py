@@ -1,7 +1,7 @@
 """cascade: `auto`'s score, with the dear evidence gathered only where the answer itself leaves doubt.
 
 Whether to go on is decided from the item's own replies, so a score never depends on the other items. The rules were
-chosen on the tuning splits; see docs/results/cascade.md.
+chosen on the tuning splits; see docs/results/cost.md.
 """
 
 import math
