@@ -20,13 +20,17 @@ from vse.stats.metrics import interval
 OURS = (WITH_WITNESS, "cross-check", "cascade", "vse-plus")
 # Where each name goes beside its point, in points. The other methods lie too close together to name.
 LABELS = {
-    WITH_WITNESS: (8, -4),
-    "cross-check": (8, 0),
+    WITH_WITNESS: (4, 12),
+    "cross-check": (8, 4),
     "cascade": (-8, 6),
     "vse-plus": (8, 2),
-    "avg-entropy": (8, 4),
+    "avg-entropy": (4, 20),
     "verbalized": (8, 0),
     "vse": (8, -4),
+    "se": (8, -4),
+    "consistency": (8, 0),
+    "selfcheck-prompt": (8, -4),
+    "vl-uncertainty": (-8, 0),
 }
 
 

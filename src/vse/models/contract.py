@@ -74,7 +74,11 @@ class Model(Protocol):
     spec: Any
     """The `ModelSpec` that it was loaded from."""
     card: ModelCard
-    capabilities: Capabilities
+
+    @property
+    def capabilities(self) -> Capabilities:
+        """What it can do, as far as is known yet."""
+        ...
 
     @property
     def parallel_requests(self) -> int:
