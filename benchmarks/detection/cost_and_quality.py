@@ -20,7 +20,7 @@ from vse.stats.metrics import interval
 OURS = (WITH_WITNESS, "cross-check", "cascade", "vse-plus")
 # Where each name goes beside its point, in points. The other methods lie too close together to name.
 LABELS = {
-    WITH_WITNESS: (4, 12),
+    WITH_WITNESS: (8, 0),
     "cross-check": (8, 4),
     "cascade": (-8, 6),
     "vse-plus": (8, 2),
@@ -64,7 +64,7 @@ def plot(costs: Mapping[str, Any], quality: Mapping[str, Any]) -> None:
         for name, offset in LABELS.items():
             point, side = (costs[name]["ratio"], quality[name][0]), "left" if offset[0] > 0 else "right"
             axes.plot([point[0]] * 2, interval(quality[name]), color="0.8", zorder=1)
-            axes.annotate(name, point, offset, textcoords="offset points", ha=side, va="center")
+            axes.annotate(name.replace(", ", ",\n"), point, offset, textcoords="offset points", ha=side, va="center")
         ticks = [1, 1.5, 2, 3, 4, 6, 8]
         axes.set(xscale="log", xlabel="Times as long as the answer alone", ylabel="AUROC; grey: 95 % interval")
         axes.minorticks_off()
