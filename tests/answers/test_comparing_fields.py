@@ -113,6 +113,16 @@ def test_a_longer_list_is_disagreement_at_its_extra_place():
     assert (result.uncertainty, result.answer_support) == (0.375, 0.75)
 
 
+def test_with_no_answer_the_rows_are_numbered_alike_in_any_order_of_samples():
+    samples = [{"tags": ["b"]}, {"tags": ["a", "b"]}]
+    assert doubts(score(samples)) == doubts(score(samples[::-1])) == {"tags[0]": 0.5, "tags[1]": 0}
+
+
+def test_of_two_equal_rows_the_one_that_changed_is_in_doubt():
+    answer = {"prices": [3, 3]}
+    assert doubts(score([answer, {"prices": [8, 3]}], answer)) == {"prices[0]": 0.5, "prices[1]": 0}
+
+
 def test_two_samples_mean_the_same_only_if_all_their_fields_do():
     result = score([{"a": 1, "b": 1}, {"a": 1, "b": 2}, {"a": 2, "b": 1}, {"a": 1, "b": 1}], {"a": 1, "b": 1})
     assert [each.support for each in result.fields.values()] == [0.75, 0.75]

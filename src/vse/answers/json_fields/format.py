@@ -84,8 +84,12 @@ class JsonFields(AnswerFormat):
         return [in_one_line(answer)]
 
     def units(self, question: str, answer: Sample | None, replies: Sequence[str]) -> Iterator[Unit]:
-        parsed = with_rows_matched([parse_json(text) for text in replies], self.value)
-        paths = paths_in(parsed, own=int(answer is not None))
+        answers = int(answer is not None)
+        # Rows are matched reply by reply. A fixed order keeps the samples' own order from moving the score.
+        in_order = [*replies[:answers], *sorted(replies[answers:])]
+        matched = dict(zip(in_order, with_rows_matched(list(map(parse_json, in_order)), self.value), strict=True))
+        parsed = [matched[text] for text in replies]
+        paths = paths_in(parsed, own=answers)
         if len(paths) > MAX_LEAVES:
             raise NoUnits(f"the samples have over {MAX_LEAVES:,} fields between them")
         tokens_of = cache(FieldTokens)

@@ -70,11 +70,15 @@ def _in_one_order(lists: list[list[JsonValue]]) -> list[list[JsonValue]]:
 
 def _pair(rows: Sequence[Contents], known: Sequence[Contents]) -> dict[int, int]:
     """The place among the known rows of as many rows as can have one."""
+    # Of several equal rows, each keeps its own place where it can.
+    pairs = {place: place for place, (row, other) in enumerate(zip(rows, known, strict=False)) if row == other}
     free: dict[object, deque[int]] = defaultdict(deque)
     for place, content in enumerate(known):
-        free[frozenset(content.items())].append(place)
-    equal = (free[frozenset(content.items())] for content in rows)
-    pairs = {number: places.popleft() for number, places in enumerate(equal) if places}
+        if place not in pairs:
+            free[frozenset(content.items())].append(place)
+    for number, content in enumerate(rows):
+        if number not in pairs and (equal := free[frozenset(content.items())]):
+            pairs[number] = equal.popleft()
     numbers = [number for number in range(len(rows)) if number not in pairs]
     places = sorted(place for each in free.values() for place in each)
     if not 1 < len(numbers) * len(places) <= MAX_PAIRS_TO_WEIGH:
