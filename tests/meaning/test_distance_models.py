@@ -4,6 +4,7 @@ import pytest
 
 import vse
 from tests.support.fakes import read_rows
+from tests.support.machine import pretend_machine
 from tests.support.tiny import stub_nli
 from vse.config.models import MachineSettings
 from vse.config.scoring import ScoringSettings
@@ -63,7 +64,10 @@ class TestRealModels:
         assert len(result.meanings) == 2
         assert [notice.code for notice in result.warnings] == ["comparison-truncated"]
 
-    def test_verdicts_on_answers_of_mixed_lengths_equal_those_of_transformers(self, download):
+    @pytest.mark.parametrize("instructions", [[], ["avx512_f"]], ids=["torch", "oneDNN"])
+    def test_verdicts_on_answers_of_mixed_lengths_equal_those_of_transformers(
+        self, download, monkeypatch, instructions
+    ):
         from transformers import pipeline
 
         from vse.meaning.contract import DEFAULT_MODELS
@@ -71,6 +75,7 @@ class TestRealModels:
         from vse.meaning.nli import LABELS
 
         download(DEFAULT_MODELS["nli"])
+        pretend_machine(monkeypatch, instructions)
         pairs = [("a boat", "a ship"), (" ".join(WORDS * 14), " ".join(WORDS * 15)), ("a wall", " ".join(WORDS))]
         pairs += list(permutations(["grey", "old and grey", "gulls"], 2))
         ours = (

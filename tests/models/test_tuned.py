@@ -4,13 +4,13 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from transformers import Qwen2_5_VLConfig
+from transformers import LlamaConfig, LlamaForCausalLM, Qwen2_5_VLConfig
 
 from tests.models.test_local import assert_equal_to_generate, every_family, local, picture, request
 from tests.support import tiny
 from tests.support.machine import pretend_x86
 from vse.media.views import View
-from vse.models.local import compiled, features, memory, packed, prefill
+from vse.models.local import attention, compiled, features, memory, packed, prefill
 from vse.models.local.loading import load_local
 from vse.models.local.model import LocalModel
 from vse.models.specs import LocalSpec
@@ -65,6 +65,16 @@ def test_only_perturbed_views_take_eight_bits_and_a_named_dtype_none(compiling):
     assert_equal_to_generate(tiny.idefics3, [clean], tuned.reply([clean]))
     assert_equal_to_generate(tiny.idefics3, [noisy], exact.reply([noisy]))
     assert tuned.reply([noisy])[0].samples[0].logprobs != exact.reply([noisy])[0].samples[0].logprobs
+
+
+@pytest.mark.x86_linux
+def test_a_view_is_encoded_the_same_beside_another_as_alone(compiling):
+    requests = [request(picture(40, 40), "What?", view=View("noise", number, 0, 60)) for number in range(3)]
+    (in_pairs, weights), (singly, _), encoded_at_once = local(), local(), []
+    weights.model.connector.register_forward_hook(lambda *call: encoded_at_once.append(len(call[-1])))
+    for asked, reply in zip(requests, in_pairs.reply(requests), strict=True):
+        assert reply.samples[0].logprobs == pytest.approx(singly.reply([asked])[0].samples[0].logprobs, abs=1e-3)
+    assert encoded_at_once == [2, 1]
 
 
 @every_family
@@ -172,6 +182,26 @@ def test_packed_weights_give_the_tokens_of_generate(family, monkeypatch, tmp_pat
         assert isinstance(loaded[0].get_output_embeddings(), packed.PackedLinear)
     requests = [request(picture(70, 50), "What?"), request(picture(50, 120), "And what is this?", view=NOISY)]
     assert_equal_to_generate(family, requests, model.reply(requests))
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES[:-1], ids=lambda family: family.__name__)
+def test_grouped_queries_give_the_tokens_of_generate(family, monkeypatch, tmp_path, loaded):
+    monkeypatch.setattr(attention, "SLOW_ON", ("cpu", torch.float32))
+    model = load_local(LocalSpec(name=tiny.save(family, tmp_path)))
+    assert loaded[0].get_decoder().config._attn_implementation == attention.NAME
+    requests = [request(picture(70, 50), "What?"), request(picture(50, 120), "And what is this?", view=NOISY)]
+    assert_equal_to_generate(family, requests, model.reply(requests))
+
+
+@torch.inference_mode()
+def test_grouped_queries_read_the_keys_of_their_own_group(monkeypatch):
+    monkeypatch.setattr(attention, "SLOW_ON", ("cpu", torch.float32))
+    heads = {"num_attention_heads": 6, "num_key_value_heads": 2}
+    model = LlamaForCausalLM(LlamaConfig(vocab_size=9, hidden_size=48, num_hidden_layers=1, **heads))
+    tokens = torch.tensor([[1, 2, 3, 4], [5, 6, 7, 8]])
+    truth = model(tokens).logits[:, -1:]
+    attention.group_queries_while_decoding(model)
+    assert torch.allclose(model(tokens[:, -1:], cache=model(tokens[:, :-1]).cache).logits, truth, atol=1e-5)
 
 
 @pytest.mark.x86_linux

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from vse.config.models import MachineSettings
+from vse.core import onednn
 from vse.core.checkpoints import loading, pick_device
 from vse.core.stopping import stop_if_unwanted
 from vse.meaning.deberta import skip_unused_work
@@ -34,6 +35,7 @@ class TextModel:
             tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=trust, split_special_tokens=True)
         if classifier and (model.config.model_type, device.type) == ("deberta-v2", "cpu"):
             skip_unused_work(model)
+            onednn.take_over_linear_layers(model)
         return cls(name, model, tokenizer)
 
     @property

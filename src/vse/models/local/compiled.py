@@ -2,15 +2,16 @@
 
 import hashlib
 import importlib.util
-import io
 import logging
+import mmap
 import platform
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from transformers.modeling_outputs import BaseModelOutput
 
@@ -25,6 +26,7 @@ from vse.models.specs import LocalSpec
 LOG = logging.getLogger(__name__)
 GRAPH_VERSION = 3  # Raise it with any change to the graph or its weights, so that stored compilations are not used.
 MIN_PARAMETERS = 10_000_000  # A smaller encoder would never earn back the time to compile it.
+SIDE_BY_SIDE = 2  # Two tiles on half the cores each finish sooner than one after the other on all.
 PRECISIONS = {torch.float32: "f32", torch.bfloat16: "bf16"}
 
 
@@ -53,13 +55,16 @@ class CompiledEncoder:
     def __init__(self, layers: Any, dtype: Any, *, clean: bool, int8_views: bool) -> None:
         self._layers, self._precision = layers, PRECISIONS[dtype]
         self._clean, self._int8_views = clean, int8_views
-        self._graphs: dict[tuple[int, bool], Any] = {}
+        self._graphs: dict[tuple[int, bool, int], Any] = {}
+        self._mapped: list[mmap.mmap] = []  # The files that the graphs read from.
         self.description = ", ".join(["openvino"] * clean + ["openvino int8 on perturbed views"] * int8_views)
 
     def prepare(self, tokens: int) -> None:
         """Compile now, so that it counts as loading and not as the first question's time."""
         for int8 in {False, self._int8_views}:
             self._graph(tokens, int8)
+        if self._graphs.get((tokens, True, 1)) is not None:
+            del self._graphs[tokens, True, 1]  # Stored now. Whether it is wanted for one tile or for two shows later.
         narrow_linear_layers(self._layers)  # Torch now gets one clean image a question at most.
 
     @contextmanager
@@ -67,10 +72,12 @@ class CompiledEncoder:
         plain = self._layers.forward
 
         def forward(inputs_embeds: Any, attention_mask: Any = None) -> Any:
-            graph = self._graph(inputs_embeds.shape[1], approximate and self._int8_views)
+            int8 = approximate and self._int8_views
+            streams = min(len(inputs_embeds), SIDE_BY_SIDE, torch.get_num_threads()) if int8 else 1
+            graph = self._graph(inputs_embeds.shape[1], int8, streams)
             if graph is None or attention_mask is not None:
                 return plain(inputs_embeds, attention_mask)
-            tiles = [torch.from_numpy(graph(tile[None].float().numpy())[0]) for tile in inputs_embeds]
+            tiles = [tile for group in inputs_embeds.float().split(streams) for tile in _encode(graph, group)]
             return BaseModelOutput(last_hidden_state=torch.cat(tiles).to(inputs_embeds.dtype))
 
         self._layers.forward = forward
@@ -79,18 +86,20 @@ class CompiledEncoder:
         finally:
             del self._layers.forward
 
-    def _graph(self, tokens: int, int8: bool) -> Any:
+    def _graph(self, tokens: int, int8: bool, streams: int = 1) -> Any:
+        """OpenVINO's requests to run the graph, one for each tile that it takes at once. None to use torch."""
         if not (int8 or self._clean):
             return None
-        if (tokens, int8) not in self._graphs:
+        if (key := (tokens, int8, streams)) not in self._graphs:
             try:
-                self._graphs[tokens, int8] = self._load(tokens, int8)
+                graph = self._load(*key)
+                self._graphs[key] = [graph.create_infer_request() for _ in range(streams)]
             except (ImportError, RuntimeError) as error:
                 LOG.warning("The image encoder runs in plain torch, since OpenVINO failed: %s", one_line(error, 200))
-                self._graphs[tokens, int8], self.description = None, "torch"
-        return self._graphs[tokens, int8]
+                self._graphs[key], self.description = None, "torch"
+        return self._graphs[key]
 
-    def _load(self, tokens: int, int8: bool) -> Any:
+    def _load(self, tokens: int, int8: bool, streams: int) -> Any:
         # Importing OpenVINO reports usage to its makers unless this module is missing.
         sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
         import openvino
@@ -101,13 +110,17 @@ class CompiledEncoder:
         options = {
             "INFERENCE_PRECISION_HINT": self._precision,
             "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+            "NUM_STREAMS": streams,
             "ENABLE_CPU_PINNING": False,
         }
         abilities = torch.cpu.get_capabilities()
         key = digest_of(GRAPH_VERSION, openvino.__version__, str(abilities), self._weights_digest, tokens, int8)
         path = cache_path("compiled", f"{key}.blob")
-        with suppress(OSError, RuntimeError):  # Not there yet, or damaged.
-            return core.import_model(io.BytesIO(path.read_bytes()), "CPU", options)
+        with suppress(OSError, RuntimeError, ValueError), path.open("rb") as stored:  # Not there yet, or damaged.
+            self._mapped.append(mapped := mmap.mmap(stored.fileno(), 0, access=mmap.ACCESS_COPY))
+            graph = core.import_model(openvino.Tensor(np.frombuffer(mapped, np.uint8), True), "CPU", options)
+            mapped.madvise(mmap.MADV_DONTNEED)  # OpenVINO has copied most weights into a layout of its own.
+            return graph
         LOG.info("Compiling the image encoder for this machine (%s), once.", "int8" if int8 else self._precision)
         graph = core.compile_model(build_graph(self._layers.layers, tokens, int8=int8), "CPU", options)
         # A cache that cannot be written costs only time.
@@ -121,3 +134,12 @@ class CompiledEncoder:
         for weights in self._layers.parameters():
             digest.update(weights.detach().contiguous().view(torch.uint8).numpy())
         return digest.hexdigest()
+
+
+def _encode(requests: Sequence[Any], tiles: Any) -> list[Any]:
+    running = requests[: len(tiles)]
+    for request, tile in zip(running, tiles, strict=True):
+        request.start_async(tile[None].numpy())
+    for request in running:
+        request.wait()
+    return [torch.tensor(request.get_output_tensor().data) for request in running]

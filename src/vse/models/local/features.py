@@ -1,7 +1,8 @@
 """Encode each view of an image once, whatever is asked about it."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from typing import Any
 
@@ -10,31 +11,28 @@ from cachetools import LRUCache
 
 from vse.core.hashing import seed_of
 from vse.core.stopping import stop_if_unwanted
-from vse.models.local.compiled import CompiledEncoder
+from vse.models.local.compiled import SIDE_BY_SIDE, CompiledEncoder
 from vse.models.local.memory import cache_bytes
 from vse.models.local.prompts import ImageKey, Prompt
 
 CACHE_BYTES = 32 * 2**20
+
+PixelInputs = dict[ImageKey, dict[str, Any]]
 
 
 class ImageEncoder:
     def __init__(self, model: Any, compiled: CompiledEncoder | None = None) -> None:
         self._model, self._compiled = model, compiled
         self._cache: LRUCache[ImageKey, Any] = LRUCache(cache_bytes(model, CACHE_BYTES), getsizeof=_size_in_bytes)
-        # A CPU gains nothing from a batch, and would hold every view's activations at once.
+        # A CPU gains nothing from a batch in torch, and would hold every view's activations at once.
         self.in_batches: bool = model.device.type != "cpu"
 
     def encode(self, prompts: Sequence[Prompt]) -> Any:
         """The features of all images in the prompts, in order, as the model's `mm_encoder_outputs` takes them."""
         keys = [prompt.image_key.of_pixels for prompt in prompts]
         known = {key: self._cache[key] for key in keys if key in self._cache}
-        batches: dict[object, dict[ImageKey, dict[str, Any]]] = {}
-        for key, prompt in zip(keys, prompts, strict=True):
-            if key not in known:
-                pixels = self._pixel_inputs(prompt)
-                shapes = tuple(tuple(each.shape) for each in pixels.values())
-                batches.setdefault(shapes if self.in_batches else key, {})[key] = pixels
-        for batch in batches.values():
+        new = {key: self._pixel_inputs(prompt) for key, prompt in zip(keys, prompts, strict=True) if key not in known}
+        for batch in self._batches(new):
             stop_if_unwanted()
             for key, output in zip(batch, self._encode_batch(batch), strict=True):
                 known[key] = output
@@ -43,11 +41,21 @@ class ImageEncoder:
         outputs = [_as_viewed(known[key], prompt.image_key) for key, prompt in zip(keys, prompts, strict=True)]
         return _combine(outputs, _join)
 
+    def _batches(self, images: PixelInputs) -> Iterator[PixelInputs]:
+        alike = defaultdict(list)
+        for key, pixels in images.items():
+            in_pairs = self._compiled is not None and key.may_take_8_bits
+            most = len(images) if self.in_batches else SIDE_BY_SIDE if in_pairs else 1
+            alike[most, tuple(tuple(each.shape) for each in pixels.values())].append(key)
+        for (most, _), keys in alike.items():
+            for start in range(0, len(keys), most):
+                yield {key: images[key] for key in keys[start : start + most]}
+
     def _pixel_inputs(self, prompt: Prompt) -> dict[str, Any]:
         wanted = inspect.signature(self._model.base_model.get_image_features).parameters
         return {name: prompt.inputs[name] for name in wanted if name in prompt.inputs}
 
-    def _encode_batch(self, batch: dict[ImageKey, dict[str, Any]]) -> list[Any]:
+    def _encode_batch(self, batch: PixelInputs) -> list[Any]:
         """The inputs have equal shapes, so each gets an equal share of the output."""
         parts = list(batch.values())
         inputs = to_model({name: torch.cat([part[name] for part in parts]) for name in parts[0]}, self._model)

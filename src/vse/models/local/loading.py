@@ -11,6 +11,7 @@ import transformers
 from vse.core.cache import cache_path
 from vse.core.checkpoints import SPREAD, loading, pick_device, pick_dtype
 from vse.core.errors import ModelError, import_extra
+from vse.models.local.attention import group_queries_while_decoding
 from vse.models.local.decoding import BATCHED_MODEL_TYPES
 from vse.models.local.families import SHORT_NAMES
 from vse.models.local.features import is_spread
@@ -47,6 +48,7 @@ def load_local(spec: LocalSpec) -> LocalModel:
         if config.model_type in BATCHED_MODEL_TYPES and not is_spread(model):
             pack_language_model(model)
             narrow_embeddings(model)
+            group_queries_while_decoding(model)
         commit = (
             None
             if folder.is_dir()

@@ -1,20 +1,16 @@
 """Weights kept in the layout that the CPU multiplies in. Torch would copy them into it on every call."""
 
-import os
 from typing import Any
 
 import torch
 
+from vse.core import onednn
 from vse.models.local.memory import return_freed_memory
 
 # Smaller weights stay in the processor's cache, where the copy costs nothing.
 MIN_WEIGHTS = 100_000
 USUAL_ROWS = 128
 INSTRUCTIONS_FOR = {torch.float32: "avx2", torch.bfloat16: "avx512_bf16"}
-
-# oneDNN, and torch above it, keep a kernel for each shape of product. Their usual 1,024 grow to 450 MB over a long run.
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "64")
-os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 
 
 class PackedLinear(torch.nn.Module):  # type: ignore[misc]
@@ -24,7 +20,7 @@ class PackedLinear(torch.nn.Module):  # type: ignore[misc]
         self.bias = plain.bias
 
     def forward(self, rows: Any) -> Any:
-        return torch.ops.mkldnn._linear_pointwise(rows, self._packed, self.bias, "none", [], "")
+        return onednn.linear(self._packed, self.bias, rows)
 
 
 def has_instructions_for(dtype: Any) -> bool:
@@ -33,8 +29,7 @@ def has_instructions_for(dtype: Any) -> bool:
 
 def pack_language_model(model: Any) -> None:
     """In place, on x86 CPUs. Only for architectures known never to read their linear layers' weights directly."""
-    can_pack = has_instructions_for(model.dtype) and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
-    if model.device.type != "cpu" or not can_pack:
+    if model.device.type != "cpu" or not (has_instructions_for(model.dtype) and onednn.is_present()):
         return
     decoder = model.get_decoder()
     # By name, so that each layer's old weights are freed before the next is packed.
