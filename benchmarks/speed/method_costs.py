@@ -1,5 +1,6 @@
 """How long each method takes against the answer alone. They take turns on the same questions, with the same models."""
 
+import argparse
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -82,18 +83,23 @@ def costs(items: Sequence[Item], contenders: Mapping[str, Driver], questions: Ma
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cascade", action="store_true", help="time only the cascade with a witness")
+    only_cascade = parser.parse_args().cascade
     every = drivers(ModelPool())
     pair = {name: every[name] for name in (ANSWER_ALONE, WITH_WITNESS)}
-    for driver in every.values():
+    timed = pair if only_cascade else every
+    for driver in timed.values():
         driver.load(driver.plan.whole)
-    seconds_for(SUBSETS["tuning"].items()[0], {name: every[name] for name in OPTIONS})  # To warm up.
+    for item in SUBSETS["tuning"].items()[:3]:  # To warm up. The cascade asks its witness about only some.
+        seconds_for(item, {name: timed[name] for name in OPTIONS if name in timed})
     on_own_images = held_out(SUBSETS["aokvqa"])[: max(QUESTIONS.values())]
     on_shared_images = held_out(SUBSETS["vqav2"])[:QUESTIONS_ON_SHARED_IMAGES]
     results = {
-        "A-OKVQA": costs(on_own_images, every, QUESTIONS),
+        "A-OKVQA": costs(on_own_images, timed, QUESTIONS),
         "VQAv2": costs(on_shared_images, pair, dict.fromkeys(pair, len(on_shared_images))),
     }
-    save(RESULTS, "method_costs", results)
+    save(RESULTS, "cascade_cost" if only_cascade else "method_costs", results)
 
 
 if __name__ == "__main__":
