@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from vse.config.models import MachineSettings
-from vse.core import onednn
 from vse.core.checkpoints import loading, pick_device
 from vse.core.stopping import stop_if_unwanted
 from vse.meaning.deberta import skip_unused_work
@@ -26,6 +25,8 @@ class TextModel:
     def load(cls, name: str, machine: MachineSettings, *, classifier: bool) -> "TextModel":
         import torch
         from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+
+        from vse.core import onednn
 
         device = pick_device(machine.device)
         auto_class: Any = AutoModelForSequenceClassification if classifier else AutoModel
