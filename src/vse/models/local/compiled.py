@@ -55,16 +55,16 @@ class CompiledEncoder:
     def __init__(self, layers: Any, dtype: Any, *, clean: bool, int8_views: bool) -> None:
         self._layers, self._precision = layers, PRECISIONS[dtype]
         self._clean, self._int8_views = clean, int8_views
-        self._graphs: dict[tuple[int, bool, int], Any] = {}
+        self._requests: dict[tuple[int, bool, int], Any] = {}
         self._mapped: list[mmap.mmap] = []  # The files that the graphs read from.
         self.description = ", ".join(["openvino"] * clean + ["openvino int8 on perturbed views"] * int8_views)
 
     def prepare(self, tokens: int) -> None:
         """Compile now, so that it counts as loading and not as the first question's time."""
         for int8 in {False, self._int8_views}:
-            self._graph(tokens, int8)
-        if self._graphs.get((tokens, True, 1)) is not None:
-            del self._graphs[tokens, True, 1]  # Stored now. Whether it is wanted for one tile or for two shows later.
+            self._requests_for(tokens, int8)
+        if self._requests.get((tokens, True, 1)) is not None:
+            del self._requests[tokens, True, 1]  # Stored now. Whether it is wanted for one tile or for two shows later.
         narrow_linear_layers(self._layers)  # Torch now gets one clean image a question at most.
 
     @contextmanager
@@ -74,10 +74,10 @@ class CompiledEncoder:
         def forward(inputs_embeds: Any, attention_mask: Any = None) -> Any:
             int8 = approximate and self._int8_views
             streams = min(len(inputs_embeds), SIDE_BY_SIDE, torch.get_num_threads()) if int8 else 1
-            graph = self._graph(inputs_embeds.shape[1], int8, streams)
-            if graph is None or attention_mask is not None:
+            requests = self._requests_for(inputs_embeds.shape[1], int8, streams)
+            if requests is None or attention_mask is not None:
                 return plain(inputs_embeds, attention_mask)
-            tiles = [tile for group in inputs_embeds.float().split(streams) for tile in _encode(graph, group)]
+            tiles = [tile for group in inputs_embeds.float().split(streams) for tile in _encode(requests, group)]
             return BaseModelOutput(last_hidden_state=torch.cat(tiles).to(inputs_embeds.dtype))
 
         self._layers.forward = forward
@@ -86,18 +86,18 @@ class CompiledEncoder:
         finally:
             del self._layers.forward
 
-    def _graph(self, tokens: int, int8: bool, streams: int = 1) -> Any:
+    def _requests_for(self, tokens: int, int8: bool, streams: int = 1) -> Any:
         """OpenVINO's requests to run the graph, one for each tile that it takes at once. None to use torch."""
         if not (int8 or self._clean):
             return None
-        if (key := (tokens, int8, streams)) not in self._graphs:
+        if (key := (tokens, int8, streams)) not in self._requests:
             try:
                 graph = self._load(*key)
-                self._graphs[key] = [graph.create_infer_request() for _ in range(streams)]
+                self._requests[key] = [graph.create_infer_request() for _ in range(streams)]
             except (ImportError, RuntimeError) as error:
                 LOG.warning("The image encoder runs in plain torch, since OpenVINO failed: %s", one_line(error, 200))
-                self._graphs[key], self.description = None, "torch"
-        return self._graphs[key]
+                self._requests[key], self.description = None, "torch"
+        return self._requests[key]
 
     def _load(self, tokens: int, int8: bool, streams: int) -> Any:
         # Importing OpenVINO reports usage to its makers unless this module is missing.

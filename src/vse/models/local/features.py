@@ -44,12 +44,14 @@ class ImageEncoder:
     def _batches(self, images: PixelInputs) -> Iterator[PixelInputs]:
         alike = defaultdict(list)
         for key, pixels in images.items():
-            in_pairs = self._compiled is not None and key.may_take_8_bits
-            most = len(images) if self.in_batches else SIDE_BY_SIDE if in_pairs else 1
+            most = len(images) if self.in_batches else self._at_once_on_a_cpu(key)
             alike[most, tuple(tuple(each.shape) for each in pixels.values())].append(key)
         for (most, _), keys in alike.items():
             for start in range(0, len(keys), most):
                 yield {key: images[key] for key in keys[start : start + most]}
+
+    def _at_once_on_a_cpu(self, key: ImageKey) -> int:
+        return SIDE_BY_SIDE if self._compiled and key.may_take_8_bits else 1
 
     def _pixel_inputs(self, prompt: Prompt) -> dict[str, Any]:
         wanted = inspect.signature(self._model.base_model.get_image_features).parameters
