@@ -68,7 +68,8 @@ def test_any_text_can_be_compared_and_the_order_plays_no_part(text, pair):
 
 
 @given(
-    st.decimals(-(10**8), 10**8, places=2),  # Babel drops some of the Swiss apostrophes from a billion on.
+    # Babel drops some of the Swiss apostrophes from a billion on.
+    st.decimals("-999999999.99", "999999999.99", places=2),
     st.sampled_from(["en_US", "en_IN", "de_DE", "fr_FR", "nl_NL", "de_CH", "pl_PL"]),
 )
 def test_an_amount_is_read_back_as_each_country_writes_it(value, locale):
