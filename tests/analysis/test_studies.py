@@ -2,7 +2,6 @@ import csv
 import json
 import math
 import shutil
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,13 +9,14 @@ import pytest
 from PIL import Image
 
 import vse
+from tests.released import SAMPLES
 from tests.support.fakes import TableModel, read_rows, write_rows
 from tests.support.server import Response
 from vse.analysis import findings
 from vse.analysis.formats import Analysis
 from vse.analysis.measures import Measures
 
-SAMPLE = Path(__file__).parent / "samples" / "format-1"
+SAMPLE = SAMPLES / "format-1" / "studies" / "wording"
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
 import csv
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 from PIL import Image
 
 import vse
+from tests.released import SAMPLES
 from tests.support.fakes import write_rows
 from tests.support.server import Response, prompt_in
 from vse.core.records import ModelCard
@@ -14,7 +14,7 @@ from vse.pipeline.plan import plan_from_options
 from vse.policy import scope
 from vse.policy.policy import as_policy
 
-SAMPLE = Path(__file__).parent / "samples" / "format-1.json"
+SAMPLE = SAMPLES / "format-1" / "policies" / "local-model.json"
 SCHEMA = {"type": "object", "properties": {name: {"type": "integer"} for name in ("total", "tax", "tip")}}
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from tests.released.harness.sandbox import sandbox_in
+from tests.released.sandbox import Sandbox
 
 
 @pytest.fixture
-def sandbox(tmp_path):
-    with sandbox_in(tmp_path) as ready:
-        yield ready
+def sandbox(tmp_path, server, cli, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Sandbox(tmp_path, server, cli)

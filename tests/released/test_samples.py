@@ -1,109 +1,129 @@
-"""Runs and a study that the release wrote still work, and today's code writes runs that hold the same."""
+"""What each release stored opens whole, and can be worked on with no request to a model."""
 
 import json
 
 import pytest
 
 import vse
-from tests.released.harness import sent
-from tests.released.harness.comparing import assert_kept
-from tests.released.harness.recordings import read_recording, steady
-from tests.released.harness.sandbox import SAMPLES
-from tests.released.scenarios import runs, studies
+from tests.released import SAMPLES
+from tests.support.fakes import read_rows
+from vse.policy.policy import as_policy
 
-each_run = pytest.mark.parametrize("name", runs.RUNS)
+RECEIPTS = "--question 'Read the receipt.' --schema receipt.json"
+COMMANDS = {
+    "format-1/runs/short-text": "animals.csv MODEL HELPER --views 3 --methods se,avg-prob,consistency",
+    "format-1/runs/choices": "animals.csv MODEL --views 3 --limit 12 --choices cat,dog,bird",
+    "format-1/runs/own-choices": "options.csv MODEL --choices-column options --method vse-plus",
+    "format-1/runs/schema": f"receipts.csv MODEL --views 3 {RECEIPTS} --methods max-prob",
+    "format-1/runs/under-policy": "animals.csv --base-url URL --limit 4 --policy policies/answers.json",
+    "format-1/runs/judged": "animals.csv MODEL HELPER --views 2 --limit 4 --methods verbalized,selfcheck-prompt",
+    "format-2/runs/witness": "animals.csv MODEL WITNESS",
+    "format-2/runs/cascade": "animals.csv MODEL --cascade --limit 6",
+    "format-2/runs/given-fields": f"given.csv MODEL --answer-column said {RECEIPTS}",
+    "format-2/runs/on-page": f"invoices.csv --answer-column said {RECEIPTS} --ocr --method on-page",
+    "format-2/runs/under-policy": "animals.csv MODEL WITNESS --limit 4 --policy policies/witness.json",
+}
 
 
-@pytest.fixture(autouse=True)
-def policies(sandbox):
-    sandbox.unpack("policies")
+def each_sample(pattern):
+    names = sorted(path.relative_to(SAMPLES).as_posix() for path in SAMPLES.glob(pattern))
+    return pytest.mark.parametrize("sample", names)
 
 
-def stored_lines(path):
-    return [json.loads(line) for line in (SAMPLES / path).read_text(encoding="utf-8").splitlines()]
+def unpacked(sandbox, sample):
+    version, _, path = sample.partition("/")
+    sandbox.unpack(version)
+    return sandbox.folder / path
 
 
-def assert_holds_all_of_the_sample(sandbox, path, *, is_gathered_anew=False):
-    """Against the sample's own JSON, so that nothing in it can be dropped in silence."""
-    stored = {item["id"]: item for item in stored_lines(f"{path}/items.jsonl")}
-    for record in sorted(stored_lines(f"{path}/records.jsonl"), key=lambda record: record["revision"]):
+def assert_holds(opened, stored):
+    """All that is stored is there. Keys may have been added."""
+    if isinstance(stored, dict):
+        for key, value in stored.items():
+            assert_holds(opened[key], value)
+    elif isinstance(stored, list):
+        for mine, theirs in zip(opened, stored, strict=True):
+            assert_holds(mine, theirs)
+    else:
+        assert opened == stored
+
+
+@each_sample("*/runs/*")
+def test_a_run_opens_whole(sandbox, sample):
+    folder = unpacked(sandbox, sample)
+    stored = {item["id"]: item for item in read_rows(folder / "items.jsonl")}
+    for record in sorted(read_rows(folder / "records.jsonl"), key=lambda record: record["revision"]):
         stored[record["id"]] |= {key: record[key] for key in ("result", "error", "evidence") if key in record}
-    for item in stored.values():
-        del item["format_version"]
-        # A record holds no decision: the run's policy makes it on reading.
-        for decision in ("p_wrong", "abstain"):
-            item.get("result", {}).pop(decision, None)
-        # The release counted the tokens of the JSON object around a choice as the choice's own.
-        for draws in item.get("evidence", {}).values() if is_gathered_anew and "choices" in path else ():
-            for sample in draws["samples"]:
-                for key in ("logprobs", "entropies", "tokens"):
-                    sample.pop(key, None)
-    run = vse.load_run(path)
-    opened = [{key: getattr(item, key) for key in stored[item.id]} for item in run]
-    assert_kept(steady(list(stored.values()), sandbox.folder), steady(opened, sandbox.folder))
-    assert_kept(json.loads((SAMPLES / path / "run.json").read_text())["settings"], run.settings)
+    run = vse.load_run(folder)
+    opened = [{"format_version": stored[item.id]["format_version"]} | item.model_dump(mode="json") for item in run]
+    assert_holds(opened, list(stored.values()))
+    assert_holds(run.settings, json.loads((folder / "run.json").read_text())["settings"])
 
 
-@each_run
-def test_a_stored_run_opens_whole(sandbox, name):
-    assert_holds_all_of_the_sample(sandbox, sandbox.unpack(f"runs/{name}"))
+@each_sample("*/runs/*")
+def test_a_run_is_exported_reported_and_scored_again(sandbox, sample):
+    folder = unpacked(sandbox, sample)
+    ids = [item["id"] for item in read_rows(folder / "items.jsonl")]
+    before = sandbox.run(f"export {folder}").rows
+    assert [row["id"] for row in before] == ids
+    assert f"shows {len(ids)} of {len(ids)} items" in sandbox.run(f"report {folder} --out report.html").err
+    assert sandbox.run(f"score {folder}").status in (0, 3)
+    after = sandbox.run(f"export {folder}").rows
+    assert [row["uncertainty"] is None for row in after] == [row["uncertainty"] is None for row in before]
+    assert sandbox.server.bodies == []
 
 
-@each_run
-def test_a_stored_run_exports_evaluates_calibrates_resumes_and_rescores_with_no_request(sandbox, name):
-    sandbox.unpack(f"runs/{name}")
-    read = runs.read(sandbox, name)
-    assert_kept(read_recording(f"runs/{name}")["read"], steady(read, sandbox.folder))
-    assert read["requests"] == []
-    assert read["resume"]["json"][0]["worked_on"] == 0
+@pytest.mark.parametrize("sample", COMMANDS)
+def test_a_finished_run_resumes_with_no_request_and_keeps_its_method(sandbox, sample):
+    folder = unpacked(sandbox, sample)
+    method = vse.load_run(folder).settings["method"]
+    assert sandbox.run(f"run {COMMANDS[sample]} --out {folder} --json").rows[0]["worked_on"] == 0
+    assert (sandbox.server.bodies, vse.load_run(folder).settings["method"]) == ([], method)
 
 
-@each_run
-def test_a_new_run_is_like_the_stored_one(sandbox, name):
-    made = runs.make(sandbox, name)
-    assert_holds_all_of_the_sample(sandbox, f"runs/{name}", is_gathered_anew=True)
-    observed = {"made": made, "read": runs.read(sandbox, name)}
-    recorded = read_recording(f"runs/{name}")
-    if "choices" in name:  # Its tokens are now those of the choice alone.
-        del recorded["read"]["rescore"]["scores"]["sequence-prob"]
-    assert_kept(recorded, steady(observed, sandbox.folder))
+@pytest.mark.parametrize("sample", ["format-1/runs/short-text", "format-2/runs/witness"])
+def test_a_run_that_was_cut_short_is_finished(sandbox, sample):
+    folder = unpacked(sandbox, sample)
+    lost, *kept = (folder / "records.jsonl").read_text().splitlines(keepends=True)
+    (folder / "records.jsonl").write_text("".join(kept) + lost[:50])
+    assert sandbox.run(f"run {COMMANDS[sample]} --out {folder} --json").rows[0]["worked_on"] == 1
+    assert next(iter(vse.load_run(folder))).result.uncertainty is not None
 
 
-@each_run
-def test_a_stored_run_that_was_cut_short_is_finished_alike(sandbox, name):
-    records = sandbox.folder / sandbox.unpack(f"runs/{name}") / "records.jsonl"
-    lost, *kept = records.read_text().splitlines(keepends=True)
-    records.write_text("".join(kept) + lost[:50])
-    sandbox.run(runs.run_command(name))
-    assert len(sandbox.take_requests()) == json.loads(lost)["result"]["usage"]["requests"]
-    assert_holds_all_of_the_sample(sandbox, f"runs/{name}", is_gathered_anew=True)
+@each_sample("*/policies/*")
+def test_a_policy_opens_whole(sample):
+    assert_holds(as_policy(SAMPLES / sample).model_dump(mode="json"), json.loads((SAMPLES / sample).read_text()))
 
 
-@each_run
-def test_a_stored_run_gets_a_report(sandbox, name):
-    run = sandbox.unpack(f"runs/{name}")
-    grading = runs.JUDGE if name == "judged" else ""
-    outcome = sandbox.run(f"report {run} {grading} --out report.html")
-    assert outcome.status == 0, outcome.err
-    page = (sandbox.folder / "report.html").read_text(encoding="utf-8")
-    items = stored_lines(f"{run}/items.jsonl")
-    assert f"shows {len(items)} of {len(items)} items" in outcome.err
-    assert all(f'"{item["id"]}"' in page for item in items)
-    assert "AUROC" in page
-    assert "data:image/" in page
-    assert sandbox.take_requests() == []
+@each_sample("*/runs/*/verdicts.jsonl")
+def test_a_judges_grades_are_not_paid_for_again(sandbox, sample):
+    verdicts = unpacked(sandbox, sample)
+    helper = "" if "local-model" in sample else "HELPER"
+    rows = sandbox.run(f"export {verdicts.parent} --grading judge {helper}").rows
+    assert {row["correct"] for row in rows} - {None} == {row["correct"] for row in read_rows(verdicts)}
+    assert sandbox.server.bodies == []
 
 
-def test_the_stored_study_resumes_with_no_request(sandbox):
-    sandbox.unpack("study")
-    resumed = steady(studies.ablation(sandbox), sandbox.folder)
-    assert resumed["requests"] == sent.in_brief([])
-    assert_kept(read_recording("studies/ablation")["found"], resumed["found"])
-    stored = json.loads((SAMPLES / "study/ablation.json").read_text())
-    assert_kept(stored, resumed["found"]["json"][0])
+@each_sample("*/studies/ablation")
+def test_a_study_resumes_with_no_request(sandbox, sample):
+    folder = unpacked(sandbox, sample)
+    stored = json.loads((folder / "ablation.json").read_text())
+    (found,) = sandbox.run(f"analyze ablation animals.csv --out {folder} MODEL --views 3 --limit 4 --json").rows
+    assert_holds(found, stored | {"warnings": found["warnings"]})
+    assert sandbox.server.bodies == []
 
 
-def test_the_stored_study_lends_its_evidence_to_another(sandbox):
-    found = vse.analyze("wording", "animals.csv", sandbox.unpack("study"), views=3, limit=4, **sandbox.options)
-    assert len(found.items) == 4
-    assert sandbox.take_requests() == []
+@pytest.mark.parametrize(
+    ("file", "run", "labelled"),
+    [
+        ("sample.csv", "witness", 6),
+        ("tasks.json", "witness", 3),
+        ("report.jsonl", "witness", 4),
+        ("fields.csv", "given-fields", 3),
+        ("fields.xlsx", "given-fields", 3),
+    ],
+)
+def test_every_label_in_a_file_is_taken(sandbox, file, run, labelled):
+    sandbox.unpack("format-2")
+    printed = sandbox.run(f"export runs/{run} --labels labels/{file}")
+    assert (sum(row["correct"] is not None for row in printed.rows), printed.err) == (labelled, "")

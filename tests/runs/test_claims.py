@@ -1,13 +1,13 @@
 """From a table of captions to labels, a policy and the text that it accepts."""
 
 import shutil
-from pathlib import Path
 
 import pyarrow.parquet
 import pytest
 
 import vse
 from benchmarks.reliability.claim_policy import WORLDS, simulate
+from tests.released import SAMPLES
 from tests.runs.test_given_answers import table_of
 from tests.support.claims import CAPTION, sees
 from tests.support.fakes import write_rows
@@ -69,7 +69,7 @@ def test_labelled_claims_give_a_policy_that_cuts_the_invented_sentence(cli, comm
 
 
 def test_a_stored_run_with_claims_opens_and_is_scored_again(cli, tmp_path):
-    folder = shutil.copytree(Path(__file__).parent / "samples" / "format-2" / "claims", tmp_path / "stored")
+    folder = shutil.copytree(SAMPLES / "format-2" / "runs" / "claims", tmp_path / "stored")
     (before,) = vse.load_run(folder)
     assert [each.uncertainty for each in before.result.claims] == [0, 0, 0, 0, 1, 1, 0]
     assert cli("score", folder, "--distance", "exact").status == 0

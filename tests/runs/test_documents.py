@@ -1,6 +1,5 @@
 import json
 import shutil
-from pathlib import Path
 
 import openpyxl
 import pillow_heif
@@ -8,6 +7,7 @@ import pytest
 from PIL import Image
 
 import vse
+from tests.released import SAMPLES
 from tests.support.documents import INVOICE, pdf_of, saved
 from tests.support.fakes import read_rows, write_rows, write_table
 from vse.core.rules import RULES_VERSION
@@ -78,7 +78,7 @@ def test_the_doubtful_fields_stand_out_in_a_workbook(cli, tmp_path, out, server)
 
 
 def test_a_stored_run_with_pages_and_printed_text_opens_and_is_scored_again(cli, tmp_path):
-    folder = shutil.copytree(Path(__file__).parent / "samples" / "format-2" / "documents", tmp_path / "stored")
+    folder = shutil.copytree(SAMPLES / "format-2" / "runs" / "documents", tmp_path / "stored")
     assert cli("score", folder, "--method", "on-page").status == 0
     cover, invoice = (item.result.fields for item in vse.load_run(folder))
     assert [each["seller"].uncertainty for each in (cover, invoice)] == [0.95, 0]

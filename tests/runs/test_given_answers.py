@@ -2,20 +2,20 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
 import vse
+from tests.released import SAMPLES
 from tests.support.fakes import read_rows, write_rows, write_table
 from tests.support.server import MockServer, Response, prompt_in
 from vse.core.records import Item
 from vse.runs.score_columns import read_score_column
 
 EXACT = {"distance": "exact"}
-FORMAT_2 = Path(__file__).parent / "samples" / "format-2"
+FORMAT_2 = SAMPLES / "format-2"
 
 
 def table_of(folder, count, cells):
@@ -200,13 +200,14 @@ def test_only_a_run_that_needs_format_2_is_written_in_it(server, logged, tmp_pat
 
 def test_a_run_and_a_policy_of_format_2_open_whole(cli, tmp_path):
     folder = shutil.copytree(FORMAT_2, tmp_path / "stored")
-    before = list(vse.load_run(folder / "run", policy=folder / "policy.json"))
+    run = folder / "runs" / "local-model"
+    before = list(vse.load_run(run, policy=folder / "policies" / "local-model.json"))
     assert [(item.answer, item.result.answer, item.result.abstain) for item in before] == [
         ("dog", "dog", True),
         ("cat", "cat", False),
     ]
     assert before[0].evidence["spellings:role=vision"].scored
     assert before[0].evidence["clean-states"].samples[0].hidden_states.keys() == {"middle", "last"}
-    assert cli("score", folder / "run", "--methods", "se").status == 0
-    after = list(vse.load_run(folder / "run"))
+    assert cli("score", run, "--methods", "se").status == 0
+    after = list(vse.load_run(run))
     assert [item.result.scores["cross-check"] for item in after] == [item.result.uncertainty for item in before]

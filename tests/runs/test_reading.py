@@ -10,6 +10,7 @@ from pyarrow import parquet
 from sklearn.metrics import roc_auc_score
 
 import vse
+from tests.released import SAMPLES
 from tests.support.fakes import pixel_model, read_rows, write_rows
 from tests.support.server import Response, prompt_in
 from tests.support.tiny import stub_nli
@@ -17,7 +18,7 @@ from vse.core.records import Item
 from vse.grading.labels import grade_by_labels
 
 EXACT = {"model": pixel_model, "distance": "exact"}
-SAMPLE_RUNS = Path(__file__).parent / "samples"
+STORED_RUN = SAMPLES / "format-1" / "runs" / "local-model"
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
@@ -166,9 +167,9 @@ def test_a_plugin_scores_an_old_run_and_adds_a_probe(cli, table, out, server):
 
 
 def test_a_run_of_format_1_opens_whole():
-    run = vse.load_run(SAMPLE_RUNS / "format-1")
+    run = vse.load_run(STORED_RUN)
     answered, failed = run
-    stored = read_rows(SAMPLE_RUNS / "format-1" / "records.jsonl")[0]
+    stored = read_rows(STORED_RUN / "records.jsonl")[0]
     assert answered.result.model_dump(exclude_defaults=True) == stored["result"]
     assert {
         name: draws.model_dump(mode="json", exclude_defaults=True) for name, draws in answered.evidence.items()
