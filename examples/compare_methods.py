@@ -2,7 +2,7 @@
 
 import vse
 
-run = vse.run("shelves.csv", "runs/shelves", methods="se,vse-plus,sequence-prob")
+run = vse.run("shelves.csv", "runs/shelves", method="vse", methods="se,vse-plus,sequence-prob")
 evaluation = run.evaluate()
 print(f"{evaluation.right} right, {evaluation.wrong} wrong")
 for name, report in evaluation.methods.items():

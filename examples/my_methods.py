@@ -9,7 +9,7 @@ def doubt(evidence: vse.Evidence) -> float:
     return float(evidence.distances([evidence.answer.text], evidence.texts("perturbed")).mean())
 
 
-@vse.probe("masked", calls=4)
+@vse.probe("masked", calls=4, answers=True)
 def masked(subject: vse.Subject) -> list[object]:
     """The greedy answer on four views with half of the image hidden."""
     return [subject.request(view=subject.view(number, "mask", 0.5), temperature=0) for number in range(4)]

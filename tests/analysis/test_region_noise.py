@@ -67,7 +67,7 @@ def test_the_detector_looks_for_the_words_of_the_question_and_the_answer(image, 
 def test_a_run_goes_on_past_a_missing_mask_and_takes_it_up_later(table, fragile, tmp_path):
     (masks := tmp_path / "masks").mkdir()
     Image.fromarray(LEFT).save(masks / "1.png")
-    options = {"model": fragile, "distance": "exact", "perturbation": "noise-inside", "regions": masks}
+    options = {"model": fragile, "method": "vse", "distance": "exact", "perturbation": "noise-inside", "regions": masks}
     first, second = vse.run(table(2), tmp_path / "run", **options)
     assert "no mask 0.png" in first.error
     assert second.result.uncertainty == 0

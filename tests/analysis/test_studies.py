@@ -123,7 +123,7 @@ def test_locality_with_a_checkpoint_s_hidden_state(role, table, fragile, checkpo
 
 def test_regions_finds_the_half_that_matters(table, fragile, out, tmp_path):
     data, options = table(6), {"model": fragile, "distance": "exact", "views": 3}
-    vse.run(data, tmp_path / "run", **options)
+    vse.run(data, tmp_path / "run", method="vse", **options)
     (masks := tmp_path / "masks").mkdir()
     for number in range(6):
         Image.fromarray(np.tile(np.arange(32) < 16 * (number > 0), (32, 1))).save(masks / f"{number}.png")
@@ -152,7 +152,7 @@ def test_sweep_samples_each_setting_once(table, fragile, out):
 
 
 def test_sweep_rescores_a_run_without_its_model(table, fragile, out, tmp_path, monkeypatch):
-    vse.run(table(4), tmp_path / "run", model=fragile, distance="exact")
+    vse.run(table(4), tmp_path / "run", model=fragile, method="vse", distance="exact")
     files = {path: path.read_bytes() for path in (tmp_path / "run").iterdir()}
     monkeypatch.setattr("vse.models.pool.load_distance_model", lambda *_: TableModel(default=(1, 0, 0)))
     options = {"vary": "views,distance", "temperatures": 1, "view_counts": "2,10", "distances": "cosine,exact"}

@@ -21,7 +21,7 @@ OBJECTS = st.dictionaries(KEYS, VALUES, min_size=1, max_size=4)
 
 
 def score(samples, answer=None, **settings):
-    return vse.score("What does it say?", samples, answer, **{"distance": "exact"} | settings)
+    return vse.score("What does it say?", samples, answer, **{"distance": "exact", "method": "vse"} | settings)
 
 
 def doubts(result):
@@ -47,7 +47,7 @@ def test_key_order_spacing_and_trailing_zeros_score_zero():
 def test_one_digit_raises_its_own_field_and_no_other(cli, tmp_path):
     samples = [{"shop": "Oak", "paid": True, "total": total} for total in (12.5, 12.5, 12.5, 72.5)]
     table = write_rows(tmp_path / "rows.jsonl", [{"question": "Read it.", "samples": samples, "answer": samples[0]}])
-    (row,) = cli("score", table, "--json", "--methods", "vse-plus").rows
+    (row,) = cli("score", table, "--json", "--method", "vse", "--methods", "vse-plus").rows
     assert {name: each["uncertainty"] for name, each in row["fields"].items()} == {"shop": 0, "paid": 0, "total": 0.375}
     total = row["fields"]["total"]
     assert (total["value"], total["support"], total["rivals"]) == (12.5, 0.75, [{"value": 72.5, "weight": 0.25}])

@@ -69,10 +69,7 @@ def test_a_denial_reaches_the_end_of_its_list_and_no_further():
     [
         "The atmosphere is peaceful and calm.",
         "This is a beautiful photo.",
-        "The image is blurry, and the background is out of focus.",
-        "Perhaps there is a dog.",
-        "A cat might be hiding.",
-        "It looks like a party.",
+        "What a lovely day!",
         "Is that a dog?",
         "Ein Hund liegt auf dem Sofa neben einer Katze.",
         "Un perro duerme en el sofá junto a la ventana.",
@@ -80,7 +77,7 @@ def test_a_denial_reaches_the_end_of_its_list_and_no_further():
         "沙发上有一只狗。",
     ],
 )
-def test_mood_guesses_talk_of_the_picture_and_other_languages_are_no_claims(text):
+def test_mood_talk_of_the_picture_and_other_languages_are_no_claims(text):
     assert found(text) == []
 
 
@@ -90,11 +87,14 @@ def test_mood_guesses_talk_of_the_picture_and_other_languages_are_no_claims(text
         ("The image features a group of teddy bears.", ["teddy bears"]),
         ("A remote and an orange sit near a sink.", ["remote", "orange", "sink"]),
         ('Caption: "A husky sitting on a moped near a pencil case."', ["husky", "moped", "pencil case"]),
-        ("He seems to be holding a phone. It appears to be a kitchen with a sink.", ["phone", "sink"]),
+        ("He seems to be holding a phone. It appears to be a kitchen with a sink.", ["phone", "kitchen", "sink"]),
         ("A man rides a horse.", ["man", "horse"]),
         ("A picture hangs on the wall.", ["picture", "wall"]),
         ("- a lamp\n- two **vases**", ["lamp", "vases"]),
-        ("😀 A dog appears on the left, perhaps chasing a ball.", ["dog"]),
+        ("😀 A dog appears on the left, perhaps chasing a ball.", ["dog", "ball"]),
+        ("A cat might be hiding.", ["cat"]),
+        ("The cloud looks like a dog.", ["cloud"]),
+        ("A knife that could be used on bread.", ["knife"]),
     ],
 )
 def test_words_are_read_by_their_neighbours(text, expected):

@@ -51,7 +51,7 @@ def model():
 def run(command, folder, model):
     table = write_table(folder / "data", ITEMS)
     write_rows(table, [row | {"answer": ["cat", "sofa"]} for row in read_rows(table)])
-    command("run", table, "--out", "run", "--tags", "--views", 2, "--json", *model.flags)
+    command("run", table, "--out", "run", "--tags", "--views", 2, "--json", *model.vse_flags)
     return "run"
 
 

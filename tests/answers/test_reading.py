@@ -36,7 +36,7 @@ def settings(**options):
 )
 def test_a_file_of_choices_is_read_however_it_was_saved(tmp_path, text, encoding):
     (tmp_path / "labels").write_bytes(text.encode(encoding))
-    assert settings(choices=str(tmp_path / "labels")).choices == CHOICES
+    assert settings(choices=str(tmp_path / "labels")).format_options == {"choices": CHOICES}
 
 
 class Colour(enum.Enum):
@@ -93,7 +93,7 @@ def test_choices_in_other_forms(given, choices):
     ],
 )
 def test_bad_choices_and_schemas_get_one_line(cli, photo, server, option, value, words):
-    assert cli("ask", photo, "What is it?", option, value, *server.flags).is_one_error(words)
+    assert cli("ask", photo, "What is it?", option, value, *server.vse_flags).is_one_error(words)
     assert not server.bodies
 
 

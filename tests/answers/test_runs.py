@@ -29,7 +29,7 @@ def in_turn(server, answer, *samples):
     waiting = list(samples)
     by_seed = defaultdict(waiting.pop)  # A sample that is asked for again says the same.
     server.respond = lambda body: answer if is_clean(body) else by_seed[body["seed"]]
-    return {"views": len(samples), **server.options}
+    return {"views": len(samples), **server.vse_options}
 
 
 def test_a_server_is_held_to_the_choices_and_other_replies_are_invalid(server, photo):
@@ -56,7 +56,7 @@ def test_replies_outside_the_choices_never_become_a_score(server, photo):
 def test_a_server_that_refuses_the_format_is_asked_without_it(server, photo):
     refusal = Response(400, {"error": {"message": "response_format is not supported"}})
     server.respond = lambda body: refusal if "response_format" in body else '{"shop": "Oak", "total": 1}'
-    result = vse.ask(photo, "Read it.", schema=SCHEMA, **server.options)
+    result = vse.ask(photo, "Read it.", schema=SCHEMA, **server.vse_options)
     assert (result.uncertainty, [each.code for each in result.warnings]) == (0, ["field-left-out"])
     assert json.dumps(SCHEMA) in prompt_in(server.bodies[-1])
 
@@ -72,7 +72,7 @@ def test_a_server_that_refuses_the_format_is_asked_without_it(server, photo):
 )
 def test_a_server_gets_the_schema_and_strictly_where_openai_would_take_that(server, photo, schema, strict):
     server.respond = lambda _: '{"shop": "Oak", "total": 1}'
-    vse.ask(photo, "Read it.", schema=schema, views=2, **server.options)
+    vse.ask(photo, "Read it.", schema=schema, views=2, **server.vse_options)
     assert server.bodies[0]["response_format"]["json_schema"] == {"name": "answer", "schema": schema, "strict": strict}
 
 
@@ -93,7 +93,7 @@ def test_every_method_gives_a_score_or_says_why_not(server, photo, form):
         return "What is shown?" if isinstance(body["messages"][0]["content"], str) else "Yes, 80%"
 
     server.respond = respond
-    result = vse.ask(photo, "What is it?", methods="all", helper_base_url=server.url, **form, **server.options)
+    result = vse.ask(photo, "What is it?", methods="all", helper_base_url=server.url, **form, **server.vse_options)
     excuses = " ".join(each.message for each in result.warnings)
     assert all(name in excuses for name, score in result.scores.items() if score is None)
     assert "raised" not in excuses
@@ -113,7 +113,7 @@ def receipts(cli, server, tmp_path):
         return json.dumps({"shop": "Oak", "total": total})
 
     server.respond = respond
-    command = ["run", table, "--out", tmp_path / "run", "--views", 2, *server.flags]
+    command = ["run", table, "--out", tmp_path / "run", "--views", 2, *server.vse_flags]
     assert cli(*command, "--schema", tmp_path / "schema.json").status == 0
     return command
 
@@ -162,7 +162,7 @@ def test_a_run_resumes_and_is_scored_again_only_with_its_own_schema(cli, receipt
 
 
 def test_a_run_resumes_only_with_its_own_choices(cli, server, tmp_path):
-    command = ["run", write_table(tmp_path, 2), "--out", tmp_path / "run", *server.flags]
+    command = ["run", write_table(tmp_path, 2), "--out", tmp_path / "run", *server.vse_flags]
     assert cli(*command, "--choices", "cat,dog,bird", "--limit", 1).status == 0
     for other in (["--choices", "cat,dog"], ["--choices", "dog,cat,bird"], []):
         assert cli(*command, *other).is_one_error("--choices was")
@@ -174,7 +174,7 @@ def test_each_row_is_asked_and_graded_with_its_own_choices(cli, server, tmp_path
     own = [["cat", "dog"], ["hat", "cat"], ["fox", "owl"], []]
     rows = [row | {"options": choices} for row, choices in zip(read_rows(table), own, strict=True)]
     server.respond = lambda body: prompt_in(body).partition("Choose one of: ")[2].split(",")[0]
-    command = ["run", write_rows(table, rows), "--out", tmp_path / "run", *server.flags]
+    command = ["run", write_rows(table, rows), "--out", tmp_path / "run", *server.vse_flags]
     assert cli(*command, "--choices-column", "options").status == 3
     exported = cli("export", tmp_path / "run").rows
     assert [(row["answer"], row["correct"]) for row in exported[:3]] == [("cat", True), ("hat", False), ("fox", False)]
@@ -192,7 +192,7 @@ def test_vlmevalkit_options_are_answered_by_letter(server, photo, tmp_path):
     lines = ["index\timage\tquestion\tA\tB\tanswer", f"1\t{image}\tWhich?\tcat\tdog\tB", "2\t1\tWhich?\tdog\tfox\tB"]
     (tmp_path / "set.tsv").write_text("\n".join(lines))
     server.respond = lambda _: "Dog."
-    rows = vse.run(tmp_path / "set.tsv", tmp_path / "run", views=2, **server.options).rows()
+    rows = vse.run(tmp_path / "set.tsv", tmp_path / "run", views=2, **server.vse_options).rows()
     assert [(row["answer"], row["correct"]) for row in rows] == [("B", True), ("A", False)]
     assert prompt_in(server.bodies[0]).endswith("the option's letter from the given choices directly.")
 
@@ -243,6 +243,6 @@ def test_given_answers_are_scored_among_choices(cli, tmp_path):
     rows = [{"question": "What is it?", "samples": samples, "answer": answer} for answer in ("SHOES", "boots")]
     printed = cli("score", write_rows(tmp_path / "rows.jsonl", rows), "--choices", "shoes,running shoes", "--json")
     good, bad = printed.rows
-    assert (good["answer"], good["samples_valid"], good["uncertainty"]) == ("shoes", 3, pytest.approx(4 / 9))
+    assert (good["answer"], good["samples_valid"], good["uncertainty"]) == ("shoes", 3, pytest.approx(1 / 3))
     assert (printed.status, bad["uncertainty"]) == (3, None)
     assert "'boots' is not one of the choices" in bad["error"]

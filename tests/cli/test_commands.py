@@ -31,31 +31,31 @@ def test_each_command_has_help(cli, command):
 
 
 def test_ask_prints_the_documented_object(cli, server, photo):
-    (result,) = cli("ask", photo, "What?", *server.flags, "--json").rows
+    (result,) = cli("ask", photo, "What?", *server.vse_flags, "--json").rows
     fixed = "answer method uncertainty answer_support scores meanings samples samples_valid views_used seconds warnings"
     assert set(fixed.split()) <= set(result)
     assert set(result["meanings"][0]) == {"text", "weight", "members"}
 
 
 def test_the_demo_asks_two_questions_and_checks_a_caption(cli, server):
-    assert cli("demo", *server.flags, "--views", 2).out.count("Answer") == 3
+    assert cli("demo", *server.vse_flags, "--views", 2).out.count("Answer") == 3
 
 
 def test_score_shows_a_bar_for_each_meaning_and_warns_in_both_forms(cli, tmp_path):
     path = write_rows(tmp_path / "answers.jsonl", ROWS)
-    shown = cli("score", path, "--distance", "exact")
+    shown = cli("score", path, "--distance", "exact", "--method", "vse")
     assert "0.320" in shown.out
     assert "█" * 16 + "░" * 4 + "  80%  cat" in shown.out
     assert "[red]x[/red]\\x1b[2J" in shown.out
     assert "80% say 'cat'" in shown.err
-    first, second = cli("score", path, "--distance", "exact", "--json").rows
+    first, second = cli("score", path, "--distance", "exact", "--method", "vse", "--json").rows
     assert (first["id"], first["uncertainty"], first["warnings"][0]["code"]) == ("a", 0.32, "answer-not-majority")
     assert (second["answer"], second["answer_support"]) == (None, None)
 
 
 def test_a_bad_row_is_named_and_the_others_are_scored(cli, tmp_path):
     path = write_rows(tmp_path / "answers.jsonl", [{"id": "x", "question": "What?", "samples": []}, *ROWS])
-    printed = cli("score", path, "--distance", "exact", "--json")
+    printed = cli("score", path, "--distance", "exact", "--method", "vse", "--json")
     assert printed.is_one_error("line 1", "2 to 256")
     assert [row["uncertainty"] for row in printed.rows] == [None, 0.32, 0.5]
 

@@ -80,15 +80,10 @@ def test_the_active_visible_sheet_is_read_and_the_others_are_named(tmp_path, pho
     assert [f"not {others}." in note for note in data.passed_over] == [True] * bool(others)
 
 
-def test_a_run_keeps_its_sheet_and_an_old_one_the_sheet_that_it_would_have_read(tmp_path, photo):
+def test_a_run_keeps_its_sheet(tmp_path, photo):
     table, out = tmp_path / "t.xlsx", tmp_path / "run"
     vse.run(months(table), out, **QUICK)
     assert [item.id for item in vse.run(months(table, active=1), out, **QUICK)] == ["Jan"]
-    manifest = json.loads((out / "run.json").read_text())
-    (out / "run.json").write_text(
-        json.dumps({key: each for key, each in manifest.items() if key not in ("table", "sheet")})
-    )
-    assert [item.id for item in vse.run(months(table, active=1, hidden=["Jan"]), out, **QUICK)] == ["Jan"]
     with pytest.raises(vse.InputError, match="no sheet 'Apr', only 'Jan'"):
         load_data(table, sheet="Apr")
 

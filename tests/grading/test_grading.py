@@ -65,6 +65,6 @@ def test_the_known_score_of_pica_on_okvqa(shared):
 
 def test_long_answers_bring_a_warning_and_no_reference_no_grade():
     items = [Item(id=key, question="?", images=[], references=truth) for key, truth in [("a", ["cab"]), ("b", [])]]
-    grades = grade_by_rule("match", [(item, "I think that this shows a cab.") for item in items], None)
+    grades = grade_by_rule("match", [(item, "I think that this shows a cab or a van.") for item in items], None)
     assert (grades.is_correct("a"), grades.is_correct("b")) == (False, None)
     assert "much longer" in grades.warnings[0]

@@ -10,7 +10,7 @@ from vse.meaning.wording import canonical
     ("question", "answer", "forms"),
     [
         ("What is it?", "Bus.", {"bus"}),
-        ("What vehicle is it?", "It is a red bus", {"red bus", "red", "bus"}),
+        ("What vehicle is it?", "It is a red bus", {"red bus", "bus"}),
         ("What colour is the bus?", "The bus is red.", {"bus is red", "red"}),
         ("How many dogs are there?", "There are two dogs.", {"there are 2 dogs", "2 dogs", "2"}),
         ("Is it a cat or a dog?", "I think dog", {"i think dog", "dog"}),

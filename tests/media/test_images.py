@@ -24,7 +24,9 @@ def pixels(source):
 
 def seen_by_model(source):
     seen = []
-    vse.ask(source, "What?", model=lambda image, *_: seen.append(image) or "cat", distance="exact", views=2)
+    vse.ask(
+        source, "What?", model=lambda image, *_: seen.append(image) or "cat", distance="exact", method="vse", views=2
+    )
     return seen
 
 

@@ -13,7 +13,7 @@ def asked(photo, replies, **settings):
         seen.append(image.tobytes())
         return next(samples) if temperature else "cat"
 
-    return vse.ask(photo, "What?", model=model, distance="exact", **settings), len(set(seen)) - 1
+    return vse.ask(photo, "What?", model=model, **{"distance": "exact", "method": "vse"} | settings), len(set(seen)) - 1
 
 
 def test_the_jackknife_by_hand():

@@ -76,7 +76,7 @@ def test_what_is_not_meant_to_be_printed_is_not_held_against_the_answer(page, va
 def test_a_schema_can_say_whether_a_value_is_printed():
     properties = {"a": {"x-printed": True}, "b": {"x-printed": False}, "c": {"enum": ["B2B-7"]}}
     result = check({"a": "Contoso", "b": 77.7, "c": "B2B-7"}, schema={"properties": properties}, method="on-page")
-    assert [each.uncertainty > 0.5 for each in result.fields.values()] == [True, False, False]
+    assert [each.uncertainty for each in result.fields.values()] == [0.95, None, None]
 
 
 def test_a_value_must_stand_in_its_own_row_and_gets_its_box():
@@ -103,7 +103,7 @@ def test_the_extra_is_needed_only_for_a_scan(monkeypatch):
     with pytest.raises(vse.ModelError, match=r"\[ocr\]"):
         assessor.check(scan_of(INVOICE), "Total?", "1481.40")
     with pytest.raises(vse.InputError, match="--ocr"):
-        vse.Assessor(lambda *_: "x", method="on-page")
+        vse.Assessor(lambda *_: "x", methods="on-page")
 
 
 def test_the_models_doubt_comes_from_its_tokens_or_else_from_second_looks():

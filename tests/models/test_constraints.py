@@ -66,7 +66,7 @@ def by_forward_passes(family, view):
 def test_choice_probabilities_are_the_mean_of_forward_passes_over_the_views(family, tmp_path, monkeypatch):
     monkeypatch.setattr("vse.models.local.constraints.NEGLIGIBLE", 0)
     assessor = vse.Assessor(
-        tiny.save(family, tmp_path), choices=CHOICES, views=2, sigma=60, methods="vse-plus,max-prob"
+        tiny.save(family, tmp_path), choices=CHOICES, method="vse", views=2, sigma=60, methods="vse-plus,max-prob"
     )
     result = assessor.ask(IMAGE, "What is it?")
 
@@ -81,7 +81,7 @@ def test_choice_probabilities_are_the_mean_of_forward_passes_over_the_views(fami
 
 def test_many_choices_share_all_the_probability(checkpoint):
     choices = [f"kind {number}" for number in range(120)] + ["é", "<end>", "<image>"]
-    result = vse.ask(IMAGE, "What is it?", model=checkpoint, choices=choices, views=2)
+    result = vse.ask(IMAGE, "What is it?", model=checkpoint, choices=choices, method="vse", views=2)
     assert list(result.probabilities) == choices
     assert sum(result.probabilities.values()) == pytest.approx(1, abs=1e-3)
     assert (result.samples_valid, {result.answer, *result.samples} <= set(choices)) == (2, True)
@@ -118,7 +118,9 @@ class Receipt(BaseModel):
 
 @pytest.mark.parametrize("family", [tiny.idefics3, tiny.llava], ids=["batched", "plain"])
 def test_a_model_with_random_weights_is_held_to_a_pydantic_model(family, tmp_path):
-    result = vse.ask(IMAGE, "Read it.", model=tiny.save(family, tmp_path), schema=Receipt, views=4, distance="exact")
+    result = vse.ask(
+        IMAGE, "Read it.", model=tiny.save(family, tmp_path), schema=Receipt, method="vse", views=4, distance="exact"
+    )
     assert (result.samples_valid, len(set(result.samples)), result.parsed) == (4, 4, json.loads(result.answer))
     for text in (result.answer, *result.samples):
         jsonschema.validate(json.loads(text), Receipt.model_json_schema())

@@ -14,7 +14,7 @@ SOON = {"retry-after-ms": "1"}
 
 
 def ask(server, photo, /, **options):
-    return vse.Assessor(**server.options | options).ask(photo, "What is it?")
+    return vse.Assessor(**server.vse_options | options).ask(photo, "What is it?")
 
 
 def codes(result):
@@ -196,7 +196,7 @@ def test_any_other_400_is_shown_and_not_repeated(server, photo):
 
 
 def test_extra_body_adds_and_removes_fields(server, photo, cli):
-    cli("ask", photo, "What?", *server.flags, "--extra-body", '{"seed": null, "reasoning_effort": "none"}')
+    cli("ask", photo, "What?", *server.vse_flags, "--extra-body", '{"seed": null, "reasoning_effort": "none"}')
     assert {("seed" in body, body["reasoning_effort"]) for body in server.bodies} == {(False, "none")}
 
 
@@ -212,7 +212,7 @@ def test_extra_body_adds_and_removes_fields(server, photo, cli):
 def test_a_wrong_key_or_model_is_one_line_without_the_key(server, photo, cli, monkeypatch, status, error, word):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret-123")
     server.respond = lambda _: Response(status, {"error": error}, SOON)
-    printed = cli("ask", photo, "What?", *server.flags)
+    printed = cli("ask", photo, "What?", *server.vse_flags)
     assert printed.is_one_error(word)
     assert "sk-secret-123" not in printed.err
 

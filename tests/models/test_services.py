@@ -129,11 +129,9 @@ def test_a_reply_that_is_no_choice_is_asked_for_as_json_and_scored_by_the_choice
     assert "JSON" in prompt_in(server.bodies[1])
 
 
-def test_with_no_model_named_a_run_records_the_servers_and_an_old_run_keeps_its_own(server, tmp_path):
+def test_with_no_model_named_a_run_records_the_servers(server, tmp_path):
     table, options = write_table(tmp_path, 2), {"base_url": server.url, "views": 2, "distance": "exact"}
-    old = vse.run(table, tmp_path / "old", limit=1, **options).settings["model"]
     server.pages = {"/v1/models": {"data": [{"id": "served.gguf", "owned_by": "llamacpp"}]}}
-    assert vse.run(table, tmp_path / "old", **options).settings["model"] == old
     vse.run(table, tmp_path / "new", **options)
     manifest = json.loads((tmp_path / "new" / "run.json").read_text())
     assert manifest["settings"]["model"] == manifest["models"]["vision"][0]["name"] == "served.gguf"

@@ -8,7 +8,7 @@ from tests.support.fakes import pixel_model
 from tests.support.server import completion, prompt_in
 from vse.answers.selection import read_settings
 
-EXACT = {"distance": "exact"}
+EXACT = {"distance": "exact", "method": "vse"}
 
 
 def recording(calls, answer=lambda temperature: "cat"):
@@ -86,7 +86,7 @@ def test_all_methods_share_their_evidence(server, photo):
         return completion(text, logprobs=[token | {"top_logprobs": [token]}])
 
     server.respond = respond
-    result = vse.ask(photo, "What? Use {}.", methods="all", helper_base_url=server.url, **server.options)
+    result = vse.ask(photo, "What? Use {}.", methods="all", helper_base_url=server.url, **server.vse_options)
     assert None not in result.scores.values()
     views, paraphrases = 10, 5
     assert Counter(map(purpose_of, server.bodies)) == {
@@ -112,7 +112,7 @@ def test_given_samples_may_be_numbers_empty_or_carry_probabilities():
         vse.score("How many?", ["3", "4"], methods="verbalized")
 
 
-@pytest.mark.parametrize("samples", ["cat", [], ["cat"], ["cat"] * 257, [["cat"], ["dog"]], None])
+@pytest.mark.parametrize("samples", ["cat", [], ["cat"], ["cat"] * 257, [{"cat"}, {"dog"}], None])
 def test_bad_samples_are_refused(samples):
     with pytest.raises(vse.InputError):
         vse.score("What?", samples)

@@ -78,9 +78,12 @@ def test_a_local_checker_scores_each_field_by_its_own_tokens_whatever_the_layout
     assert all(each.uncertainty == pytest.approx(1 - each.support / 2, abs=1e-3) for each in plain.values())
 
 
-def test_one_assessor_asks_with_the_papers_method_and_checks_with_cross_check(photo):
+def test_one_assessor_asks_with_vse_plus_and_checks_with_cross_check(photo):
     assessor = vse.Assessor(always("cat"), **EXACT)
-    assert (assessor.ask(photo, "What?").method, assessor.check(photo, "What?", "cat").method) == ("vse", "cross-check")
+    assert (assessor.ask(photo, "What?").method, assessor.check(photo, "What?", "cat").method) == (
+        "vse-plus",
+        "cross-check",
+    )
     only_checks = vse.Assessor(always("cat"), method="cross-check", **EXACT)
     assert only_checks.check(photo, "What?", "dog").uncertainty == 1
     with pytest.raises(vse.InputError, match="--witness MODEL"):
@@ -143,7 +146,7 @@ def test_auto_never_gives_0_to_a_field_that_no_sample_supports_and_vse_warns(pho
     witness = always(json.dumps({"shop": "x", **others})) if witnessed else None
     auto = vse.ask(photo, "Read it.", method="auto", witness=witness, **options)
     assert (auto.fields["total"].uncertainty, auto.fields["shop"].uncertainty) == (1, 0)
-    paper = vse.ask(photo, "Read it.", **options)
+    paper = vse.ask(photo, "Read it.", method="vse", **options)
     (warning,) = (each.message for each in paper.warnings if each.code == "field-unsupported")
     assert (paper.fields["total"].uncertainty, "value of total" in warning) == (0, True)
 

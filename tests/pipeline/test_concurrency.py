@@ -13,7 +13,7 @@ from tests.support.server import DRIP, prompt_in
 from vse.models.local.model import LocalModel
 
 QUESTIONS = [f"q{number}" for number in range(6)]
-QUICK = {"views": 2, "distance": "exact", "instruction": ""}
+QUICK = {"views": 2, "distance": "exact", "method": "vse", "instruction": ""}
 
 
 class Overlap:
@@ -46,7 +46,10 @@ def in_threads(photo, **options):
 
 @pytest.mark.parametrize("by_tasks", [True, False])
 def test_calls_overlap_under_one_limit_and_each_gets_its_own_result(server, photo, by_tasks):
-    overlap, options = Overlap(6), server.options | QUICK | {"concurrency": 6}  # One question makes only three calls.
+    overlap, options = (
+        Overlap(6),
+        server.vse_options | QUICK | {"concurrency": 6},
+    )  # One question makes only three calls.
     server.respond = lambda body: overlap(prompt_in(body))
     results = gathered(vse.Assessor(**options), photo) if by_tasks else in_threads(photo, **options)
     assert ([each.samples for each in results], overlap.most) == ([[each] * 2 for each in QUESTIONS], 6)
@@ -74,12 +77,12 @@ def test_an_async_function_runs_on_its_callers_loop_and_ask_works_inside_one(pho
 
     asked, checked, blocking = ThreadPoolExecutor(1).submit(asyncio.run, notebook()).result()
     assert asked.scores == blocking.scores == pytest.approx({"vse": 0, "max-prob": math.log(2)}, abs=1e-5)
-    assert checked.uncertainty == 1
+    assert checked.answer_support == 0
 
 
 def test_cancelling_a_task_stops_its_requests(server, photo):
     server.respond = lambda _: DRIP
-    assessor = vse.Assessor(concurrency=2, **server.options)
+    assessor = vse.Assessor(concurrency=2, **server.vse_options)
 
     async def cancel():
         task = asyncio.create_task(assessor.ask_async(photo, "What?"))

@@ -30,10 +30,10 @@ def test_the_examples_probe_gets_meanings_and_support(photo):
 @pytest.mark.parametrize(
     ("turns", "answers", "is_shown"),
     [
-        (lambda subject: [], None, True),
+        (lambda subject: [], True, True),
         (lambda subject: [], False, False),
-        (lambda subject: ["Is the picture sharp?"], None, False),
-        (lambda subject: [subject.prompt(), "cat", "Look again."], None, False),
+        (lambda subject: ["Is the picture sharp?"], False, False),
+        (lambda subject: [subject.prompt(), "cat", "Look again."], False, False),
         (lambda subject: [subject.prompt(), "cat", "Look again."], True, True),
     ],
 )
@@ -100,18 +100,18 @@ def test_a_bad_declaration_is_refused(declared):
 def test_a_main_method_that_the_model_cannot_serve_is_refused_before_any_call(
     cli, server, photo, yes_method, flags, words
 ):
-    assert cli("ask", photo, "What?", *server.flags, *flags).is_one_error("is not available", words)
+    assert cli("ask", photo, "What?", *server.vse_flags, *flags).is_one_error("is not available", words)
     assert server.bodies == []
 
 
 def test_so_is_one_whose_server_is_only_found_out_to_lack_it(cli, server, photo):
     server.pages["/openapi.json"] = {"paths": {"/load_model": {}}}  # How `transformers serve` is recognised.
-    assert cli("ask", photo, "What?", *server.flags, "--method", "avg-prob").is_one_error("no token probabilities")
+    assert cli("ask", photo, "What?", *server.vse_flags, "--method", "avg-prob").is_one_error("no token probabilities")
     assert server.bodies == []
 
 
 def test_other_methods_get_null_and_a_warning_and_all_leaves_out_those_that_cannot_gather(server, photo, yes_method):
-    options = {"server": "anthropic", "helper_base_url": server.url, **server.options}
+    options = {"server": "anthropic", "helper_base_url": server.url, **server.vse_options}
     named = vse.ask(photo, "What?", methods="not-yes,avg-prob", **options)
     assert (named.scores["not-yes"], named.scores["avg-prob"], len(server.bodies)) == (None, None, 11)
     assert "cannot score a given continuation" in " ".join(each.message for each in named.warnings)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import vse
-from tests.support.fakes import pixel_model, read_rows, write_rows, write_table
+from tests.support.fakes import read_rows, write_rows, write_table
 from tests.support.server import MockServer, image_in, prompt_in
 
 EXACT = {"distance": "exact"}
@@ -113,9 +113,3 @@ def test_a_dry_run_counts_the_calls_of_every_role(cli, tmp_path):
     table = write_table(tmp_path / "data", 3)
     (counts,) = cli("run", table, "--method", "verified", "--role", "verifier=x", "--dry-run", "--json").rows
     assert [counts[key] for key in ("items", "model_calls", "helper_calls", "requests")] == [3, 6, 0, 6]
-
-
-def test_a_run_without_roles_does_not_mention_them(tmp_path):
-    assert (
-        "roles" not in vse.run(write_table(tmp_path / "data", 1), tmp_path / "run", model=pixel_model, **EXACT).settings
-    )

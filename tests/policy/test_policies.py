@@ -40,7 +40,7 @@ def table(folder, kinds, reference=None):
 
 
 def make_run(folder, kinds, reference=None, **options):
-    options = options if "policy" in options else {"distance": "exact", "views": 3, **options}
+    options = options if "policy" in options else {"distance": "exact", "method": "vse", "views": 3, **options}
     return vse.run(table(folder, kinds, reference), folder / "run", model=model, **options)
 
 
@@ -169,8 +169,8 @@ def test_on_a_server_with_one_question_and_failing_requests(cli, server, photo, 
     rows = [{"id": n, "image": f"{n}.png", "question": "Which pet?", "answer": "cat"} for n in range(50)]
     data, out = write_rows(tmp_path / "data" / "table.jsonl", rows), tmp_path / "policy.json"
     server.respond = lambda body: "cat"
-    vse.run(data, tmp_path / "run", **server.options | {"views": 2, "retries": 0}).calibrate(0.2, out=out)
-    address = ("--base-url", server.options["base_url"], "--retries", 0, "--policy", out)
+    vse.run(data, tmp_path / "run", **server.vse_options | {"views": 2, "retries": 0}).calibrate(0.2, out=out)
+    address = ("--base-url", server.vse_options["base_url"], "--retries", 0, "--policy", out)
     assert "accept" in cli("ask", photo, "Which pet?", *address).out
     assert cli("ask", photo, "Which car?", *address).is_one_error("fitted for the question 'Which pet?'")
     assert cli("ask", photo, "Which pet?", "--policy", out).is_one_error("--base-url")
@@ -201,7 +201,10 @@ def test_each_field_gets_its_own_decision(tmp_path, photo):
 
 def test_format_1_opens_whole():
     stored = json.loads(SAMPLE.read_text(encoding="utf-8"))
-    assert as_policy(SAMPLE).model_dump(mode="json") == stored | {"rules_version": 1}
+    assert as_policy(SAMPLE).model_dump(mode="json") == stored | {
+        "rules_version": 1,
+        "scope": stored["scope"] | {"roles": {}, "score_columns": []},
+    }
     assert plan_from_options({"policy": SAMPLE}).settings.model == "HuggingFaceTB/SmolVLM-500M-Instruct"
 
 

@@ -20,7 +20,11 @@ def make_run(tmp_path):
         table = write_table(tmp_path / "data", count)
         rows = read_rows(table)
         change(rows)
-        vse.run(write_rows(table, rows), tmp_path / "run", **{"model": pixel_model, "distance": "exact"} | settings)
+        vse.run(
+            write_rows(table, rows),
+            tmp_path / "run",
+            **{"model": pixel_model, "distance": "exact", "method": "vse"} | settings,
+        )
         return tmp_path / "run"
 
     return make

@@ -12,7 +12,7 @@ def test_doubtful_words_are_marked_and_claims_can_be_labelled(make_run, open_rep
         for row in rows:
             row["caption"] = TEXT
 
-    run = make_run(2, give_captions, model=sees(), claims=True, answer_column="caption")
+    run = make_run(2, give_captions, model=sees(), claims=True, method="auto", answer_column="caption")
     page = open_report(run, view="Items")
     card = page.locator(".card:visible").first
     expect(card).to_contain_text(TEXT)

@@ -1,6 +1,7 @@
 import base64
 import itertools
 import shutil
+from unittest.mock import ANY
 from xml.etree import ElementTree
 
 import pytest
@@ -136,7 +137,7 @@ def test_the_sample_is_blind_in_the_runs_order_and_marked_by_keyboard(open_repor
     mark(cards(page).nth(43), "Wrong")
     expect(page.locator("#progress")).to_contain_text("41 of 44 items")
     expect(page.locator("#progress")).to_contain_text("once No. 42 is marked")
-    expected = [{"id": item_id, "correct": number % 2 == 0} for number, item_id in enumerate(order[:41])]
+    expected = [{"id": item_id, "correct": number % 2 == 0, "judged": ANY} for number, item_id in enumerate(order[:41])]
     assert read_rows(save(page, "Save the sample's labels")) == expected
     assert len(read_rows(save(page))) == 42
 
@@ -165,7 +166,7 @@ def test_marks_can_be_saved_where_the_browser_stores_nothing(open_report, make_r
     page.evaluate("() => { Storage.prototype.setItem = () => { throw new DOMException('full'); }; }")
     mark(cards(page), "Wrong")
     expect(page.get_by_role("alert")).to_contain_text("does not keep marks")
-    assert read_rows(save(page)) == [{"id": "q0", "correct": False}]
+    assert read_rows(save(page)) == [{"id": "q0", "correct": False, "judged": ANY}]
 
 
 def test_a_large_run_states_its_selection_and_is_evaluated_whole(open_report, make_run):

@@ -14,7 +14,6 @@ from tests.report.test_page import cards, ids, mark, without_references
 from tests.support.browser import accessibility_faults
 from tests.support.documents import INVOICE, pdf_of, saved
 from tests.support.fakes import pixel_model, read_rows, write_rows
-from vse.core.hashing import digest_of
 
 
 def test_marks_outlive_a_smaller_report_and_a_move(open_report, make_run, save, tmp_path):
@@ -27,15 +26,6 @@ def test_marks_outlive_a_smaller_report_and_a_move(open_report, make_run, save, 
     open_report(moved, "--limit", 2)
     assert len(ids(page)) <= 2
     assert sorted(each["id"] for each in read_rows(save(page))) == [f"q{number}" for number in range(8)]
-
-
-def test_marks_of_the_first_release_are_taken_over(open_report, make_run):
-    run = make_run(1, without_references)
-    page, (row,) = open_report(run), vse.load_run(run).rows()
-    old = digest_of(run.as_uri(), row["id"], row["question"], [row["image"]], row["answer"])
-    page.evaluate("(key) => localStorage.setItem(key, false)", f"vse-mark:{old}")
-    page.reload()
-    expect(page.get_by_role("button", pressed=True)).to_have_text("✗ Wrong")
 
 
 def test_a_reviewer_goes_on_from_a_file_by_option_or_by_import(open_report, make_run, save, tmp_path):

@@ -17,6 +17,6 @@ def out(tmp_path):
 @pytest.fixture
 def unbroken(table, tmp_path, server):
     """What one undisturbed process makes of the table."""
-    found = substance(vse.run(table, tmp_path / "unbroken", **server.options))
+    found = substance(vse.run(table, tmp_path / "unbroken", **server.vse_options))
     server.bodies.clear()
     return found

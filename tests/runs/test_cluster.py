@@ -20,7 +20,7 @@ def sockets(process):
 
 
 def test_two_workers_one_killed_midway_equal_one_process(table, out, server, unbroken, tmp_path):
-    vse.run(table, out, shard="0/6", **server.options)
+    vse.run(table, out, shard="0/6", **server.vse_options)
     plugin = tmp_path / "lengths.py"
     plugin.write_text("import vse\n@vse.estimator('length', needs=['answer'])\ndef f(e): return len(e.answer.text)\n")
     server.bodies.clear()
@@ -39,7 +39,7 @@ def test_two_workers_one_killed_midway_equal_one_process(table, out, server, unb
         return by_content(body)
 
     server.respond = respond
-    command = [sys.executable, "-m", "vse", "run", table, "--out", out, *server.flags, "--ray", "--workers", "2"]
+    command = [sys.executable, "-m", "vse", "run", table, "--out", out, *server.vse_flags, "--ray", "--workers", "2"]
     process = subprocess.Popen([*command, "--plugin", plugin, "--methods", "length", "--json"], stdout=subprocess.PIPE)
     printed, _ = process.communicate(timeout=400)
 
@@ -54,7 +54,7 @@ def test_two_workers_one_killed_midway_equal_one_process(table, out, server, unb
     ]
     assert found == unbroken
     server.bodies.clear()
-    vse.run(table, out, **server.options)
+    vse.run(table, out, **server.vse_options)
     assert server.bodies == []
 
 
@@ -62,4 +62,4 @@ def test_a_dead_address_is_one_line(cli, table, out, server):
     with socket.socket() as unanswered:
         unanswered.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{unanswered.getsockname()[1]}"
-        assert cli("run", table, "--out", out, *server.flags, "--ray-address", address).is_one_error(address)
+        assert cli("run", table, "--out", out, *server.vse_flags, "--ray-address", address).is_one_error(address)

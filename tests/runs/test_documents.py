@@ -52,13 +52,14 @@ def test_each_page_is_an_item_and_the_run_resumes_in_the_middle(folder, out):
         vse.run(folder, out, model=count_pages, **QUICK)
 
 
-def test_a_run_that_saw_only_a_tiffs_first_page_goes_on_with_that(folder, out, monkeypatch):
+def test_evidence_about_a_tiffs_first_page_is_not_joined_by_evidence_about_all(folder, out, monkeypatch):
     table = write_rows(folder / "table.jsonl", [{"image": "d.tiff"}])
-    with monkeypatch.context() as as_released:
-        as_released.setattr("vse.media.documents._as_document", lambda _: None)
+    with monkeypatch.context() as first_page_only:
+        first_page_only.setattr("vse.media.documents._as_document", lambda _: None)
         vse.run(table, out, model=count_pages, **QUICK)
-    (item,) = vse.run(table, out, model=count_pages, methods="se", **QUICK)
-    assert {sample.text for draws in item.evidence.values() for sample in draws.samples} == {"1"}
+    assert len(vse.run(table, out, model=count_pages, **QUICK)) == 1
+    with pytest.raises(vse.InputError, match="first page alone"):
+        vse.run(table, out, model=count_pages, methods="se", **QUICK)
 
 
 def test_the_doubtful_fields_stand_out_in_a_workbook(cli, tmp_path, out, server):

@@ -34,7 +34,7 @@ def test_a_larger_sample_keeps_the_labels_and_a_smaller_one_sets_them_aside(cli,
     assert cli("export", run, "--sample", 6, "--out", sample).err == ""
     assert [row["correct"] for row in csv.DictReader(sample.open())] == ["true", "", "false", "", "", ""]
     before = sample.read_bytes()
-    assert "sample-earlier.csv" in cli("export", run, "--sample", 2, "--out", sample).err
+    assert "sample-earlier.csv" in cli("export", run, "--sample", 2, "--out", sample, "--force").err
     assert (tmp_path / "sample-earlier.csv").read_bytes() == before
 
 
@@ -42,7 +42,8 @@ def test_a_larger_sample_keeps_the_labels_and_a_smaller_one_sets_them_aside(cli,
 def test_what_cannot_be_carried_over_is_set_aside(cli, run, tmp_path, labels, notes):
     cli("export", run, "--sample", 1, "--out", sample := tmp_path / "sample.csv")
     fill_in(sample, labels, **notes)
-    assert "sample-earlier.csv" in cli("export", run, "--sample", 2, "--out", sample).err
+    assert cli("export", run, "--sample", 2, "--out", sample).is_one_error("--force")
+    assert "sample-earlier.csv" in cli("export", run, "--sample", 2, "--out", sample, "--force").err
 
 
 @pytest.mark.parametrize("command", ["export", "report"])

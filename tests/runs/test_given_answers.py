@@ -1,6 +1,5 @@
 """Runs over answers from elsewhere, with witnesses, and with the user's own scores."""
 
-import json
 import shutil
 
 import numpy as np
@@ -104,7 +103,7 @@ def test_a_witness_can_join_a_finished_run_and_a_failed_one_can_be_retried(serve
         run = vse.run(table, out, retry_failed=True, **options)
     assert (server.bodies, run.warnings, run.settings["method"]) == ([], [], "cross-check")
     assert all(item.result.uncertainty == (item.result.answer != "cat") for item in run)
-    assert all(item.result.scores["vse"] is not None for item in run)
+    assert all(item.result.scores["vse-plus"] is not None for item in run)
     assert witness.url not in "".join(path.read_text() for path in out.glob("*.json*"))
 
 
@@ -149,7 +148,12 @@ def with_own_scores(tmp_path, out):
     own = np.round(wrong + random.normal(0, 0.25, 300), 4)
     table = table_of(tmp_path, 300, lambda number: {"My Score": own[number], "confidence": -own[number]})
     run = vse.run(
-        table, out, model=lambda _, prompt, __: "dog" if wrong[number_in(prompt)] else "cat", views=2, **EXACT
+        table,
+        out,
+        model=lambda _, prompt, __: "dog" if wrong[number_in(prompt)] else "cat",
+        method="vse",
+        views=2,
+        **EXACT,
     )
     return run, roc_auc_score(wrong, own)
 
@@ -189,13 +193,6 @@ def test_scores_are_read_as_spreadsheets_write_them(cell, score):
 def test_what_is_no_clear_number_is_refused(cell):
     with pytest.raises(vse.InputError, match="not a number"):
         read_score_column([Item(id="a", question="?", images=[], extra={"s": cell})], "s")
-
-
-def test_only_a_run_that_needs_format_2_is_written_in_it(server, logged, tmp_path):
-    for version, options in {1: {}, 2: {"answer_column": "answer"}}.items():
-        vse.run(logged, folder := tmp_path / str(version), limit=1, **options, **server.options)
-        assert json.loads((folder / "run.json").read_text())["format_version"] == version
-        assert read_rows(folder / "items.jsonl")[0]["format_version"] == version
 
 
 def test_a_run_and_a_policy_of_format_2_open_whole(cli, tmp_path):

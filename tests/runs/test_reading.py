@@ -2,6 +2,7 @@ import csv
 import gc
 import io
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -15,9 +16,10 @@ from tests.support.fakes import pixel_model, read_rows, write_rows
 from tests.support.server import Response, prompt_in
 from tests.support.tiny import stub_nli
 from vse.core.records import Item
+from vse.grading.judged import Answered
 from vse.grading.labels import grade_by_labels
 
-EXACT = {"model": pixel_model, "distance": "exact"}
+EXACT = {"model": pixel_model, "method": "vse", "distance": "exact"}
 STORED_RUN = SAMPLES / "format-1" / "runs" / "local-model"
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -73,7 +75,7 @@ def test_only_right_answers_give_undefined_with_the_counts(cli, table, out):
     vse.run(table, out, limit=3, model=lambda *_: "cat", distance="exact")
     printed = cli("eval", out)
     assert (printed.status, "undefined" in printed.out, "3 right, 0 wrong" in printed.out) == (0, True, True)
-    assert cli("eval", out, "--json").rows[0]["methods"]["vse"]["auroc"] is None
+    assert cli("eval", out, "--json").rows[0]["methods"]["vse-plus"]["auroc"] is None
     assert [row["uncertainty"] for row in cli("export", out).rows] == [0, 0, 0]
 
 
@@ -97,23 +99,27 @@ def test_the_users_own_labels(cli, run, out, tmp_path):
     assert cli("eval", out, "--labels", tmp_path / "labels.csv").is_one_error("line 2", "maybe")
 
 
+def answers_with_ids(*ids):
+    return {name: Answered(Item(id=name, question="What?", images=[]), "cat", "key", {}, []) for name in ids}
+
+
 def test_labels_find_whole_number_ids_that_pandas_wrote_as_floats(tmp_path):
     (tmp_path / "labels.csv").write_text("id,correct\n7.0,True\n8.0,False\n")
-    answered = [(Item(id=name, question="What?", images=[]), "cat") for name in ("7", "8", "8.0")]
+    answered = answers_with_ids("7", "8", "8.0")
     assert grade_by_labels(tmp_path / "labels.csv", answered, None).scores == {"7": 1, "8.0": 0}
 
 
 @pytest.mark.parametrize(("in_run", "in_labels"), [("caf\xe9", "cafe\u0301"), ("cafe\u0301", "caf\xe9")])
 def test_a_label_finds_its_item_however_an_accent_is_written(tmp_path, in_run, in_labels):
     (tmp_path / "labels.csv").write_text(f"id,correct\n{in_labels},yes\n", encoding="utf-8")
-    answered = [(Item(id=in_run, question="What?", images=[]), "cat")]
+    answered = answers_with_ids(in_run)
     assert grade_by_labels(tmp_path / "labels.csv", answered, None).scores == {in_run: 1}
 
 
 def test_labels_without_ids_are_refused_as_such(tmp_path):
     (tmp_path / "labels.csv").write_text("id,correct\n,yes\n,no\n", encoding="utf-8")
-    with pytest.raises(vse.InputError, match="line 3: the label has no id"):
-        grade_by_labels(tmp_path / "labels.csv", [(Item(id="7", question="What?", images=[]), "cat")], None)
+    with pytest.raises(vse.InputError, match="line 2: the label has no id"):
+        grade_by_labels(tmp_path / "labels.csv", answers_with_ids("7"), None)
 
 
 def test_reading_leaves_what_the_host_program_froze(run, out):
@@ -154,14 +160,14 @@ def test_scores_of_two_distances_are_not_compared(cli, run, table, out):
 
 
 def test_a_plugin_scores_an_old_run_and_adds_a_probe(cli, table, out, server):
-    cli("run", table, "--out", out, *server.flags)
+    cli("run", table, "--out", out, *server.vse_flags)
     server.bodies.clear()
     plugin = ["--plugin", EXAMPLES / "my_methods.py"]
     assert cli("score", out, *plugin, "--methods", "doubt,masked-doubt").status == 0
     results = [item.result for item in vse.load_run(out)]
     assert [each.scores["doubt"] for each in results] == pytest.approx([1 - each.answer_support for each in results])
     assert (results[0].scores["masked-doubt"], server.bodies) == (None, [])
-    cli("run", table, "--out", out, *server.flags, *plugin, "--methods", "masked-doubt")
+    cli("run", table, "--out", out, *server.vse_flags, *plugin, "--methods", "masked-doubt")
     assert len(server.bodies) == 12 * 4
     assert cli("eval", out, "--json").rows[0]["methods"]["masked-doubt"]["missing"] == 0
 
@@ -182,10 +188,8 @@ def test_a_run_of_format_1_opens_whole():
 @pytest.mark.parametrize("name", ["run.json", "items.jsonl", "records.jsonl"])
 def test_a_newer_format_is_refused(cli, run, out, name):
     text = (out / name).read_text()
-    (out / name).write_text(
-        text.replace('"format_version":1', '"format_version":3').replace('version": 1', 'version": 3')
-    )
-    assert cli("export", out).is_one_error("format version 3", "upgrade")
+    (out / name).write_text(re.sub(r'"format_version": ?\d+', '"format_version": 99', text))
+    assert cli("export", out).is_one_error("format version 99", "upgrade")
 
 
 @pytest.mark.parametrize("damage", [lambda line: line[:-400] + b"\n", lambda line: line.replace(b"prompts", b"\0" * 7)])

@@ -19,7 +19,7 @@ from vse.runs.resuming import add_models
 
 
 def start(table, out, server, *more, **options):
-    command = [sys.executable, "-m", "vse", "run", table, "--out", out, *server.flags, *more]
+    command = [sys.executable, "-m", "vse", "run", table, "--out", out, *server.vse_flags, *more]
     command += ["--reference-column", "answer"]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
@@ -42,7 +42,7 @@ def test_a_run_killed_at_random_points_equals_the_unbroken_one(table, out, serve
         process.communicate()
         assert process.returncode == -signal.SIGKILL
     assert 0 < len(vse.load_run(out)) < 12
-    assert substance(vse.run(table, out, **server.options)) == unbroken
+    assert substance(vse.run(table, out, **server.vse_options)) == unbroken
     assert len(read_rows(out / "records.jsonl")) == 12
 
 
@@ -58,19 +58,19 @@ def test_a_full_disk_is_one_line_and_the_run_resumes(table, out, server, unbroke
     process = start(table, out, server, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000)))
     _, said = process.communicate()
     assert (process.returncode, said.count("\n"), "Cannot write" in said) == (1, 1, True), said
-    assert substance(vse.run(table, out, **server.options)) == unbroken
+    assert substance(vse.run(table, out, **server.vse_options)) == unbroken
 
 
 def test_half_a_line_is_redone_and_changed_settings_are_refused(cli, table, out, server, unbroken):
-    cli("run", table, "--out", out, *server.flags, "--limit", 4)
+    cli("run", table, "--out", out, *server.vse_flags, "--limit", 4)
     os.truncate(out / "records.jsonl", (out / "records.jsonl").stat().st_size - 300)
     assert len(vse.load_run(out)) == 3
     server.bodies.clear()
-    assert cli("run", table, "--out", out, *server.flags).status == 0
+    assert cli("run", table, "--out", out, *server.vse_flags).status == 0
     assert len(server.bodies) == 9 * 11
     assert substance(vse.load_run(out)) == unbroken
     assert cli("eval", out, "--json").rows[0]["n"] == 12
-    assert cli("run", table, "--out", out, *server.flags, "--sigma", 30).is_one_error("--sigma was 20", "30")
+    assert cli("run", table, "--out", out, *server.vse_flags, "--sigma", 30).is_one_error("--sigma was 20", "30")
 
 
 def test_three_shards_at_once_equal_one_process(table, out, server, unbroken):
@@ -83,7 +83,7 @@ def test_three_shards_at_once_equal_one_process(table, out, server, unbroken):
 
 def test_shards_and_single_processes_resume_each_other(table, out, server, unbroken):
     for options in ({"shard": "1/3"}, {"limit": 5}, {"shard": "0/2"}, {}):
-        run = vse.run(table, out, **server.options, **options)
+        run = vse.run(table, out, **server.vse_options, **options)
     assert substance(run) == unbroken
     assert len(server.bodies) == 12 * 11
 
@@ -93,35 +93,35 @@ def test_shards_and_single_processes_resume_each_other(table, out, server, unbro
 )
 def test_a_second_writer_of_the_same_items_is_refused(cli, table, out, server, held, wanted):
     with RunFolder(out).claim(held):
-        assert cli("run", table, "--out", out, *server.flags, *wanted).is_one_error("Another process")
+        assert cli("run", table, "--out", out, *server.vse_flags, *wanted).is_one_error("Another process")
 
 
 def test_a_folder_with_other_files_is_not_taken_over(cli, table, server):
-    assert cli("run", table, "--out", table.parent, *server.flags).is_one_error("holds other files")
+    assert cli("run", table, "--out", table.parent, *server.vse_flags).is_one_error("holds other files")
 
 
 @pytest.mark.parametrize("what", ["question", "image"])
 def test_a_changed_item_is_refused_by_name(cli, table, out, server, what):
-    cli("run", table, "--out", out, *server.flags)
+    cli("run", table, "--out", out, *server.vse_flags)
     if what == "image":
         Image.new("RGB", (8, 8), "white").save(table.parent / "1.png")
     else:
         table.write_text(table.read_text().replace("What is 2?", "What was 2?"))
-    assert cli("run", table, "--out", out, *server.flags).is_one_error(what, "'q2'")
+    assert cli("run", table, "--out", out, *server.vse_flags).is_one_error(what, "'q2'")
 
 
 def test_moved_data_new_references_and_a_smaller_limit_cost_nothing_and_lose_nothing(table, out, server, tmp_path):
-    vse.run(table, out, **server.options)
+    vse.run(table, out, **server.vse_options)
     moved = write_table(tmp_path / "moved", 12, per_image=2)
     write_rows(moved, [row | {"answer": "dog"} for row in read_rows(moved)])
     server.bodies.clear()
-    run = vse.run(moved, out, limit=2, **server.options)
+    run = vse.run(moved, out, limit=2, **server.vse_options)
     assert [item.references for item in run] == [["dog"]] * 2 + [["cat"]] * 10
     assert server.bodies == []
 
 
 def test_more_methods_gather_only_what_is_missing(cli, table, out, server):
-    command = ["run", table, "--out", out, *server.flags, "--json"]
+    command = ["run", table, "--out", out, *server.vse_flags, "--json"]
     (expected,) = cli(*command, "--dry-run").rows
     assert [expected[key] for key in ("items", "model_calls", "helper_calls", "requests")] == [12, 132, 0, 132]
     assert (server.bodies, out.exists()) == ([], False)
@@ -134,7 +134,7 @@ def test_more_methods_gather_only_what_is_missing(cli, table, out, server):
 
 
 def test_one_model_at_a_time_gives_the_same_run(table, tmp_path, server):
-    options = server.options | {"methods": "all", "helper_base_url": server.url, "limit": 2}
+    options = server.vse_options | {"methods": "all", "helper_base_url": server.url, "limit": 2}
     staged = vse.run(table, tmp_path / "staged", low_memory=True, **options)
     asks_helper = [isinstance(body["messages"][0]["content"], str) for body in server.bodies]
     assert asks_helper[:74] == [True] * 10 + [False] * 64
@@ -143,9 +143,9 @@ def test_one_model_at_a_time_gives_the_same_run(table, tmp_path, server):
 
 def test_a_retry_in_passes_scores_the_new_evidence(table, out, server):
     server.respond = lambda body: Response(400, {}) if body["temperature"] else "cat"
-    (failed,) = vse.run(table, out, limit=1, **server.options)
+    (failed,) = vse.run(table, out, limit=1, **server.vse_options)
     server.respond = lambda _: "cat"
-    (mended,) = vse.run(table, out, limit=1, retry_failed=True, low_memory=True, **server.options)
+    (mended,) = vse.run(table, out, limit=1, retry_failed=True, low_memory=True, **server.vse_options)
     assert ("requests failed" in failed.error, mended.error, mended.result.uncertainty) == (True, None, 0)
     assert len(server.bodies) == 11 + 10
 
@@ -157,7 +157,7 @@ def test_an_item_that_has_no_answer_yet_is_not_scored(cli, table, out, server):
         table,
         "--out",
         out,
-        *server.flags,
+        *server.vse_flags,
         "--method",
         "consistency",
         "--helper-base-url",
@@ -174,7 +174,7 @@ def test_bad_items_get_error_records_and_can_be_retried(cli, table, out, server)
         Image.new("RGB", size).save(table.parent / f"{number}.png")
     Image.new("CMYK", (32, 32)).save(table.parent / "4.png", "JPEG")
     (table.parent / "0.png").write_text("not an image")
-    command = ["run", table, "--out", out, *server.flags]
+    command = ["run", table, "--out", out, *server.vse_flags]
     printed = cli(*command)
     assert (printed.status, "10 of 12 items complete, 2 failed" in printed.out) == (3, True)
     assert [item.id for item in vse.load_run(out) if item.error] == ["q0", "q1"]
@@ -192,7 +192,7 @@ def test_a_server_that_fails_a_third_of_its_requests_loses_and_doubles_nothing(c
             return chance.choice(faults) if chance.random() < 1 / 3 else by_content(body)
 
     server.respond = respond
-    command = ["run", table, "--out", out, *server.flags, "--views", 2, "--retries", 0, "--json"]
+    command = ["run", table, "--out", out, *server.vse_flags, "--views", 2, "--retries", 0, "--json"]
     (summary,) = cli(*command).rows
     rows = cli("export", out).rows
     assert [row["id"] for row in rows] == [f"q{number}" for number in range(200)]
@@ -211,7 +211,9 @@ def test_a_wrong_key_stops_the_run_and_is_stored_nowhere(cli, table, out, server
         return Response(status, {"error": {"message": "Bad: sk-secret-123"}}) if status else "cat"
 
     server.respond = respond
-    assert cli("run", table, "--out", out, *server.flags, "--reference-column", "answer").is_one_error("OPENAI_API_KEY")
+    assert cli("run", table, "--out", out, *server.vse_flags, "--reference-column", "answer").is_one_error(
+        "OPENAI_API_KEY"
+    )
     assert [item.error is None for item in vse.load_run(out)] == [True, False, True]
     assert not any(b"sk-secret" in path.read_bytes() for path in out.iterdir())
 
@@ -237,11 +239,11 @@ def test_a_model_that_always_fails_stops_the_run(tmp_path, out):
 
 def test_a_run_with_no_variation_at_all_warns(cli, table, out, server):
     server.respond = lambda _: "cat"
-    assert "never varied" in cli("run", table, "--out", out, *server.flags).err
+    assert "never varied" in cli("run", table, "--out", out, *server.vse_flags).err
 
 
 def test_the_manifest_says_what_answered(table, out, server):
-    vse.run(table, out, limit=1, server="anthropic", **server.options)
+    vse.run(table, out, limit=1, server="anthropic", **server.vse_options)
     manifest = json.loads((out / "run.json").read_text())
     assert manifest["models"]["vision"][0]["left_out"] == ["seed", "top_p", "logprobs", "top_logprobs"]
     assert {"torch", "transformers"} <= set(manifest["libraries"][0])

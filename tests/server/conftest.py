@@ -19,7 +19,7 @@ def serve(server, monkeypatch):
 
 @pytest.fixture
 def served(serve):
-    return serve("--views", 4)
+    return serve("--method", "vse", "--views", 4)
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def policy(server, tmp_path):
     server.respond = lambda body: "cat" if "easy" in prompt_in(body) else f"guess {next(guesses)}"
     table = write_table(tmp_path / "data", 80)
     rows = [row | {"question": "Is it hard?" if at % 2 else "Is it easy?"} for at, row in enumerate(read_rows(table))]
-    vse.run(write_rows(table, rows), tmp_path / "run", views=2, **server.options)
+    vse.run(write_rows(table, rows), tmp_path / "run", views=2, **server.vse_options)
     vse.load_run(tmp_path / "run").calibrate(0.4, out=tmp_path / "policy.json")
     server.bodies.clear()
     return tmp_path / "policy.json"

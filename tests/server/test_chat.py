@@ -105,7 +105,7 @@ def json_schema(schema):
 def test_the_operators_schema_may_hold_a_pattern_and_any_may_name_a_field_so(serve, server):
     server.respond = lambda body: '{"pattern": "dots"}'
     own = {"type": "object", "properties": {"pattern": {"type": "string", "pattern": "^[a-z]+$"}}}
-    served = serve("--views", 2, "--schema", json.dumps(own))
+    served = serve("--method", "vse", "--views", 2, "--schema", json.dumps(own))
     for schema in (own, {"properties": {"pattern": {"type": "string"}}, "required": ["pattern"]}):
         assert served.chat(**json_schema(schema)).uncertainty["parsed"] == {"pattern": "dots"}
 
@@ -164,7 +164,7 @@ def test_a_body_that_is_no_request_gets_one_line(served):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_failure_is_an_error_and_the_next_request_is_served(serve, server, stream):
-    served = serve("--retries", 0, "--views", 2)
+    served = serve("--method", "vse", "--retries", 0, "--views", 2)
     replies = [(Response(500, {}), 502), (Response(401, {}), 502), (completion(None, refusal="No."), 422)]
     for reply, status in replies:
         server.respond = lambda body, reply=reply: reply

@@ -1,6 +1,13 @@
+import pytest
+
 from tests.server.serving import error_of, png
 from tests.support.claims import CAPTION, sees
 from tests.support.server import prompt_in
+
+
+@pytest.fixture
+def served(serve):
+    return serve()
 
 
 def check(served, answer, **more):
@@ -9,11 +16,11 @@ def check(served, answer, **more):
     )
 
 
-def test_check_scores_a_given_answer_while_ask_keeps_the_papers_method(served, server):
+def test_check_scores_a_given_answer_while_ask_draws_its_own(served, server):
     server.respond = lambda body: "cat"
     results = [check(served, answer).json() for answer in ("It is a cat.", "dog")]
     assert [(each["method"], each["uncertainty"]) for each in results] == [("cross-check", 0), ("cross-check", 1)]
-    assert served.ask().json()["method"] == "vse"
+    assert served.ask().json()["method"] == "vse-plus"
 
 
 def test_a_json_answer_is_checked_by_field(served, server):
@@ -52,4 +59,4 @@ def test_claims_by_request_and_for_the_whole_server(served, serve, server):
     for result in results:
         doubted = [CAPTION[each["start"] : each["end"]] for each in result["claims"] if each["uncertainty"]]
         assert (result["method"], doubted) == ("claim-check", ["zebra", "stands near the rug"])
-    assert "claims" not in served.ask().json()
+    assert served.ask().json()["claims"] is None

@@ -30,7 +30,7 @@ def as_input(question):
 def reading(serve, server):
     """The answer is Oak, and the samples disagree with each other."""
     server.respond = lambda body: json.dumps({"shop": f"Elm {body['seed']}" if body["temperature"] else "Oak"})
-    return serve("--views", 2)
+    return serve("--method", "vse", "--views", 2)
 
 
 def test_openai_reads_the_score_from_headers_parse_and_the_stream_helper(reading):

@@ -15,7 +15,7 @@ from vse.server import gate
 
 def test_a_key_guards_all_but_the_pages_and_health(serve, server, monkeypatch):
     monkeypatch.setenv("VSE_API_KEY", "right")
-    served = serve("--views", 2)
+    served = serve("--method", "vse", "--views", 2)
     with pytest.raises(openai.AuthenticationError):
         served.chat()
     for response in (served.ask(), served.http.post("/score"), *map(served.http.get, ("/metrics", "/v1/models"))):
@@ -28,7 +28,7 @@ def test_a_key_guards_all_but_the_pages_and_health(serve, server, monkeypatch):
 
 @pytest.mark.parametrize(("flags", "other_name"), [([], 403), (["--keyless"], 200)])
 def test_with_no_key_other_sites_cannot_use_a_visitors_browser(serve, flags, other_name):
-    served = serve("--views", 2, *flags)
+    served = serve("--method", "vse", "--views", 2, *flags)
     assert served.ask(headers={"Origin": served.url}).status_code == 200
     for origin in ("https://site.example", "http://127.0.0.1:1", "null"):
         assert "other sites" in error_of(served.ask(headers={"Origin": origin}), 403)
@@ -38,27 +38,27 @@ def test_with_no_key_other_sites_cannot_use_a_visitors_browser(serve, flags, oth
 
 def test_the_command_says_in_one_line_why_it_will_not_start(cli, server, monkeypatch):
     monkeypatch.setattr("vse.server.listening.listen", lambda *_: pytest.fail("it must not listen"))
-    assert cli("serve", *server.flags, "--host", "0.0.0.0").is_one_error("VSE_API_KEY", "--keyless")
-    assert cli("serve", *server.flags, "--host", "").is_one_error("VSE_API_KEY")
+    assert cli("serve", *server.vse_flags, "--host", "0.0.0.0").is_one_error("VSE_API_KEY", "--keyless")
+    assert cli("serve", *server.vse_flags, "--host", "").is_one_error("VSE_API_KEY")
     monkeypatch.setenv("VSE_API_KEY", "key")
-    assert cli("serve", *server.flags, "--keyless").is_one_error("Drop one")
+    assert cli("serve", *server.vse_flags, "--keyless").is_one_error("Drop one")
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     assert cli("serve").is_one_error("'.[serve]'")
 
 
 def test_a_port_in_use_is_one_line(cli, server):
-    assert cli("serve", *server.flags, "--port", server.server_port).is_one_error("in use", "--port")
+    assert cli("serve", *server.vse_flags, "--port", server.server_port).is_one_error("in use", "--port")
 
 
 def test_a_large_body_gets_413_whether_or_not_it_states_its_length(serve):
-    served, large = serve("--max-body", 1, "--views", 2), b" " * (2**20 + 1)
+    served, large = serve("--method", "vse", "--max-body", 1, "--views", 2), b" " * (2**20 + 1)
     assert "1 MiB" in error_of(served.ask(image=large * 8), 413)
     assert "1 MiB" in error_of(served.http.post("/score", content=iter([large[:9], large[9:]])), 413)
     assert served.ask().status_code == 200
 
 
 def test_a_stalled_upload_gives_up_its_place(serve, monkeypatch):
-    served = serve("--max-queue", 1, "--views", 2)
+    served = serve("--method", "vse", "--max-queue", 1, "--views", 2)
     with monkeypatch.context() as patch, socket.create_connection(("127.0.0.1", served.port)) as stalled:
         patch.setattr(gate, "UPLOAD_SECONDS", 0.01)
         stalled.sendall(b"POST /score HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{")
@@ -67,7 +67,7 @@ def test_a_stalled_upload_gives_up_its_place(serve, monkeypatch):
 
 
 def test_a_full_queue_gets_429_and_each_client_in_it_gets_its_own_result(serve, server, release):
-    served = serve("--max-queue", 8, "--views", 2)
+    served = serve("--method", "vse", "--max-queue", 8, "--views", 2)
     with ThreadPoolExecutor(8) as clients:
         first = clients.submit(served.chat, "q0")
         until(lambda: server.bodies)
@@ -82,7 +82,7 @@ def test_a_full_queue_gets_429_and_each_client_in_it_gets_its_own_result(serve, 
 
 
 def test_waiting_requests_go_to_a_hosted_model_together(serve, server, release):
-    served, echo = serve("--views", 2), server.respond
+    served, echo = serve("--method", "vse", "--views", 2), server.respond
 
     def respond(body):
         # Neither of the later two is answered until all their calls have arrived.
@@ -99,7 +99,7 @@ def test_waiting_requests_go_to_a_hosted_model_together(serve, server, release):
 
 
 def test_the_work_of_a_client_that_has_gone_is_dropped(serve, server, release):
-    served = serve("--views", 2, "--methods", "verbalized")
+    served = serve("--method", "vse", "--views", 2, "--methods", "verbalized")
     with served.start_chat("begun"):
         until(lambda: len(server.bodies) == 3)
         with served.start_chat("waiting"):
@@ -115,7 +115,7 @@ def test_the_work_of_a_client_that_has_gone_is_dropped(serve, server, release):
 
 def test_a_signal_lets_accepted_requests_finish_and_no_secret_is_logged(server, release):
     secrets = {"VSE_API_KEY": "our-secret", "OPENAI_API_KEY": "their-secret"}
-    with in_process(*server.flags, "--views", 2, **secrets) as (served, process), ThreadPoolExecutor(2) as clients:
+    with in_process(*server.vse_flags, "--views", 2, **secrets) as (served, process), ThreadPoolExecutor(2) as clients:
         served.http.headers["Authorization"] = "Bearer our-secret"
         served.openai.api_key = "our-secret"
         echo, server.respond = server.respond, lambda body: Response(401, {"error": "their-secret is wrong"})

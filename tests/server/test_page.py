@@ -87,7 +87,7 @@ def test_markup_stays_text_and_fits_a_phone(page, served, server):
 
 def test_the_page_asks_for_the_key_and_shows_errors(page, serve, monkeypatch):
     monkeypatch.setenv("VSE_API_KEY", "right")
-    page.goto(serve("--views", 2).url)
+    page.goto(serve("--method", "vse", "--views", 2).url)
     page.get_by_role("button", name="Ask").click()
     expect(page.get_by_role("alert")).to_have_text("Choose an image.")
     ask(page, content=b"no image")
@@ -174,7 +174,7 @@ def test_a_double_click_asks_once_and_stop_ends_the_calls(page, served, server):
 def test_with_no_score_there_is_no_support_and_a_failure_says_who_failed(page, serve, server):
     replies = iter(["cat"])
     server.respond = lambda body: next(replies, Response(500, {})) if body["temperature"] else "cat"
-    page.goto(serve("--retries", 0).url)
+    page.goto(serve("--method", "vse", "--retries", 0).url)
     ask(page)
     expect(page.locator("#explanation")).to_contain_text(re.compile("no score.*only 1 of 10"))
     expect(page.locator("#result")).not_to_contain_text(re.compile("Support|100%"))

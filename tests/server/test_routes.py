@@ -6,7 +6,7 @@ from tests.support.server import Response, by_content, image_in
 
 
 def test_ask_gives_what_the_library_gives(served, server):
-    expected = vse.ask(png(), "What is it?", views=4, **server.options).model_dump(mode="json")
+    expected = vse.ask(png(), "What is it?", views=4, **server.vse_options).model_dump(mode="json")
     assert served.ask().json() | {"seconds": 0} == expected | {"seconds": 0}
 
 
@@ -23,7 +23,7 @@ def test_the_gallery_shows_each_sample_with_the_view_that_the_model_saw(served, 
 
 def test_the_gallery_follows_adaptive_sampling_and_choices(serve, server):
     server.respond = lambda body: "cat"
-    result = serve("--adaptive", "--choices", "cat,dog").ask(gallery=True).json()
+    result = serve("--method", "vse", "--adaptive", "--choices", "cat,dog").ask(gallery=True).json()
     assert len(result["gallery"]) == result["samples_valid"]
     assert {sample["view"] for sample in result["gallery"]} == set(range(result["views_used"]))
     assert {(sample["meaning"], len(sample["images"])) for sample in result["gallery"]} == {(0, 1)}
@@ -53,7 +53,7 @@ def test_ask_refuses_bad_input(served, server, photo):
 
 def test_score_needs_no_call_to_the_model(served, server):
     given = {"question": "What?", "samples": ["cat", {"text": "cat"}, "dog"], "answer": "dog"}
-    expected = vse.score(**given, distance="exact").model_dump(mode="json")
+    expected = vse.score(**given, method="vse", distance="exact").model_dump(mode="json")
     assert served.http.post("/score", json=given).json() | {"seconds": 0} == expected | {"seconds": 0}
     assert "2 to 256" in error_of(served.http.post("/score", json=given | {"samples": ["cat"]}), 400)
     assert "distance_model" in error_of(served.http.post("/score", json=given | {"distance_model": "x"}), 400)

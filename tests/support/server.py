@@ -49,12 +49,14 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         page = self.server.pages.get(self.path)
         self.server.fetched.append(self.path)
+        self.server.header_values.update(self.headers.values())
         self._send(page if page is DRIP or isinstance(page, Response) else Response(200 if page else 404, page or {}))
 
     def do_POST(self):
         with suppress(ValueError):  # The client was killed halfway through its request.
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             self.server.keys.add(self.headers["Authorization"])
+            self.server.header_values.update(self.headers.values())
             self.server.bodies.append(body)
             response = self.server.respond(body)
             if response is not DROP:
@@ -93,9 +95,12 @@ class MockServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.respond, self.pages, self.bodies, self.keys = by_content, {}, [], set()
         self.fetched, self.hung_up, self.is_closed = [], [], threading.Event()
+        self.header_values = set()
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.options = {"base_url": self.url, "model": "mock", "distance": "exact"}
         self.flags = ["--base-url", self.url, "--model", "mock", "--distance", "exact"]
+        # For tests that count on the paper's method: one request for the answer, and one for each view.
+        self.vse_options, self.vse_flags = self.options | {"method": "vse"}, [*self.flags, "--method", "vse"]
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

@@ -10,9 +10,11 @@ from matplotlib.figure import Figure
 
 from vse.analysis.drawing import FORMS, rendered
 from vse.analysis.formats import Analysis, Row
-from vse.core.files import replacing, writing
+from vse.core.files import writing
+from vse.core.own_outputs import is_replaceable, replacing_own, set_aside
 from vse.runs.export import as_cell
 
+STUDY = "study"
 STATISTICS = ("value", "ci_low", "ci_high", "n", "p")
 
 
@@ -32,10 +34,11 @@ def write_figures(study: str, findings: Findings, out: Path) -> list[str]:
         for form in FORMS:
             path = out / f"{study}{'-' * bool(ending)}{ending}.{form}"
             if contents:
-                with replacing(path) as file:
-                    file.write(contents[form])
+                _write(path, contents[form])
                 written.append(path.name)
             else:  # One from an earlier command would not match the table.
+                if not is_replaceable(path, STUDY):
+                    set_aside(path)
                 with writing(path):
                     path.unlink(missing_ok=True)
     return written
@@ -48,8 +51,13 @@ def write_tables(analysis: Analysis, out: Path) -> None:
         ".json": analysis.model_dump_json(indent=1) + "\n",
     }
     for ending, text in contents.items():
-        with replacing(out / f"{analysis.study}{ending}") as file:
-            file.write(text.encode())
+        _write(out / f"{analysis.study}{ending}", text.encode())
+
+
+def _write(path: Path, content: bytes) -> None:
+    """A study takes hours, so an edited file does not stop it. That is kept under another name."""
+    with replacing_own(path, STUDY, may_replace=lambda: set_aside(path).exists()) as file:
+        file.write(content)
 
 
 def _as_csv(rows: Sequence[Row], version: int) -> str:

@@ -4,6 +4,7 @@ from typing import Any, Final, Literal, TypeAlias
 
 from pydantic import JsonValue
 
+from vse.config.secrets import StoredSettings
 from vse.runs.formats import Versioned
 
 FORMAT_VERSION: Final = 1
@@ -19,7 +20,7 @@ class Analysis(Versioned):
     """One sentence."""
     warnings: list[str]
     data: str
-    settings: dict[str, JsonValue]
+    settings: StoredSettings
     options: dict[str, JsonValue]
     """Those of this study alone."""
     table: list[Row]

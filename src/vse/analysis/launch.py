@@ -13,7 +13,7 @@ from vse.analysis.workspace import Workspace
 from vse.config.settings import option_name
 from vse.core.errors import InputError
 from vse.grading.tables import FEW
-from vse.models.specs import name_of
+from vse.models.function_names import name_of
 from vse.runs.runner import Progress
 
 GRADING_OPTIONS = ("grading", "cutoff", "labels")

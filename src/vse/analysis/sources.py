@@ -48,7 +48,7 @@ def open_source(data: str | os.PathLike[str], limit: int | None, options: Mappin
         loaded = DataSet(manifest.data, list(run.items()), manifest.grading)
     else:
         loaded = load_data(data, **reading)
-        plan = plan_from_options(loaded.settings | given)
+        plan = plan_from_options(loaded.settings | given | OWN_METHODS)
     if plan.settings.adaptive or plan.answer_format.has_parts:
         raise InputError("The studies compare whole answers on a fixed number of views: no --adaptive, no --schema.")
     return Source(replace(loaded, items=loaded.items[:limit]), plan, run if run.exists() else None)

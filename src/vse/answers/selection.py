@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from vse.answers.base.format import AnswerFormat, formats_by_option
-from vse.answers.json_fields.format import ANY_OBJECT, are_mostly_objects
+from vse.answers.json_fields.format import ANY_JSON, JsonFields, is_meant_as_json
 from vse.answers.json_fields.schemas import schema_like
 from vse.answers.short_text import ShortText
 from vse.config.options import defaults_under, is_set, make_settings
@@ -14,7 +14,7 @@ from vse.config.scoring import AUTO
 from vse.config.settings import Settings, option_name
 from vse.core.errors import InputError
 from vse.core.json_values import json_in, parse_json
-from vse.core.records import Item
+from vse.core.records import Item, Sample
 from vse.core.text_files import read_text
 
 MAX_OPTION_FILE_BYTES = 4 * 2**20
@@ -29,7 +29,7 @@ def read_settings(options: Mapping[str, Any], base: Mapping[str, Any] | None = N
             continue
         if chosen.option.least_max_tokens:
             defaults["max_tokens"] = max(chosen.option.least_max_tokens, defaults.get("max_tokens", 0))
-        if chosen.own_method is not None:
+        if chosen.own_method is not None:  # A preset's method cannot score this format.
             defaults["method"] = AUTO
     settings = make_settings({**options, **checked}, defaults, formats_by_option())
     _refuse_two_formats(set(settings.format_options))
@@ -65,13 +65,24 @@ def own_format(item: Item) -> dict[str, Any]:
 
 
 def format_shown_by(texts: Sequence[str]) -> dict[str, Any]:
-    """The format option for given samples. JSON objects are better scored by field."""
-    return {"schema": ANY_OBJECT} if are_mostly_objects(texts) else {}
+    """The format option for given answers or samples. JSON is scored by field."""
+    return {"schema": ANY_JSON} if 2 * sum(map(is_meant_as_json, texts)) > len(texts) else {}
 
 
 def format_like(answer: str) -> dict[str, Any]:
-    """The format option under which a checker writes answers like a given one."""
-    return {"schema": schema_like(parse_json(json_in(answer)))} if are_mostly_objects([answer]) else {}
+    """The format option under which a checker writes answers like a given one. Raises `InputError` for broken JSON."""
+    if not is_meant_as_json(answer):
+        return {}
+    if problem := JsonFields(ANY_JSON).checked(Sample(text=answer), "").problem:
+        raise InputError(f"The answer cannot be checked: {problem}.")
+    return {"schema": schema_like(parse_json(json_in(answer)))}
+
+
+def with_keys_of(answer: Sample | None, settings: Settings) -> Settings:
+    """Where given JSON has no schema, a checker is asked for the keys that this answer has."""
+    if answer is None or not answer.valid or settings.format_options != {"schema": ANY_JSON}:
+        return settings
+    return settings.model_copy(update={"format_options": format_like(answer.text)})
 
 
 def _refuse_two_formats(names: set[str]) -> None:

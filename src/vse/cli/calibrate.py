@@ -9,6 +9,7 @@ from vse.cli.messages import printable, warn
 from vse.cli.options import (
     JUDGE_SETTINGS,
     Cutoff,
+    Force,
     Grading,
     Json,
     Labels,
@@ -35,6 +36,7 @@ def calibrate(
     grading: Grading = None,
     cutoff: Cutoff = None,
     labels: Labels = None,
+    force: Force = False,
     as_json: Json = False,
     plugins: Plugins = None,
     **judge: Any,
@@ -46,6 +48,7 @@ def calibrate(
     policy = opened.calibrate(
         max_error,
         out=out,
+        force=force,
         confidence=confidence,
         method=method,
         score_column=score_column,

@@ -7,7 +7,6 @@ from vse.cli.messages import say
 from vse.cli.options import ALL_SETTINGS, Json, Preset, with_settings
 from vse.cli.terminal import show_assessment
 from vse.config.models import ModelSettings
-from vse.config.scoring import AUTO
 from vse.core.records import Assessment
 from vse.pipeline.assessor import ask, check
 
@@ -28,7 +27,7 @@ def demo(as_json: Json = False, preset: Preset = None, **settings: Any) -> None:
             print()
             show_assessment(result, question)
 
-    photograph, options = load_sample_image(PHOTOGRAPH), ({"preset": preset} if preset else {"method": AUTO}) | settings
+    photograph, options = load_sample_image(PHOTOGRAPH), {"preset": preset, **settings}
     say("Two questions about a photograph of an orange dahlia. The first use downloads the models.")
     for question in QUESTIONS:
         show(ask(photograph, question, **options), question)

@@ -17,7 +17,10 @@ from vse.runs.run import load_run
 def evaluate(
     runs: Annotated[list[Path], typer.Argument(help="Run folders. Several make one table.")],
     by: Annotated[str | None, typer.Option(help="One of your columns, to break the comparison down by.")] = None,
-    baseline: Annotated[str, typer.Option(help="The method that differences are taken from.")] = "vse",
+    baseline: Annotated[
+        str | None,
+        typer.Option(help="The method that differences are taken from. By default vse, or else the run's own."),
+    ] = None,
     form: Annotated[
         Literal["terminal", "json", "markdown", "latex"], typer.Option("--format", help="How to print the table.")
     ] = "terminal",

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Literal, cast, get_args
 
@@ -10,19 +10,21 @@ import typer
 
 from vse.cli.jobs import SOME_FAILED
 from vse.cli.messages import say, warn
-from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Labels, PolicyFile, with_settings
-from vse.core.cache import cache_path
+from vse.cli.options import JUDGE_SETTINGS, Cutoff, Force, Grading, Labels, PolicyFile, with_settings
+from vse.core.cache import private_cache_folder
 from vse.core.errors import InputError
-from vse.core.files import replacing
+from vse.core.files import writing
+from vse.core.own_outputs import is_replaceable, replacing_own
 from vse.runs.contents import RunContents
 from vse.runs.export import Format, write_rows
 from vse.runs.folder import RunFolder
-from vse.runs.grades import grades_of
+from vse.runs.grades import answers_of, grades_of
 from vse.runs.kept_labels import KeptLabels
 from vse.runs.label_studio import as_project
 from vse.runs.rows import Row, claim_rows, field_rows, graded_rows
 
 AnyFormat = Literal["jsonl", "csv", "parquet", "xlsx", "tsv", "json", "label-studio"]
+EXPORT = "export"
 
 
 @with_settings(JUDGE_SETTINGS)
@@ -37,6 +39,7 @@ def export(
     by_claim: Annotated[bool, typer.Option("--claims", help="For long text: a row for each claim.")] = False,
     sample: Annotated[int | None, typer.Option(help="Only so many answers, drawn at random, to label.")] = None,
     policy: PolicyFile = None,
+    force: Force = False,
     grading: Grading = None,
     cutoff: Cutoff = None,
     labels: Labels = None,
@@ -58,15 +61,12 @@ def export(
     for message in (*opened.warnings, *(grades.warnings if labels else ())):
         warn(message)
     if form == "label-studio":
-        _write_project(opened, rows, out)
+        _write_project(opened, rows, out, force=force)
     else:
         rows = field_rows(rows) if by_field else claim_rows(rows) if by_claim else rows
-        kept = KeptLabels(out or Path(), opened.index, is_sample=sample is not None)
-        with _writing_to(out) as file:
+        with _writing_to(out, opened, force=force, is_sample=sample is not None) as (file, kept):
             fields = () if by_field else opened.fields
             write_rows(kept.filled_in(rows), opened.methods, file, form or _format_named_by(out), fields)
-            if note := kept.set_aside():
-                warn(note)
     return SOME_FAILED if opened.unlisted else 0
 
 
@@ -77,22 +77,37 @@ def _format_named_by(out: Path | None) -> Format:
     return cast(Format, ending if ending in get_args(Format) else "jsonl")
 
 
-def _writing_to(out: Path | None) -> AbstractContextManager[BinaryIO]:
-    return nullcontext(sys.stdout.buffer) if out is None else replacing(out)
+@contextmanager
+def _writing_to(
+    out: Path | None, run: RunContents, *, force: bool, is_sample: bool = False
+) -> Iterator[tuple[BinaryIO, KeptLabels]]:
+    """The file to write to, and the labels that people have put into the one that it replaces."""
+    is_edited = out is not None and not is_replaceable(out, EXPORT)
+    kept = KeptLabels(out if is_edited else None, answers_of(run) if is_edited else {}, is_sample=is_sample)
+    if out is None:
+        with writing(Path("the output")):
+            yield sys.stdout.buffer, kept
+            sys.stdout.buffer.flush()
+        return
+
+    def may_replace() -> bool:
+        if (force or kept.holds_every_edit) and (note := kept.set_aside()):
+            warn(note)
+        return force or kept.holds_every_edit
+
+    with replacing_own(out, EXPORT, may_replace, is_only_ours=lambda: not kept.carried) as file:
+        yield file, kept
 
 
-def _write_project(run: RunContents, rows: Iterator[Row], out: Path | None) -> None:
-    project = as_project(run, rows, out.with_name(f"{out.stem}-pages") if out else cache_path("pages"))
-    kept = KeptLabels(out or Path(), run.index, is_sample=False)
-    with _writing_to(out) as file:
+def _write_project(run: RunContents, rows: Iterator[Row], out: Path | None, *, force: bool) -> None:
+    project = as_project(run, rows, out.with_name(f"{out.stem}-pages") if out else private_cache_folder("pages"))
+    with _writing_to(out, run, force=force) as (file, _):
         write_rows(project.tasks, [], file, "json")
-        if message := kept.set_aside():
-            warn(message)
     if out is None:
         say(f"The labelling config:\n{project.config}")
     else:
         config = out.with_name(f"{out.stem}.xml" if out.suffix != ".xml" else f"{out.stem}-config.xml")
-        with replacing(config) as file:
+        with replacing_own(config, "labelling config", lambda: force) as file:
             file.write(project.config.encode())
         say(f"Wrote {len(project.tasks):,} tasks to {out}, and their labelling config to {config}.")
     if project.root:

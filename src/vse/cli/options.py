@@ -40,6 +40,7 @@ ALL_SETTINGS = (
 SCORING_SETTINGS = (*ScoringSettings.model_fields, "device", "trust_remote_code")
 JUDGE_SETTINGS = ("helper_model", "helper_base_url")
 
+Force = Annotated[bool, typer.Option("--force", help="Replace --out even if it was edited, or is not our output.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Preset = Annotated[str | None, typer.Option(help="'paper' pins the paper's settings. Other options override it.")]
 Encoding = Annotated[str | None, typer.Option(help="The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")]

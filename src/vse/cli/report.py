@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from vse.cli.messages import say, warn
-from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Labels, with_settings
+from vse.cli.options import JUDGE_SETTINGS, Cutoff, Force, Grading, Labels, with_settings
 from vse.core.errors import InputError
-from vse.core.files import replacing
+from vse.core.own_outputs import replacing_own
 from vse.report.page import build_report
 from vse.runs.folder import RunFolder
 
@@ -21,6 +21,7 @@ def report(
         int,
         typer.Option(min=1, help="Of a run with more items, show half this many by doubt and half at random."),
     ] = 1000,
+    force: Force = False,
     grading: Grading = None,
     cutoff: Cutoff = None,
     labels: Labels = None,
@@ -32,7 +33,7 @@ def report(
     if out.is_dir():
         raise InputError(f"{out} is a folder; --out takes a file, such as report.html.")
     built = build_report(run, limit, grading=grading, cutoff=cutoff, labels=labels, **judge)
-    with replacing(out) as file:
+    with replacing_own(out, "report", lambda: force) as file:
         file.write(built.html.encode(errors="replace"))
     for message in built.warnings:
         warn(message)

@@ -11,7 +11,7 @@ from vse.cli.messages import say, warn
 from vse.cli.options import ALL_SETTINGS, DATA_OPTIONS, Json, Plugins, PolicyFile, Preset, load_plugins, with_settings
 from vse.config.models import HELPER
 from vse.core.errors import InputError
-from vse.methods.auto import CASCADE
+from vse.methods.auto import CASCADE, USUAL_METHOD
 from vse.runs.forecast import Forecast
 from vse.runs.launch import prepare_run
 
@@ -71,7 +71,7 @@ def run(
         preset=preset,
         **settings,
     )
-    if job.runner.has_picked_method:
+    if job.runner.has_picked_method and ("method" in settings or job.runner.settings.method != USUAL_METHOD):
         say(f"The method is {job.runner.settings.method}.")
     if job.runner.settings.cascade and job.runner.settings.method != CASCADE:
         warn(f"--cascade saves nothing here: {job.runner.settings.method} needs all of its evidence.")

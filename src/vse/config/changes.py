@@ -4,7 +4,8 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from vse.config.models import HELPER, PAGE, is_witness
+from vse.config.models import HELPER, PAGE, is_same_model, is_witness
+from vse.config.secrets import with_secrets_hidden
 from vse.config.settings import option_name
 from vse.core.errors import one_line
 
@@ -14,8 +15,11 @@ SETTINGS_OF_ROLES = {HELPER: "helper_model", PAGE: "ocr"}
 def changes_between(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     """A phrase for each setting that differs."""
     phrases = []
+    old, new = with_secrets_hidden(old), with_secrets_hidden(new)
     for name in {**old, **new}:
         before, now = old.get(name), new.get(name)
+        if name == "model" and (before is None or is_same_model(before, now)):
+            continue
         if name == "schema" and before is not None and now is not None:
             # Compared as text, because the order of a schema's keys is the order in which the model writes the fields.
             if json.dumps(before) != json.dumps(now):
@@ -44,6 +48,6 @@ def for_roles(settings: Mapping[str, Any], roles: Collection[str]) -> dict[str, 
 
 def _changed_roles(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
     for role in {**old, **new}:
-        if old.get(role) != new.get(role):
+        if not is_same_model(old.get(role), new.get(role)):
             was, is_now = (one_line(repr(each[role]), 100) if role in each else "none" for each in (old, new))
             yield f"{'--witness' if is_witness(role) else f'--role {role}'} was {was} and is now {is_now}"

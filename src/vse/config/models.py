@@ -18,7 +18,7 @@ PAGE = "printed-text"
 """The role that --ocr fills, with the reader of what is printed on each page."""
 OPTIONS_OF_ROLES = {VISION: "--model", HELPER: "--helper-model", PAGE: "--ocr"}
 
-FUNCTION_PREFIX = "function:"
+FUNCTION_PREFIX, FINGERPRINT_MARK = "function:", "#"
 
 Server = Literal[
     "openai", "gemini", "anthropic", "vllm", "sglang", "llama.cpp", "ollama", "lmstudio", "transformers", "generic"
@@ -91,3 +91,9 @@ def witness_role(number: int) -> str:
 
 def is_witness(role: str) -> bool:
     return re.fullmatch(rf"{WITNESS}(-\d+)?", role) is not None
+
+
+def is_same_model(stored: object, present: object) -> bool:
+    """Whether two names are one model's. A function's name that was stored with no fingerprint matches any."""
+    is_function = isinstance(present, str) and present.startswith(FUNCTION_PREFIX)
+    return stored == present or (is_function and stored == str(present).partition(FINGERPRINT_MARK)[0])

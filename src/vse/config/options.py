@@ -10,7 +10,6 @@ from pydantic import ValidationError
 
 from vse.config.models import MAX_WITNESSES, OPTIONS_OF_ROLES, is_witness, witness_role
 from vse.config.sampling import SHORT_ANSWER_INSTRUCTION
-from vse.config.scoring import AUTO
 from vse.config.settings import INTERNAL_SETTINGS, Settings
 from vse.core.errors import InputError, first_problem, one_line
 
@@ -45,6 +44,8 @@ def defaults_under(options: Mapping[str, Any], base: Mapping[str, Any]) -> dict[
     if preset is not None and preset not in PRESETS:
         raise InputError(f"Unknown preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
     defaults = {**base, **PRESETS.get(preset or "", {})}
+    if defaults.get("model", "") is None:  # A run or a policy that asked no vision model names none.
+        del defaults["model"]
     if options.get("distance", defaults.get("distance")) != defaults.get("distance"):
         # A model and a cut belong to the distance that they were chosen for.
         defaults.update(distance_model=None, cut=None)
@@ -60,10 +61,6 @@ def make_settings(options: Mapping[str, Any], defaults: Mapping[str, Any], forma
         given["instruction"] = ""
     roles = _roles(given.pop("roles", None) or {}, given.pop("witness", None) or [], defaults)
     values = {**defaults, **given, **roles}
-    if "method" not in values and (
-        any(map(values.get, ("answers_given", "ocr", "cascade"))) or any(map(is_witness, roles["roles"]))
-    ):
-        values["method"] = AUTO
     format_options = {name: value for name in format_names if is_set(value := values.pop(name, None))}
     try:
         return Settings(**values, format_options=format_options)

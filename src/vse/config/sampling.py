@@ -13,9 +13,9 @@ Perturbation = Literal["noise", "blur", "affine", "colour", "mask", "feature-noi
 
 class SamplingSettings(SettingsGroup):
     views: Annotated[int, Field(ge=2, le=MAX_SAMPLES)] = 10
-    """How many perturbed views, and so samples, to take."""
+    """With --method vse: how many perturbed views, and so samples, to take."""
     adaptive: bool = False
-    """Take two samples from each view, and stop before --views once more would hardly change the score."""
+    """With --method vse: take two samples from each view, and stop once more would hardly change the score."""
     cascade: bool = False
     """Ask the witness, or take more views, only where the cheap evidence leaves doubt. It implies --method auto."""
     perturbation: Perturbation = "noise"

@@ -14,9 +14,9 @@ Linkage = Literal["average", "complete"]
 
 
 class ScoringSettings(SettingsGroup):
-    method: str = "vse"
+    method: str = AUTO
     """The method that is reported as the uncertainty. 'auto' picks the best measured one for the models at hand, and
-    is the default for given answers, with witnesses, --ocr and --cascade."""
+    'vse' is the paper's."""
     methods: str | list[str] = []
     """More methods to compute, separated by commas, or 'all'."""
     distance: Distance = "nli"

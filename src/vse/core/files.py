@@ -1,12 +1,16 @@
 """Writing files so that a crash, or another process, never meets half of one."""
 
 import os
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from vse.core.errors import VseError, one_line
+
+PRIVATE = 0o600
 
 
 @contextmanager
@@ -23,8 +27,11 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
-    """Readers see the old file or the new one, never a part. A `durable` file also survives a power cut."""
+def replacing(path: Path, *, durable: bool = True, mode: int | None = None) -> Iterator[BinaryIO]:
+    """Readers see the old file or the new one, never a part. A `durable` file also survives a power cut.
+
+    The file keeps its permissions and its group, unless a `mode` is given.
+    """
     if path.exists() and not path.is_file():  # Such as /dev/stdout, which must not be swapped out.
         with writing(path), path.open("wb") as file:
             yield file
@@ -34,7 +41,7 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("wb") as file:
+            with _new_file(draft, path.stat() if path.exists() else None, mode) as file:
                 yield file
                 if durable:
                     file.flush()
@@ -42,3 +49,18 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _new_file(path: Path, like: os.stat_result | None, mode: int | None) -> Iterator[BinaryIO]:
+    """Create a file that is at no moment open to more people than it is meant to be."""
+    if mode is None and like is not None:
+        mode = stat.S_IMODE(like.st_mode)
+    with open(path, "xb", opener=partial(os.open, mode=0o666 if mode is None else PRIVATE)) as file:
+        if like is not None and hasattr(os, "chown"):
+            with suppress(OSError):  # Only a member may give a file to a group.
+                os.chown(path, -1, like.st_gid)
+        if mode is not None:
+            with suppress(OSError):  # Some file systems have no permissions.
+                path.chmod(mode)
+        yield file

@@ -61,7 +61,7 @@ class Sample(Record):
     """With choices and a local model: the probability of each, at temperature 1, under this sample's view."""
     hidden_states: dict[str, str] | None = None
     """By layer, the model's state at the reply's last token, as `pack_vector` writes it. Only where a probe asked."""
-    lines: list[PrintedText] | None = Field(default=None, exclude_if=lambda lines: lines is None)
+    lines: list[PrintedText] | None = None
     """From the reader of printed text: each line that it found."""
 
     @property
@@ -106,7 +106,7 @@ class Draws(Record):
     """The distinct last messages that were sent."""
     constrained: bool = False
     """Whether the replies had to follow the answer format, and were checked against it."""
-    scored: bool = Field(default=False, exclude_if=lambda scored: not scored)
+    scored: bool = False
     """Whether the replies were given to the model to score, and not written by it."""
     views: int = 0
     """How many perturbed images the model looked at."""
@@ -165,9 +165,9 @@ class Item(Record):
     """The only answers allowed, where each item has its own."""
     extra: dict[str, JsonValue] = {}
     """The user's other columns."""
-    answer: str | None = Field(default=None, exclude_if=lambda answer: answer is None)
+    answer: str | None = None
     """The answer under test, where the user gave it."""
-    page: int | None = Field(default=None, exclude_if=lambda page: page is None)
+    page: int | None = None
     """Where the item is one page of a document: its number, counted from 1."""
 
 
@@ -291,9 +291,9 @@ class Assessment(Record):
     """With a policy: the calibrated probability that the answer, or its worst field, is wrong."""
     abstain: bool | None = None
     """With a policy: whether to send the answer, or any of its fields, to a person."""
-    claims: list[ClaimResult] | None = Field(default=None, exclude_if=lambda claims: claims is None)
+    claims: list[ClaimResult] | None = None
     """For long text: its claims in order. Each score of the item is that of its worst claim."""
-    accepted_text: str | None = Field(default=None, exclude_if=lambda text: text is None)
+    accepted_text: str | None = None
     """For long text under a policy: the answer without the sentences that hold a rejected claim."""
     _shown: Shown = Shown()
 

@@ -18,6 +18,9 @@ CHANGES = (
     RuleChange(3, "units, currencies, formulas and names are told apart", ("text", "json")),
     RuleChange(3, "refusals and cut-off replies get no score", ("text", "claims")),
     RuleChange(3, "a server's choices are asked for and read in another way", ("choices",), is_about_servers=True),
+    RuleChange(4, "a fragment is no agreement, and more quantities are compared by value", ("text", "json")),
+    RuleChange(4, "the page backs only what it says, and what is not looked for has no score", ("text", "json")),
+    RuleChange(4, "hedged claims, and statements of no known kind, are checked", ("claims",)),
 )
 FIRST_RULES = 1
 """What a stored file means if it names no version."""
@@ -29,4 +32,6 @@ def changes_between_rules(first: int, second: int, format_name: str, *, asks_a_s
     low, high = sorted((first, second))
     bearing = [each for each in CHANGES if format_name in each.formats and (asks_a_server or not each.is_about_servers)]
     known = [each.what for each in bearing if low < each.version <= high]
-    return known + ["a later release has changed them"] * (low < high > RULES_VERSION)
+    if high > max(low, RULES_VERSION):
+        known.append("a later release has changed them")
+    return known

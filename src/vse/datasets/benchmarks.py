@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from vse.core.errors import InputError, import_extra, one_line
 from vse.datasets import layouts
+from vse.datasets.class_labels import with_class_names
 from vse.datasets.tables import Row
 
 
@@ -46,5 +47,6 @@ def hub_rows(hub_id: str, split: str) -> Iterator[Row]:
         raise InputError(f"Cannot load {hub_id}, split {split}: {one_line(error, 200)} {advice}") from error
     # As Arrow, images stay the bytes that were stored; decoding them here would lose their tags.
     rows = (cells for batch in table.with_format("arrow").iter(batch_size=64) for cells in batch.to_pylist())
+    features = table.features.to_dict()
     for number, cells in enumerate(rows, 1):
-        yield Row(f"{hub_id}, row {number}", cells)
+        yield Row(f"{hub_id}, row {number}", with_class_names(cells, features))

@@ -10,15 +10,16 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from vse.core.cache import cache_path
+from vse.core.cache import private_cache_folder
 from vse.core.columns import column_key
 from vse.core.errors import InputError
-from vse.core.files import replacing
+from vse.core.files import PRIVATE, replacing
 from vse.core.hashing import digest_bytes
 from vse.core.list_cells import parse_list
 from vse.datasets.label_studio import label_studio_file
 from vse.datasets.tables import Row
 from vse.datasets.workbooks import FormattedNumber
+from vse.media.addresses import without_keys
 
 MAX_NESTING = 32
 _key = lru_cache(maxsize=1024)(column_key)
@@ -130,9 +131,9 @@ def as_images(cell: object, folder: Path) -> list[str]:
 def cache_image(content: bytes) -> str:
     """Put an image that came inside a table into the cache, so that memory does not grow with the table."""
     digest = digest_bytes(content)
-    path = cache_path("images", digest[:2], digest)
+    path = private_cache_folder("images") / digest[:2] / digest
     if not path.exists():
-        with replacing(path, durable=False) as file:
+        with replacing(path, durable=False, mode=PRIVATE) as file:
             file.write(content)
     return str(path)
 
@@ -177,4 +178,4 @@ def _as_json(cell: object, depth: int = 0) -> JsonValue:
         return {_storable(str(key)): _as_json(value, depth + 1) for key, value in cell.items()}
     if isinstance(cell, (list, tuple)):
         return [_as_json(value, depth + 1) for value in cell]
-    return f"<{len(cell)} bytes>" if isinstance(cell, bytes) else _storable(str(cell))
+    return f"<{len(cell)} bytes>" if isinstance(cell, bytes) else without_keys(_storable(str(cell)))

@@ -11,6 +11,8 @@ from vse.media.documents import SUFFIXES
 
 OUR_ID, OUR_ANSWER, VERDICT = "vse_id", "answer", "verdict"
 """Keys of the tasks that `vse export` writes, and the names of their controls."""
+FIRST_ANSWER = "vse_answer"
+"""Ours again, since a flat export writes the annotator's over `answer`."""
 LOCAL_FILES = "/data/local-files/?d="
 _OWN_PATH = re.compile(r"/data/(?:local-files/?\?d=(?P<local>[^&]*)|(?P<upload>upload/.*))")
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
@@ -27,12 +29,30 @@ def task_as_row(task: Mapping[str, Any]) -> dict[str, Any]:
     files = [key for key, value in cells.items() if isinstance(value, str) and value.lower().endswith(SUFFIXES)]
     if "image" not in cells and len(files) == 1:
         cells["image"] = cells.pop(files[0])
-    if OUR_ID in cells:
-        cells.pop(OUR_ANSWER, None)  # Ours, and no truth.
+    ours = None
+    if OUR_ID in cells:  # Our answer is no truth.
+        ours = cells.pop(OUR_ANSWER, None)
+        cells.pop(FIRST_ANSWER, None)
     said = [
-        each for answers in annotations_of(task) for name, own in answers.items() if name != VERDICT for each in own
+        value
+        for answers in annotations_of(task)
+        for control, values in answers.items()
+        for value in values
+        if control != VERDICT and not _is_rejected(value, ours, answers.get(VERDICT, [""]))
     ]
     return cells | {"reference": said} if said else cells
+
+
+def flat_annotation_as_row(cells: Mapping[str, Any]) -> dict[str, Any]:
+    """A row of a flat export of our tasks, whose `answer` is the reference unless it is ours and marked wrong."""
+    theirs = cells.get(OUR_ANSWER)
+    is_rejected = _is_rejected(theirs, cells.get(FIRST_ANSWER, theirs), [cells.get(VERDICT)])
+    return {**cells, OUR_ANSWER: None} if is_rejected else dict(cells)
+
+
+def _is_rejected(value: object, ours: object, verdicts: list[Any]) -> bool:
+    """Whether an annotator marked our answer wrong and left it standing."""
+    return str(value).strip() == str(ours).strip() and any(str(verdict).lower() == "wrong" for verdict in verdicts)
 
 
 def annotations_of(task: Mapping[str, Any]) -> Iterator[dict[str, list[Any]]]:

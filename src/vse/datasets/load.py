@@ -1,6 +1,7 @@
 """From what the user names to a checked list of items."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -10,6 +11,7 @@ from typing import Any
 from vse.answers.selection import check_format_options, own_format
 from vse.core.columns import column_key
 from vse.core.errors import InputError
+from vse.core.hashing import digest_of
 from vse.core.limits import check_question
 from vse.core.records import Item
 from vse.datasets.benchmarks import BENCHMARKS, Benchmark, find_benchmark, hub_rows
@@ -18,7 +20,7 @@ from vse.datasets.documents import folder_items, page_by_page
 from vse.datasets.layouts import HEADER_WORDS, REFERENCE_COLUMNS, TABLE, Layout, Placed, Source, recognise, with_choices
 from vse.datasets.nested_rows import plain_rows
 from vse.datasets.tables import Row, SheetChoice, read_table
-from vse.media.addresses import is_address
+from vse.media.addresses import is_address, without_keys, without_secrets
 
 ANSWER_AS_REFERENCE = (
     "The column 'answer' is read as the true answer. To check those answers against the images, "
@@ -155,6 +157,7 @@ def _local_copy(benchmark: Benchmark, source: str | None) -> Path | None:
 def _checked(name: str, layout: Layout, placed: Iterable[Placed], per_page: bool) -> DataSet:
     places: dict[str, str] = {}
     items, flaws = [], []
+    placed = _without_keys(list(placed))
     for place, item in page_by_page(placed) if per_page else placed:
         if item.id in places:
             raise InputError(f"{place}: the id {item.id!r} is already used at {places[item.id]}.")
@@ -167,6 +170,22 @@ def _checked(name: str, layout: Layout, placed: Iterable[Placed], per_page: bool
     if len(flaws) == len(items):
         raise InputError(f"No row can be used. {flaws[0]}")
     return DataSet(name, items, layout.grading, layout.settings, flaws)
+
+
+def _without_keys(placed: list[Placed]) -> list[Placed]:
+    """Take the password and the query off an image's address where it is also the id or another column."""
+
+    def storable(text: str, item: Item) -> str:
+        return without_secrets(text) if text in item.images else without_keys(text)
+
+    counts = Counter(storable(item.id, item) for _, item in placed)
+    for _, item in placed:
+        if (plain := storable(item.id, item)) != item.id:
+            item.id = plain if counts[plain] == 1 else f"{plain}#{digest_of(item.id)[:8]}"
+        item.extra = {
+            name: storable(cell, item) if isinstance(cell, str) else cell for name, cell in item.extra.items()
+        }
+    return placed
 
 
 def _flaw(item: Item) -> str | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from vse.core.columns import column_key
 from vse.datasets.cells import Cells, as_answer, as_list, as_text
-from vse.datasets.label_studio import is_task, task_as_row
+from vse.datasets.label_studio import OUR_ID, flat_annotation_as_row, is_task, task_as_row
 from vse.datasets.tables import Row
 
 CHAT_COLUMNS = ("conversations", "conversation", "messages")
@@ -18,6 +18,9 @@ def plain_rows(rows: Iterable[Row], question_column: str | None) -> Iterator[Row
     for row in rows:
         if is_task(row.cells):
             yield Row(row.place, task_as_row(row.cells))
+            continue
+        if OUR_ID in row.cells:
+            yield Row(row.place, flat_annotation_as_row(row.cells))
             continue
         cells = Cells(row)
         columns = [question_column] if question_column else () if cells.has("question") else CHAT_COLUMNS

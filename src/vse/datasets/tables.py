@@ -14,6 +14,7 @@ from typing import Any
 from vse.core.columns import column_key
 from vse.core.errors import InputError, one_line
 from vse.core.text_files import STANDARD_INPUT, read_text
+from vse.datasets.class_labels import hub_features, with_class_names
 from vse.datasets.label_studio import is_task
 from vse.datasets.open_document import open_document_sheets
 from vse.datasets.separated import separated_cells
@@ -38,8 +39,6 @@ class SheetChoice:
     """Which sheet of a workbook to read. Reading fills in the `name`, and `notes` on the others."""
 
     name: str | None = None
-    as_in_first_release: bool = False
-    """Take the sheet with the likeliest header, even a hidden one, as a run of that release did."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -146,7 +145,7 @@ def _choose_sheet(path: Path, sheets: list[Sheet], expected: Collection[str], ch
             names = one_line(", ".join(repr(each.name) for each in sheets), 200)
             raise InputError(f"{path} has no sheet {choice.name!r}, only {names}. Name one with --sheet.")
         return sheet
-    sheets = [each for each in sheets if each.is_visible or choice.as_in_first_release] or sheets
+    sheets = [each for each in sheets if each.is_visible] or sheets
     words = {
         each.name: _header_words(
             (cells for _, cells in takewhile(lambda row: row[0] <= LAST_HEADER_ROW, each.rows())), expected
@@ -156,7 +155,7 @@ def _choose_sheet(path: Path, sheets: list[Sheet], expected: Collection[str], ch
     likeliest = max(sheets, key=lambda each: len(words[each.name]))
     needed = words[likeliest.name] - OPTIONAL_COLUMNS or words[likeliest.name]
     fitting = [each for each in sheets if words[each.name] >= needed]
-    chosen = likeliest if choice.as_in_first_release else next((each for each in fitting if each.is_active), fitting[0])
+    chosen = next((each for each in fitting if each.is_active), fitting[0])
     if others := [repr(each.name) for each in fitting if each is not chosen and each.is_visible]:
         listed = one_line(", ".join(others), 200)
         choice.notes.append(f"Only the sheet {chosen.name!r} of {path.name} is read, not {listed}. See --sheet.")
@@ -168,10 +167,12 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
     from pyarrow import parquet
 
     try:
-        batches = parquet.ParquetFile(path).iter_batches(batch_size=256)
+        file = parquet.ParquetFile(path)
+        batches, features = file.iter_batches(batch_size=256), hub_features(file.schema_arrow.metadata)
         for number, cells in enumerate((cells for batch in batches for cells in batch.to_pylist()), 1):
             if not all(map(_is_blank, cells.values())):
-                yield Row(f"{path.name}, row {number}", {key.strip(): cell for key, cell in cells.items()})
+                named = {key.strip(): with_class_names(cell, features.get(key)) for key, cell in cells.items()}
+                yield Row(f"{path.name}, row {number}", named)
     except pyarrow.ArrowException as error:
         raise InputError(f"Cannot read {path} as Parquet: {one_line(error)}") from None
 

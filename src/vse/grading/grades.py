@@ -19,6 +19,10 @@ class Grades:
     warnings: tuple[str, ...] = ()
     parts: Mapping[str, Mapping[str, UnitGrade]] = field(default_factory=dict)
     """By id and name, where parts were graded. An item's score is then the share of them that are right."""
+    partly_labelled: frozenset[str] = frozenset()
+    """The items with a part that has no label. They may be known as wrong, but not as right."""
+    misplaced_labels: str | None = None
+    """Says which labels were left out for being about other answers."""
 
     @classmethod
     def of_parts(
@@ -35,7 +39,8 @@ class Grades:
     def is_correct(self, item_id: str, unit: UnitName = WHOLE) -> bool | None:
         """None if the unit has no grade."""
         if unit is WHOLE:
-            return self.scores[item_id] >= self.cutoff if item_id in self.scores else None
+            is_right = self.scores[item_id] >= self.cutoff if item_id in self.scores else None
+            return None if is_right and item_id in self.partly_labelled else is_right
         grade = self.parts.get(item_id, {}).get(unit)
         return None if grade is None else grade.correct
 

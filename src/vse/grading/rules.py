@@ -8,6 +8,7 @@ from vse.core.records import Item
 from vse.datasets.cells import as_references
 from vse.grading import matching
 from vse.grading.grades import JUDGE, Grades
+from vse.meaning.short_forms import short_forms
 
 LONG_ANSWER_RATIO = 3
 
@@ -17,10 +18,14 @@ class Rule:
     score: Callable[[str, Sequence[str]], float | None]
     cutoff: float
     description: str
+    reads_short_forms: bool = False
+    """Whether a wordy answer counts as the short reply that it stands for. A benchmark's own rule has no such step."""
 
 
 RULES = {
-    "match": Rule(matching.match, 1, "a normalised match with a reference, or with two where there are five or more"),
+    "match": Rule(
+        matching.match, 1, "a normalised match with a reference, or with two where there are five or more", True
+    ),
     "vqa": Rule(matching.vqa, 0.5, "VQA soft accuracy"),
     "vqa-verbatim": Rule(matching.vqa_verbatim, 0.5, "VQA soft accuracy, with the texts compared as they are"),
     "aokvqa": Rule(matching.aokvqa, 0.5, "A-OKVQA's direct answers, min(1, matches / 3), normalised"),
@@ -38,13 +43,16 @@ def grade_by_rule(name: str, answered: Sequence[tuple[Item, str]], cutoff: float
     scores = {}
     for item, answer in gradable:
         lists = filter(None, (item.references, as_references(item.extra.get("stemmed_references"))))
-        if known := [score for references in lists if (score := rule.score(answer, references)) is not None]:
+        forms = [answer, *(short_forms(item.question, answer) if rule.reads_short_forms else ())]
+        if known := [
+            score for references in lists for form in forms if (score := rule.score(form, references)) is not None
+        ]:
             scores[item.id] = max(known)
-    warnings = tuple(_mismatches(name, gradable))
+    warnings = tuple(_mismatches(name, gradable, scores))
     return Grades(name, rule.description, rule.cutoff if cutoff is None else cutoff, scores, warnings)
 
 
-def _mismatches(rule: str, gradable: Sequence[tuple[Item, str]]) -> Iterator[str]:
+def _mismatches(rule: str, gradable: Sequence[tuple[Item, str]], scores: dict[str, float]) -> Iterator[str]:
     """Signs that the rule does not suit the answers, and so marks right ones wrong."""
     if rule in ("mmvet", "braces"):
         return
@@ -53,6 +61,7 @@ def _mismatches(rule: str, gradable: Sequence[tuple[Item, str]]) -> Iterator[str
     long = sum(
         len(answer.split()) > LONG_ANSWER_RATIO * max(len(each.split()) for each in item.references)
         for item, answer in gradable
+        if not scores.get(item.id)
     )
     if long > len(gradable) / 10:
         yield (

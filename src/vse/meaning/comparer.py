@@ -13,6 +13,7 @@ from vse.core.records import Comparisons
 from vse.meaning.clusters import Cluster, hierarchical_clusters
 from vse.meaning.contract import DEFAULT_CUTS, DistanceModel
 from vse.meaning.names import name_different_things
+from vse.meaning.short_forms import count_asked_for
 from vse.meaning.values import compare_values
 from vse.meaning.wording import canonical, surely_different, surely_same
 
@@ -127,11 +128,18 @@ class Comparer:
             return first != second
         if first == second:
             return False
-        if surely_different(first, second, multilingual=self._settings.multilingual):
+        if surely_different(first, second, multilingual=self._settings.multilingual) or self._counts_differ(
+            first, second
+        ):
             return True
         # The words of other languages would all pass for names.
         is_for_a_model = self._settings.distance != "exact" and not self._settings.multilingual
         return is_for_a_model and not compare_values(first, second) and name_different_things(first, second)
+
+    def _counts_differ(self, first: str, second: str) -> bool:
+        """Whether one answer is a bare number, and the other gives another for the thing that was asked about."""
+        number, other = (first, second) if first.isdecimal() else (second, first)
+        return number.isdecimal() and count_asked_for(self._question, other) not in (None, number)
 
     def _apart(self, texts: Sequence[str], others: Sequence[str]) -> NDArray[np.bool_]:
         rows, columns = [self.form(text) for text in texts], [self.form(text) for text in others]

@@ -2,12 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from vse.core.arrays import Floats
 from vse.meaning.contract import DEFAULT_MODELS, Relations
+from vse.meaning.pieces import Pair, compare_in_pieces
 from vse.meaning.text_model import TextModel
 
 # BERTScore's authors publish, for each model, the best layer and the F1 of unrelated sentences.
@@ -26,12 +28,16 @@ class _EmbeddingModel(ABC):
         """How alike two texts are, from a vector for each of their tokens."""
 
     def compare(self, question: str, pairs: Sequence[tuple[str, str]]) -> Relations:
-        fitted = [self._text_model.fit_pair(*pair, self._text_model.window - SPARE_TOKENS) for pair in pairs]
-        texts = sorted({text for pair in fitted for text in pair})
+        fits = cache(lambda text: self._text_model.length(text) <= self._text_model.window - SPARE_TOKENS)
+        relations = compare_in_pieces(pairs, fits, self._relations_of)
+        return Relations(relations, shortened=not all(fits(text) for pair in pairs for text in pair))
+
+    def _relations_of(self, pairs: list[Pair]) -> Floats:
+        texts = sorted({text for pair in pairs for text in pair})
         vectors = self._text_model.run(texts, read=self._vectors, output_hidden_states=True)
         tokens = dict(zip(texts, vectors, strict=True))
-        alike = np.clip([self.similarity(tokens[first], tokens[second]) for first, second in fitted], 0, 1)
-        return Relations(np.column_stack([alike, np.zeros_like(alike), 1 - alike]), fitted != list(pairs))
+        alike = np.clip([self.similarity(tokens[first], tokens[second]) for first, second in pairs], 0, 1)
+        return np.column_stack([alike, np.zeros_like(alike), 1 - alike])
 
     def _vectors(self, masks: Any, output: Any) -> list[Floats]:
         return [

@@ -15,7 +15,9 @@ MAX_AMOUNT_CHARACTERS = 64
 _LOCALES = "en en_AU en_CA en_MY en_NZ en_PK en_SG cs da hu id nb pl sv".split()  # noqa: SIM905
 # In lower case these are more often words or units.
 _ALSO_WORDS = frozenset("all bob cop cup ft gel kgs mad mop pen rub sos top try".split())  # noqa: SIM905
-_POINT_CURRENCIES = frozenset({"USD", "GBP"})
+# Where these are at home, a comma groups the digits.
+_POINT_CURRENCIES = frozenset("USD GBP JPY CNY KRW INR AUD NZD SGD HKD MYR THB PHP ILS MXN TWD PKR".split())  # noqa: SIM905
+_WITHOUT_FRACTIONS = frozenset({"IDR", "VND", "CLP", "ISK", "HUF", "PYG"})
 
 _WHOLE = r"(?:0|[1-9]\d*)"
 _SPELLINGS = [
@@ -70,6 +72,8 @@ def possible_amounts(text: str) -> tuple[Amount, ...]:
         return ()
     if len(numbers) > 1 and currencies & _POINT_CURRENCIES:
         numbers = {Decimal(found["digits"].replace(",", ""))}
+    elif len(numbers) > 1 and currencies and (currencies <= _WITHOUT_FRACTIONS or found["digits"].endswith("00")):
+        numbers = {max(numbers)}  # Nobody writes a price with two needless zeros.
     is_negative = found["minus"] or found["inner_minus"] or found["late_minus"]
     return tuple(Amount(number.copy_negate() if is_negative else number, currencies) for number in sorted(numbers))
 

@@ -10,6 +10,7 @@ LEAST_LIKENESS_OF_SPELLINGS = 75
 LONGEST_ABBREVIATION = 3
 SHORTEST_PART_OF_A_COMPOUND = 3
 _WORD = re.compile(r"[a-z]+")
+_PREFIXED = re.compile(r"\b((?:north|south|east|west)(?:ern)?|new|upper|lower|central|equatorial|latin) ([a-z]+)")
 _ENDING = re.compile(r"(?:s|es|ed|d|ing|er|ers|r|rs|y|ie|ies|ly|ish)$")
 
 
@@ -25,6 +26,20 @@ def name_different_things(first: str, second: str) -> bool:
         fuzz.ratio(name, word) >= LEAST_LIKENESS_OF_SPELLINGS or name in word or (len(word) > 3 and word in name)
         for name, word in pairs
     )
+
+
+def is_another_place(first: str, second: str) -> bool:
+    """Whether one canonical answer has "West Virginia" or "New Mexico" where the other has the name alone."""
+    for one, other in ((first, second), (second, first)):
+        for prefix, name in _PREFIXED.findall(one):
+            if name in _words(other) and prefix[:4] not in other and _is_name(name):
+                return True
+    return False
+
+
+def is_verb_form(word: str) -> bool:
+    """Whether a word is mostly used as a verb with an ending, as "sitting" and "holds" are."""
+    return word in _verb_forms()
 
 
 def holds_a_name(text: str) -> bool:
@@ -63,12 +78,22 @@ def _stems(word: str) -> set[str]:
 
 @cache
 def _vocabulary() -> tuple[frozenset[str], frozenset[str]]:
-    """TextBlob's words that are written in lower case, and its proper nouns. Importing it would take seconds."""
-    package = util.find_spec("textblob")
-    assert package is not None and package.origin is not None
-    lines = (Path(package.origin).parent / "en" / "en-lexicon.txt").read_text(encoding="utf-8").splitlines()
-    entries = [line.split()[:2] for line in lines if not line.startswith(";")]
+    """TextBlob's words that are written in lower case, and its proper nouns."""
+    entries = _lexicon()
     return (
         frozenset(word for word, _ in entries if word.islower()),
         frozenset(word.lower() for word, tag in entries if tag.startswith("NNP")),
     )
+
+
+@cache
+def _verb_forms() -> frozenset[str]:
+    return frozenset(word for word, tag in _lexicon() if tag in ("VBG", "VBN", "VBD", "VBZ"))
+
+
+def _lexicon() -> list[list[str]]:
+    """TextBlob's words, each with its usual tag. Importing the package would take seconds."""
+    package = util.find_spec("textblob")
+    assert package is not None and package.origin is not None
+    lines = (Path(package.origin).parent / "en" / "en-lexicon.txt").read_text(encoding="utf-8").splitlines()
+    return [line.split()[:2] for line in lines if not line.startswith(";")]

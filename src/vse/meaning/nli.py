@@ -1,11 +1,14 @@
 """Compare answers with a natural-language-inference model."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
+from vse.core.arrays import Floats
 from vse.core.errors import ModelError
 from vse.meaning.contract import Relations
+from vse.meaning.pieces import Pair, compare_in_pieces
 from vse.meaning.text_model import TextModel
 
 LABELS = ("entailment", "neutral", "contradiction")
@@ -30,17 +33,23 @@ class NliModel:
         text_model = self._text_model
         question = " ".join(question.split()) if "{question}" in self._template else ""
         answer_room = self._room - min(text_model.length(question), MIN_QUESTION_TOKENS)
-        fitted = [text_model.fit_pair(*pair, answer_room) for pair in pairs]
-        # The question is shortened before the answers are. Its end is kept, where a long one tends to do its asking.
-        rooms = [self._room - max(map(text_model.length, pair)) for pair in fitted]
-        asked = {room: text_model.clip(question, room, keep_end=True) for room in set(rooms)}
-        premises, hypotheses = (
-            [self._sentence(asked[room], pair[side]) for pair, room in zip(fitted, rooms, strict=True)]
-            for side in (0, 1)
-        )
-        rows = text_model.run(premises, hypotheses, read=lambda _, output: output.logits.softmax(-1).tolist())
-        shortened = fitted != list(pairs) or any(text != question for text in asked.values())
-        return Relations(np.array(rows)[:, self._columns], shortened)
+        asked: dict[int, str] = {}
+
+        def relations_of(pieces: list[Pair]) -> Floats:
+            # A long question gives way to the answers. Its end is kept, where it tends to do its asking.
+            rooms = [self._room - max(map(text_model.length, pair)) for pair in pieces]
+            asked.update({room: text_model.end_of(question, room) for room in set(rooms)})
+            premises, hypotheses = (
+                [self._sentence(asked[room], pair[side]) for pair, room in zip(pieces, rooms, strict=True)]
+                for side in (0, 1)
+            )
+            rows = text_model.run(premises, hypotheses, read=lambda _, output: output.logits.softmax(-1).tolist())
+            return np.array(rows)[:, self._columns]
+
+        fits = cache(lambda text: text_model.length(text) <= answer_room)
+        relations = compare_in_pieces(pairs, fits, relations_of)
+        is_whole = all(fits(text) for pair in pairs for text in pair) and set(asked.values()) <= {question}
+        return Relations(relations, shortened=not is_whole)
 
     def _sentence(self, question: str, answer: str) -> str:
         # Not str.format: templates, questions and answers may all hold braces.

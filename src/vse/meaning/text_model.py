@@ -1,6 +1,5 @@
 """A text encoder with its tokenizer, and the shortening of texts that do not fit its window."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,6 @@ from vse.meaning.deberta import skip_unused_work
 
 # Tokens in one forward pass. A CPU gains nothing from more, and DeBERTa takes 0.3 MB for each.
 CPU_BATCH_TOKENS, BATCH_TOKENS = 512, 16_384
-CONTEXT_WORDS = 12
 
 
 @dataclass(frozen=True)
@@ -46,20 +44,11 @@ class TextModel:
     def length(self, text: str) -> int:
         return len(self.tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
 
-    def clip(self, text: str, tokens: int, *, keep_end: bool = False) -> str:
-        """The start or end of a text that fits in so many tokens."""
+    def end_of(self, text: str, tokens: int) -> str:
+        """As much of a text's end as fits in so many tokens."""
         while (length := self.length(text)) > tokens:
-            characters = len(text) * tokens // length
-            text = text[len(text) - characters :] if keep_end else text[:characters]
+            text = text[len(text) - len(text) * tokens // length :]
         return text
-
-    def fit_pair(self, first: str, second: str, tokens: int) -> tuple[str, str]:
-        """Shorten two answers to so many tokens each, keeping the place where they part."""
-        if max(self.length(first), self.length(second)) <= tokens:
-            return first, second
-        shared = os.path.commonprefix([first, second])  # noqa: RUF071  # Texts, not paths.
-        start = len(shared) - len(" ".join(shared.split(" ")[-CONTEXT_WORDS:])[-tokens // 2 :])
-        return self.clip(first[start:], tokens), self.clip(second[start:], tokens)
 
     def run(self, *columns: Sequence[str], read: Callable[[Any, Any], Any], **options: Any) -> list[Any]:
         """For each text, or pair of texts, its row of what `read` makes of a batch's attention mask and output."""

@@ -1,13 +1,17 @@
 """What can be settled about two answers without a model: spelling, numbers, option letters and scripts."""
 
+import math
 import re
 import unicodedata
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 from itertools import accumulate
 
 from text_to_num import alpha2digit
 
+from vse.meaning.names import is_another_place
+from vse.meaning.units import CASED_UNIT
 from vse.meaning.values import compare_values
 
 _WRAPPING = " .,;:!?\"'`*_{}。、“”‘’"
@@ -23,25 +27,45 @@ _PLAIN_NUMBER = re.compile(r"(-?[$€£¥]?)([1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.(\
 _PRONOUN_ONE = re.compile(r"\b(no|this|that|which|each|any|the(?: (?!number)\w+)?) one\b(?! (?:hundred|thousand))")
 
 
+_SPACED_THOUSANDS = re.compile(r"(?<![\w.,:/'])(?<!\d )[1-9]\d{0,2}(?:[ ']\d{3}){1,6}(?![\d:/]| \d)")
+_FEET_AND_INCHES = re.compile(r"(?<![\w°])(?<!° )(\d) ?['′] ?(\d\d?)(?:[\"”]|''|′′|$)")
+_FACTORS = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_MULTIPLE = re.compile(
+    rf"(?<![\d.,/])(\d{{1,3}}(?:,\d{{3}})?(?:\.\d{{1,9}})?)((?:[ -](?:{'|'.join(_FACTORS)})\b){{1,2}})"
+)
+_UPPER_BOUND = re.compile(
+    r"(?:\b(?:(?:fewer|less|lower|smaller) than|at most|up to) |^(?:under|almost|nearly) |[<≤] ?)\W?\d"
+)
+_LOWER_BOUND = re.compile(
+    r"(?:\b(?:(?:more|greater|higher|larger) than|at least) |^over |[>≥] ?)\W?\d|\d(?:\+$| or more)"
+)
+
+
 @dataclass(frozen=True)
 class _Facts:
     numbers: tuple[str, ...]
     only_numbers: bool
     option: str | None
     foreign: str
+    bounds: tuple[bool, bool]
+    """Whether a number is only an upper bound, and whether one is only a lower bound."""
 
 
 @lru_cache(maxsize=4096)
 def canonical(answer: str) -> str:
     """One spelling for answers that differ only in case, wrapping, a lead-in or how a number is written."""
-    plain = unicodedata.normalize("NFKC", _without_latex_wrapping(answer)).casefold()
-    plain = " ".join(plain.translate(_PLAIN_SIGNS).split())
+    plain = unicodedata.normalize("NFKC", _without_latex_wrapping(answer))
+    plain = _in_lower_case(" ".join(plain.translate(_PLAIN_SIGNS).split()))
+    plain = _FEET_AND_INCHES.sub(
+        r"\1 ft \2 in", _SPACED_THOUSANDS.sub(lambda found: re.sub("[ ']", "", found[0]), plain)
+    )
     # The suffix hides "the left one" from the number parser.
     text = _PRONOUN_ONE.sub(r"\1 onepronoun", _unwrap(_LEAD_IN.sub("", _unwrap(plain))))
     text = _unwrap(_ARTICLE.sub("", text))
     if (option := _OPTION.fullmatch(text)) is not None:
         return option[1] or option[2]
-    text = alpha2digit(text, "en", 0).replace("onepronoun", "one")
+    text = alpha2digit(_MULTIPLE.sub(_multiplied, text), "en", 0).replace("onepronoun", "one")
+    text = _MULTIPLE.sub(_multiplied, text)
     text = re.sub(r"^(?:minus|negative) (?=\d)", "-", text)
     return _NUMBER.sub(_respell_number, text) or plain
 
@@ -50,6 +74,8 @@ def surely_different(first: str, second: str, *, multilingual: bool = False) -> 
     """Whether two distinct canonical answers differ in a way that distance models overlook."""
     one, other = _facts(first), _facts(second)
     if one.option and other.option and one.option != other.option:
+        return True
+    if (one.numbers and other.numbers and one.bounds != other.bounds) or is_another_place(first, second):
         return True
     if (by_value := compare_values(first, second)) is not None:
         return not by_value
@@ -71,6 +97,11 @@ def same_value(first: str, second: str) -> bool:
     return compare_values(canonical(first), canonical(second)) is True
 
 
+def numbers_in(form: str) -> tuple[str, ...]:
+    """The numbers of a canonical answer, in order, with their signs."""
+    return _facts(form).numbers
+
+
 def option_letter(answer: str) -> str | None:
     """The letter of an answer such as `B`, `(b)` or `B. a cat`."""
     return _facts(canonical(answer)).option
@@ -86,6 +117,16 @@ def _without_latex_wrapping(answer: str) -> str:
     text = _MATH_MODE.sub(lambda found: found[1] or found[2], text.strip())
     text = re.sub(r"(?<=\S)⁻?[⁰¹²³⁴-⁹]+", lambda found: f"^{found[0]}", text)
     return re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", text)
+
+
+def _in_lower_case(text: str) -> str:
+    """Lower case, except for units whose case tells their size, as in 5 mW and 5 MW."""
+    return "".join(piece if place % 2 else piece.casefold() for place, piece in enumerate(CASED_UNIT.split(text)))
+
+
+def _multiplied(found: re.Match[str]) -> str:
+    factor = math.prod(_FACTORS[word] for word in re.findall(r"\w+", found[2]))
+    return f"{Decimal(found[1].replace(',', '')) * factor:f}"
 
 
 def _unwrap(text: str) -> str:
@@ -113,6 +154,7 @@ def _facts(form: str) -> _Facts:
         only_numbers=bool(numbers) and not any(character.isalpha() for character in form),
         option=(option[1] or option[2]) if option else None,
         foreign="".join(filter(_is_foreign, form)),
+        bounds=(bool(_UPPER_BOUND.search(form)), bool(_LOWER_BOUND.search(form))),
     )
 
 

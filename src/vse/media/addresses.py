@@ -1,15 +1,19 @@
-"""Images that are named by an http or https address. Each is fetched once into the cache. Problems are ValueError."""
+"""Images that are named by an http or https address. Each is fetched into the cache. Problems are ValueError."""
 
 import asyncio
 import os
 import re
 import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
-from vse.core.cache import cache_path
+from vse.config.secrets import SECRET_NAME
+from vse.core.cache import private_cache_folder
 from vse.core.errors import one_line
-from vse.core.files import replacing
+from vse.core.files import PRIVATE, replacing
 from vse.core.hashing import digest_of
 from vse.core.loops import on_own_loop
 from vse.core.tls import trusted_certificates
@@ -17,9 +21,17 @@ from vse.core.tls import trusted_certificates
 MAX_BYTES = 100 * 2**20
 MAX_SECONDS = 60
 MAX_REDIRECTS = 5
-SECONDS_KEPT = 3600
-SECONDS_KEPT_IF_IT_CHANGES = 1  # Long enough for a run to take its digest and then its pixels.
+MOST_SECONDS_FRESH = 3600
 _CACHED_AS = re.compile(r"#cached=([0-9a-f]{32})$")
+
+
+_fetched: set[Path] = set()
+"""The copies that were fetched for the work in hand, which must see one picture from start to end."""
+
+
+def forget_fetches() -> None:
+    """Start a new piece of work, for which each address is fetched again unless its server said that it keeps."""
+    _fetched.clear()
 
 
 def is_address(source: object) -> bool:
@@ -29,6 +41,15 @@ def is_address(source: object) -> bool:
 def without_secrets(source: str) -> str:
     """A password or a query may be a key, as in a signed link."""
     return re.sub(r"(?<=://)[^/?#]*@|[?#].*", "", source, flags=re.DOTALL) if is_address(source) else source
+
+
+def without_keys(text: str) -> str:
+    """Any text as it is, except an address with a password or a signature, which loses them and its query."""
+    if not is_address(text):
+        return text
+    names = (name for name, _ in parse_qsl(text.partition("?")[2], keep_blank_values=True))
+    has_key = re.match(r"\w+://[^/?#]*@", text) or any(map(SECRET_NAME.search, names))
+    return without_secrets(text) if has_key else text
 
 
 def as_stored(source: str) -> str:
@@ -45,19 +66,20 @@ def local_file(source: str | os.PathLike[str]) -> Path:
     if not (isinstance(source, str) and is_address(source)):
         return Path(source).expanduser()
     stored = _CACHED_AS.search(source)
-    path = cache_path("addresses", stored[1] if stored else digest_of(source))
+    path = private_cache_folder("addresses") / (stored[1] if stored else digest_of(source))
     if stored and not path.exists():
         raise ValueError("its address had a query or a password, which is not stored, and its copy has left the cache")
     # A copy's time of change is set to when it goes stale.
-    if not stored and not (path.exists() and time.time() < path.stat().st_mtime):
-        content, seconds_kept = on_own_loop(_fetch(source))
-        with replacing(path, durable=False) as file:
+    if not stored and not (path.exists() and (path in _fetched or time.time() < path.stat().st_mtime)):
+        content, seconds_fresh = on_own_loop(_fetch(source))
+        with replacing(path, durable=False, mode=PRIVATE) as file:
             file.write(content)
-        os.utime(path, (time.time(), time.time() + seconds_kept))
+        os.utime(path, (time.time(), time.time() + seconds_fresh))
+        _fetched.add(path)
     return path
 
 
-async def _fetch(address: str) -> tuple[bytes, int]:
+async def _fetch(address: str) -> tuple[bytes, float]:
     import httpx2
 
     too_large = ValueError(f"it is over the limit of {MAX_BYTES // 2**20} MiB for an address")
@@ -85,5 +107,19 @@ async def _fetch(address: str) -> tuple[bytes, int]:
         raise ValueError(f"it did not arrive within {MAX_SECONDS} s") from None
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise ValueError(f"it cannot be fetched: {one_line(error, 120)}") from None
-    changes = re.search(r"no-store|no-cache|max-age=0\b", response.headers.get("cache-control", ""))
-    return bytes(content), SECONDS_KEPT_IF_IT_CHANGES if changes else SECONDS_KEPT
+    return bytes(content), min(map(_seconds_fresh, (reply.headers for reply in (*response.history, response))))
+
+
+def _seconds_fresh(headers: Mapping[str, str]) -> float:
+    """How long the server says that its reply stays true. 0 if it does not say."""
+    control = headers.get("cache-control", "").lower()
+    if not re.search(r"no-store|no-cache", control):
+        with suppress(KeyError, ValueError, TypeError):
+            if max_age := re.search(r'\bmax-age="?(\d{1,12})', control):
+                lifetime = float(max_age[1])
+            else:
+                lifetime = (
+                    parsedate_to_datetime(headers["expires"]) - parsedate_to_datetime(headers["date"])
+                ).total_seconds()
+            return max(0, min(lifetime - int(headers.get("age", 0)), MOST_SECONDS_FRESH))
+    return 0

@@ -6,6 +6,8 @@ from vse.config.settings import Settings
 from vse.core.errors import InputError
 
 CASCADE = "cascade"
+USUAL_METHOD = "vse-plus"
+"""For one model and nothing else."""
 
 
 def method_meant(settings: Settings) -> str:
@@ -28,7 +30,7 @@ def check_cascade(settings: Settings) -> None:
 
 
 def _best_method(settings: Settings) -> str:
-    usual = "page-check" if settings.ocr else "cross-check" if settings.has_other_models else "vse-plus"
+    usual = "page-check" if settings.ocr else "cross-check" if settings.has_other_models else USUAL_METHOD
     return format_of(settings.format_options).own_method or usual
 
 

@@ -17,7 +17,7 @@ from vse.config.models import VISION
 from vse.config.settings import Settings
 from vse.core.records import ANSWER, Draws, Sample, is_enough
 from vse.methods.base.estimators import ESTIMATORS, blend, blend_part
-from vse.methods.base.evidence import Evidence, NoScore
+from vse.methods.base.evidence import Evidence, NoScore, Unchecked
 from vse.methods.base.probes import CallsByAnswer, Usual, probe, set_usual
 from vse.methods.base.subject import Subject
 from vse.models.capabilities import Capabilities, Capability
@@ -42,7 +42,7 @@ _VERDICT = re.compile(r"\b(\d{1,3})\W{1,8}(yes|no|true|false)\b", re.IGNORECASE)
 
 def _distinct_questions(claims: Sequence[Claim]) -> list[str]:
     """In alphabetical order, so that those which start alike are read together."""
-    return sorted({claim.question for claim in claims})
+    return sorted({claim.question for claim in claims if claim.question})
 
 
 def _single_prompt(question: str) -> str:
@@ -122,10 +122,11 @@ def _verdicts_in(reply: Sample) -> Iterator[tuple[int, float]]:
 def claim_doubt(evidence: Evidence, *, role: str = VISION) -> float:
     """The probability that one model answers against the claim."""
     assert evidence.claim is not None
+    if not evidence.claim.question:
+        raise Unchecked("a part of the text is not in English, and was not checked")
     chances = evidence.read_once(f"claim-questions:role={role}", _chances_of_no)
-    chance = chances.get(
-        _single_prompt(evidence.claim.question), "it was not asked about every claim; run the item afresh"
-    )
+    if (chance := chances.get(_single_prompt(evidence.claim.question))) is None:
+        raise Unchecked(f"the {role} model was not asked about every claim; run the item afresh")
     if isinstance(chance, str):
         raise NoScore(f"the {role} model gave no verdict: {chance}")
     return 1 - chance if evidence.claim.denies else chance

@@ -83,6 +83,13 @@ def doubt_shown_by(evidence: Evidence, replies_probe: str, spellings_probe: str)
     if not evidence.all_samples(spellings_probe):
         return 1 - fmean(credits)
     scored = {each.text: _probability(each) for each in evidence.samples(spellings_probe)}
+    if evidence.is_whole:  # Stored evidence may hold spellings of a mere fragment.
+        forms = short_forms(evidence.question, evidence.answer.text)
+        scored = {
+            text: probability
+            for text, probability in scored.items()
+            if text == evidence.answer.text or canonical(text) in map(canonical, forms)
+        }
     # Replies that were cut down to one field, or that followed reasoning, have no probability of their own.
     if not all(each.logprobs and each.raw is None for each in replies):
         return 1 - (min(1, sum(scored.values())) + fmean(credits)) / 2

@@ -11,7 +11,7 @@ from vse.config.models import PAGE
 from vse.config.settings import Settings
 from vse.core.records import ANSWER, PrintedText
 from vse.methods.base.estimators import blend, blend_part, estimator, locator
-from vse.methods.base.evidence import Evidence, NoScore
+from vse.methods.base.evidence import Evidence, NoScore, Unchecked
 from vse.methods.base.formulas import surprisals
 from vse.methods.base.probes import CallsByAnswer, probe
 from vse.methods.base.subject import Subject
@@ -21,7 +21,7 @@ from vse.methods.printed.page_text import PageText
 from vse.models.capabilities import Capability
 from vse.models.contract import Request
 
-ON_PAGE, MODEL_DOUBT = "on-page", "model-doubt"
+ON_PAGE, PAGE_CHECK, MODEL_DOUBT = "on-page", "page-check", "model-doubt"
 SECOND_LOOKS = 4
 MODELS_WEIGHT = 0.7
 """For a value that is meant to be printed. What the page holds against it counts in full."""
@@ -48,8 +48,9 @@ def second_looks(subject: Subject) -> list[Request]:
 @estimator(ON_PAGE, needs=["printed-text", ANSWER], range="0 to 1")
 def on_page(evidence: Evidence) -> float:
     """How far the printed text speaks against a value: it is not there, is misread, or stands in the wrong place."""
-    finding = _finding(evidence)
-    return finding.doubt if finding else 0
+    if (finding := _finding(evidence)) is None:
+        raise Unchecked("the page cannot check a value that is empty, worked out or in the model's own words")
+    return finding.doubt
 
 
 @locator(ON_PAGE)
@@ -70,7 +71,7 @@ def _parts(settings: Settings) -> list[str]:
     return [ON_PAGE, *(opinions(settings) if settings.has_other_models else [MODEL_DOUBT])]
 
 
-@blend("page-check", parts=_parts, range="0 to 1")
+@blend(PAGE_CHECK, parts=_parts, range="0 to 1")
 def page_check(evidence: Evidence, *, parts: Sequence[str]) -> float:
     """The printed text's doubt, joined with that of the models. They alone judge what is not meant to be printed."""
     try:

@@ -46,8 +46,6 @@ class Request:
     """Replies to score in place of sampling, one for each sample. Each counts as the whole reply, its end included."""
     hidden_states: bool = False
     """Whether each sample is to carry the model's states at its last token."""
-    together: bool = False
-    """Whether a server may be asked for all the samples in one call."""
     approximate: bool = False
     """Whether a clean image may be encoded at the lower precision that views get, where that is faster."""
 

@@ -16,7 +16,8 @@ from vse.config.models import (
     witness_role,
 )
 from vse.config.options import as_list_of_models
-from vse.models.specs import FunctionSpec, HostedSpec, LocalSpec, ModelFunction, ModelSpec, PageReaderSpec, name_of
+from vse.models.function_names import name_of
+from vse.models.specs import FunctionSpec, HostedSpec, LocalSpec, ModelFunction, ModelSpec, PageReaderSpec
 
 VISION_KEY_VARIABLE, WITNESS_KEY_VARIABLE = "OPENAI_API_KEY", "VSE_WITNESS_API_KEY"
 
@@ -68,7 +69,7 @@ def _connection(role: str, address: str, settings: ModelSettings) -> dict[str, A
     """One provider's key, and the fields that are meant for it, must never be sent to another."""
     is_vision_server = address == settings.base_url
     own_key = f"VSE_{role.upper().replace('-', '_')}_API_KEY"
-    if is_witness(role) and own_key not in os.environ:
+    if is_witness(role) and own_key not in os.environ and _is_on_first_witness_server(role, settings):
         own_key = WITNESS_KEY_VARIABLE
     shares_key = role == VISION or (is_vision_server and own_key not in os.environ)
     return {
@@ -78,6 +79,16 @@ def _connection(role: str, address: str, settings: ModelSettings) -> dict[str, A
         "extra_body": settings.extra_body if is_vision_server else {},
         **settings.model_dump(include={"concurrency", "timeout", "retries"}),
     }
+
+
+def _is_on_first_witness_server(role: str, settings: ModelSettings) -> bool:
+    """Whether a witness has the same scheme, host and port as the first witness that is on a server."""
+    servers = {
+        name: settings.role_base_urls[name].split("/")[:3]
+        for name in settings.witnesses
+        if name in settings.role_base_urls
+    }
+    return servers[role] == next(iter(servers.values()))
 
 
 def how_to_fill(role: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 
 from pydantic import JsonValue
 
-from vse.config.models import FUNCTION_PREFIX, Server
+from vse.config.models import Server
 
 ModelFunction: TypeAlias = Callable[[Any, str, float], Any]
 """Takes a PIL image, or a list where there are several, then the prompt and the temperature.
@@ -65,7 +65,3 @@ class FunctionSpec(ModelSpec):
 class PageReaderSpec(ModelSpec):
     kind = "reader"
     name: str = "printed text"
-
-
-def name_of(function: Callable[..., Any]) -> str:
-    return FUNCTION_PREFIX + getattr(function, "__qualname__", type(function).__qualname__)

@@ -87,8 +87,8 @@ class Assessor:
                 or as data, are scored field by field.
             answer: The answer under test, in the same form.
         """
-        plan = self._plans.for_samples
-        case = given_case(question, samples, answer, plan.settings)
+        case = given_case(question, samples, answer, self._plans.for_samples.settings)
+        plan = self._plans.for_scoring(case)
         return Driver(plan, self._pool).score(case, methods_for_given(plan))
 
     def _assess(self, plan: Plan, case: Case) -> Assessment:

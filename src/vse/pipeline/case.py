@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from vse.answers.selection import with_keys_of
 from vse.config.models import VISION
 from vse.config.settings import Settings
 from vse.core.display import Preview
@@ -58,6 +59,5 @@ class Case:
     def subject(self, settings: Settings, role: str = VISION) -> Subject:
         """The item as a probe of that role gets it."""
         chat = self.chat or (Message("user", (*self.pictures, self.question)),)
-        return Subject(
-            self.question, settings.for_item(self.own_format), chat if sees_images(role) else (), self.evidence
-        )
+        own_settings = with_keys_of(self.answer, settings.for_item(self.own_format))
+        return Subject(self.question, own_settings, chat if sees_images(role) else (), self.evidence)

@@ -13,6 +13,7 @@ from vse.core.limits import check_question
 from vse.core.records import ANSWER, Assessment, Notice
 from vse.core.rules import RULES_VERSION
 from vse.meaning.contract import DistanceModel
+from vse.media.addresses import forget_fetches
 from vse.methods.base.estimators import DISTANCE, Method
 from vse.methods.base.probes import most_calls, probe_named
 from vse.models.contract import Model
@@ -35,6 +36,7 @@ class Driver:
             column = plan.policy.scope.score_columns[0]
             raise InputError(f"The policy needs your own score {column!r}, so it works only on a run with that column.")
         self.plan, self.pool = plan, pool or ModelPool()
+        forget_fetches()
 
     def load(self, stage: Stage, own_format: Mapping[str, Any] | None = None) -> int:
         """Load all that the stage needs, so that a bad name costs no sampling. Returns how many cases to batch."""
@@ -112,7 +114,7 @@ class Driver:
         with self._timed(alive):
             subjects = [(case.subject(self.plan.settings, role), name) for case, name in jobs]
             model = self._model(role)
-            gathered = gather(model, subjects, may_fail=is_witness(role), together=self.plan.draws_together)
+            gathered = gather(model, subjects, may_fail=is_witness(role))
         self.plan.check_capabilities(role, model.capabilities)  # Only its replies show what a function can do.
         for (case, name), draws in zip(jobs, gathered, strict=True):
             case.evidence[name] = draws

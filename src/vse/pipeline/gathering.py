@@ -51,17 +51,14 @@ class _Job:
         return _as_draws(self.name, self.requests, self.replies, format_of(self.subject.settings.format_options))
 
 
-def gather(
-    model: Model, probes: Sequence[tuple[Subject, str]], *, may_fail: bool = False, together: bool = False
-) -> list[Draws]:
+def gather(model: Model, probes: Sequence[tuple[Subject, str]], *, may_fail: bool = False) -> list[Draws]:
     """Run each named probe on its subject, in one call to the model. A probe that repeats takes one a round.
 
-    With `may_fail`, a model that can no longer be reached gives failed samples and does not stop the work. With
-    `together`, a server may draw all of a request's samples in one call.
+    With `may_fail`, a model that can no longer be reached gives failed samples and does not stop the work.
     """
     jobs = going = [_Job(subject, name) for subject, name in probes]
     while this_round := [(job, requests) for job in going if (requests := job.next_requests(model))]:
-        sent = [replace(request, together=together) for _, requests in this_round for request in requests]
+        sent = [request for _, requests in this_round for request in requests]
         replies = iter(_ask(model, sent, may_fail=may_fail))
         for job, requests in this_round:
             job.requests += requests

@@ -54,6 +54,8 @@ def given_answer(given: GivenSample, question: str, answer_format: AnswerFormat)
     sample = _sample(given, answer_format)
     if sample.status == "empty":
         raise InputError("The answer is empty.")
+    if not answer_format.has_rules and format_like(sample.text):
+        raise InputError("The answer is JSON, and this run checks plain text; check JSON in a run of its own.")
     sample = answer_format.checked(sample, question)
     if not sample.valid:
         raise InputError(f"The answer cannot be checked: {sample.problem}.")
@@ -61,7 +63,7 @@ def given_answer(given: GivenSample, question: str, answer_format: AnswerFormat)
 
 
 def plan_for_answer(plan: Plan, answer: GivenSample) -> Plan:
-    """Where the user chose no format, the one that the answer is in: a JSON object is checked field by field."""
+    """Where the user chose no format, the one that the answer is in: JSON is checked field by field."""
     if plan.settings.format_options:
         return plan
     its_own = format_like(_sample(answer, plan.answer_format).text)
@@ -81,14 +83,19 @@ def _reads_one_set_of_samples(method: Method) -> bool:
     return len(sets) <= 1 and all(each.takes_given_samples for each in sets)
 
 
+def _wraps_a_text(given: Mapping[str, Any]) -> bool:
+    """With other keys and no token statistics, `text` is just one field of the answer."""
+    return "text" in given and (len(given) == 1 or "logprobs" in given or "entropies" in given)
+
+
 def _sample(given: GivenSample, answer_format: AnswerFormat) -> Sample:
     """An object with `text` wraps an answer, unless the format takes it as the answer itself."""
     fields: Mapping[str, Any] = {"text": given}
-    if isinstance(given, Mapping) and "text" in given and not answer_format.takes_as_data(given):
+    if isinstance(given, Mapping) and _wraps_a_text(given) and not answer_format.takes_as_data(given):
         fields = given
     text = fields["text"]
     try:
-        if isinstance(text, Mapping | BaseModel) or answer_format.takes_as_data(text):
+        if isinstance(text, Mapping | BaseModel | list) or answer_format.takes_as_data(text):
             text = to_json(text).decode()
     except ValueError as error:
         raise InputError(f"Bad sample: {one_line(error, 120)}.") from None

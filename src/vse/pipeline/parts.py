@@ -5,6 +5,7 @@ from typing import Any
 
 from vse.answers.base.format import AnswerFormat
 from vse.answers.base.units import Unit
+from vse.core.marking import DOUBTFUL_FROM
 from vse.core.records import ANSWER, ClaimResult, Draws, FieldResult, Rival, Sample
 from vse.meaning.clusters import Cluster
 from vse.methods.base.probes import PROBES, probe_named
@@ -54,19 +55,30 @@ def listed_parts(answer_format: AnswerFormat, parts: Mapping[str, FieldResult | 
 
 def scores_of_whole(parts: Sequence[UnitScores], samples: int) -> UnitScores:
     """Each score is the worst part's. Two samples mean the same when all of their parts do."""
-    reasons = {name: why for part in parts for name, why in part.reasons.items()}
-    scores = {
-        name: None if name in reasons else max(part.scores[name] or 0.0 for part in parts) for name in parts[0].scores
-    }
+    scores = {method: _worst(parts, method) for method in parts[0].scores}
+    reasons = {method: why for part in parts for method, why in part.reasons.items() if scores[method] is None}
+    unchecked_by = frozenset(method for method in reasons if not _has_failed(parts, method))
     labels = [{member: each.prototype for each in part.clusters for member in each.members} for part in parts]
     groups: dict[tuple[int, ...], list[int]] = {}
     for place in range(samples):
         groups.setdefault(tuple(label[place] for label in labels), []).append(place)
     clusters = [Cluster(members, members[0]) for members in sorted(groups.values(), key=len, reverse=True)]
     if parts[0].agreeing is None:
-        return UnitScores(scores, reasons, clusters, None)
+        return UnitScores(scores, reasons, clusters, None, unchecked_by=unchecked_by)
     agreeing = set.intersection(*(set(part.agreeing or ()) for part in parts))
-    return UnitScores(scores, reasons, clusters, sorted(agreeing))
+    return UnitScores(scores, reasons, clusters, sorted(agreeing), unchecked_by=unchecked_by)
+
+
+def _worst(parts: Sequence[UnitScores], method: str) -> float | None:
+    """An answer with an unchecked part can be doubtful for its other parts, but it cannot be sound."""
+    scores = [score for part in parts if (score := part.scores[method]) is not None]
+    if not scores or _has_failed(parts, method):
+        return None
+    return max(scores) if len(scores) == len(parts) or max(scores) >= DOUBTFUL_FROM else None
+
+
+def _has_failed(parts: Sequence[UnitScores], method: str) -> bool:
+    return any(method in part.reasons and method not in part.unchecked_by for part in parts)
 
 
 def _narrowed(draws: Draws, part: Unit, *, keep_statistics: bool) -> Draws:

@@ -25,7 +25,7 @@ from vse.methods.base.estimators import (
     probes_of,
 )
 from vse.methods.base.probes import probe_named, with_prerequisites
-from vse.methods.on_page import ON_PAGE
+from vse.methods.on_page import ON_PAGE, PAGE_CHECK
 from vse.models.backends import capabilities_of
 from vse.models.capabilities import Capabilities
 from vse.models.roles import how_to_fill, specs_by_role, take_functions
@@ -73,9 +73,12 @@ class Plan:
         return format_of(self.settings.format_options)
 
     @property
-    def draws_together(self) -> bool:
-        """Whether a server gets one request for a view's samples. What the first release offered sends one for each."""
-        return self.has_picked_method or self.settings.cascade or self.settings.has_second_opinion
+    def asks_vision_model(self) -> bool:
+        """False where the answers are given, and only the page or other models check them."""
+        return (
+            any(wave.role == VISION and wave.probes != (ANSWER,) for wave in self.waves)
+            or not self.settings.answers_given
+        )
 
     @property
     def whole(self) -> Stage:
@@ -167,8 +170,9 @@ def in_waves(probes: Iterable[str], sampling: SamplingSettings) -> tuple[Wave, .
 
 
 def _with_method_picked(settings: Settings) -> Settings:
-    """Results, runs and policies record the method that `auto` stands for."""
-    return settings.model_copy(update={"method": method_meant(settings)})
+    """Results, runs and policies record the method that `auto` stands for. One that needs the page implies --ocr."""
+    method = method_meant(settings)
+    return settings.model_copy(update={"method": method, "ocr": settings.ocr or method in (ON_PAGE, PAGE_CHECK)})
 
 
 def _chosen_methods(settings: Settings, models: Mapping[str, ModelSpec]) -> tuple[Method, ...]:

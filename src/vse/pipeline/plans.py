@@ -7,6 +7,7 @@ from typing import Any
 
 from vse.core.errors import InputError
 from vse.models.served_name import served_name
+from vse.pipeline.case import Case
 from vse.pipeline.plan import Plan, plan_from_options
 from vse.policy.policy import as_policy
 
@@ -35,6 +36,16 @@ class Plans:
         if not any(map(self._options.get, ("witness", "ocr", "cascade"))):
             return self.for_asking
         return plan_from_options({**self._options, "witness": None, "ocr": False, "cascade": False})
+
+    def for_scoring(self, case: Case) -> Plan:
+        """With no answer under test, `auto` can only compare the samples with each other, as the paper does."""
+        plan = self.for_samples
+        is_left_to_samples = case.answer is None and plan.has_picked_method and not plan.answer_format.own_method
+        return self._for_samples_alone if is_left_to_samples else plan
+
+    @cached_property
+    def _for_samples_alone(self) -> Plan:
+        return self.for_samples.varied(method="vse")
 
     def _first_that_works(self) -> Plan:
         try:

@@ -6,7 +6,6 @@ from typing import Any
 from vse.answers.base.format import AnswerFormat
 from vse.answers.base.units import WHOLE, NoUnits, Unit
 from vse.answers.selection import format_of
-from vse.config.models import VISION
 from vse.config.settings import Settings
 from vse.core.records import ANSWER, Assessment, ClaimResult, Draws, FieldResult, Meaning, Usage
 from vse.core.stopping import stop_if_unwanted
@@ -27,7 +26,7 @@ def assess(
     case: Case, methods: Sequence[Method], settings: Settings, get_model: Callable[[], DistanceModel]
 ) -> Assessment:
     """Score the case under each method, the reported one first, and update its cache of comparisons."""
-    answer_format, shown = format_of(settings.format_options), shown_probe(case, methods, settings)
+    answer_format, shown = format_of(settings.format_options), shown_probe(methods)
     comparers: dict[str, Comparer] = {}
     shared: dict[object, Any] = {}
 
@@ -58,7 +57,7 @@ def assess(
     warnings = [
         *answer_warnings(answer, meanings, support, blind_method=None if sees_both else methods[0].name),
         *unsupported_part_warnings(parts, methods[0].name),
-        *evidence_warnings(used, [name for name in used if _holds_answers(case, name, settings)], shown),
+        *evidence_warnings(used, list(filter(_holds_answers, used)), shown),
         *score_warnings(
             _reasons_to_report(whole, methods) | misfits, shortened=any(each.shortened for each in comparers.values())
         ),
@@ -81,23 +80,15 @@ def assess(
     )
 
 
-def shown_probe(case: Case, methods: Sequence[Method], settings: Settings) -> str | None:
+def shown_probe(methods: Sequence[Method]) -> str | None:
     """The probe whose samples the result lists and groups: the first that a method reads other answers from."""
-    others = (name for name in probes_read_by(*methods) if name != ANSWER)
-    return next((name for name in others if _holds_answers(case, name, settings)), None)
+    return next((name for name in probes_read_by(*methods) if name != ANSWER and _holds_answers(name)), None)
 
 
-def _holds_answers(case: Case, name: str, settings: Settings) -> bool:
-    """A probe that does not say holds answers if all that it did was put the question to the vision model."""
-    entry, draws = probe_named(name), case.evidence.get(name)
-    if Capability.CONTINUATIONS in entry.requires:  # The model did not write those.
-        return False
-    if entry.answers is not None:
-        return entry.answers
-    if draws is None or entry.asks != VISION:
-        return False
-    is_checked = draws.constrained == format_of(settings.format_options).has_rules
-    return is_checked and draws.prompts == [case.subject(settings).prompt()]
+def _holds_answers(probe: str) -> bool:
+    """Whether a probe's samples are answers that a model wrote, as opposed to ones that it only scored."""
+    entry = probe_named(probe)
+    return entry.answers and Capability.CONTINUATIONS not in entry.requires
 
 
 def _score_units(
@@ -111,25 +102,29 @@ def _score_units(
     answer, samples = next(iter(valid_texts(case.evidence, ANSWER)), None), valid_texts(case.evidence, shown)
     in_format = [ANSWER, *(name for name, draws in case.evidence.items() if draws.constrained)]
     replies = list(dict.fromkeys(text for name in in_format for text in valid_texts(case.evidence, name)))
-    scored, results = [], {}
+    scored: list[UnitScores] = []
+    results: dict[str, FieldResult | ClaimResult] = {}
+    never_asked: dict[str, FieldResult | ClaimResult] = {}
     try:
         for unit in answer_format.units(case.question, case.answer, replies):
             scored.append(scores_of(unit))
             if unit.name is WHOLE:
                 return scored[0], {}
             if replies and methods:
-                results[unit.name] = part_result(unit, scored[-1], methods[0].name, answer, samples)
+                # Labels name a claim by its place, so one that stored evidence does not cover must shift no other.
+                listed = never_asked if unit.claim and scored[-1].unchecked_by else results
+                listed[unit.name] = part_result(unit, scored[-1], methods[0].name, answer, samples)
         if not scored:
             raise NoUnits("the answer has no parts to score")
     except NoUnits as reason:
         names = [method.name for method in methods]
         return UnitScores(dict.fromkeys(names), dict.fromkeys(names, str(reason)), [], None), {}
-    return scores_of_whole(scored, len(samples)), results
+    return scores_of_whole(scored, len(samples)), results | never_asked
 
 
 def _reasons_to_report(whole: UnitScores, methods: Sequence[Method]) -> dict[str, str]:
     """A blend says itself when it cannot do without a part."""
-    parts = {method.name for method in methods[1:] if method.entry.is_part}
+    parts = {method.name for method in methods[1:] if method.entry.is_part or method.name in whole.unchecked_by}
     return {name: why for name, why in whole.reasons.items() if name not in parts}
 
 

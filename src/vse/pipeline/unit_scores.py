@@ -10,7 +10,7 @@ from vse.core.records import ANSWER, Draws, PrintedText
 from vse.meaning.clusters import Cluster
 from vse.meaning.comparer import Comparer
 from vse.methods.base.estimators import Method
-from vse.methods.base.evidence import Evidence, NoScore
+from vse.methods.base.evidence import Evidence, NoScore, Unchecked
 from vse.methods.base.probes import probe_named
 
 
@@ -24,6 +24,8 @@ class UnitScores:
     agreeing: list[int] | None
     """The places of those that mean the same as the answer. None if there is no answer, or no sample."""
     source: PrintedText | None = None
+    unchecked_by: frozenset[str] = frozenset()
+    """Of the methods with no score, those that had no way to judge the unit, as opposed to those that failed."""
 
 
 def score_unit(
@@ -37,15 +39,17 @@ def score_unit(
     """`shown` is the probe whose samples are grouped. `about_part` goes to `Evidence`."""
     evidence = Evidence(question, draws, comparer, **about_part)
     scores: dict[str, float | None] = {}
-    reasons = {}
+    reasons, unchecked_by = {}, set()
     for method in methods:
         try:
             scores[method.name] = _score(method, evidence)
         except NoScore as reason:
             scores[method.name], reasons[method.name] = None, str(reason).rstrip(".")
+            if isinstance(reason, Unchecked):
+                unchecked_by.add(method.name)
     locators = (each.entry.locates for each in methods if each.name not in reasons)
     source = next((locate(evidence) for locate in locators if locate is not None), None)
-    return UnitScores(scores, reasons, *_grouped(draws, shown, evidence, comparer), source)
+    return UnitScores(scores, reasons, *_grouped(draws, shown, evidence, comparer), source, frozenset(unchecked_by))
 
 
 def _grouped(

@@ -71,5 +71,5 @@ def score_warnings(reasons: dict[str, str], *, shortened: bool) -> Iterator[Noti
         names = [name for name, its_own in reasons.items() if its_own == why]
         yield Notice(code="no-score", message=f"No {', '.join(names)}: {why}.")
     if shortened:
-        message = "The question or the answers were too long for the distance model, and were truncated for it."
+        message = "The texts were too long for the distance model. It read answers in pieces, and a question's end."
         yield Notice(code="comparison-truncated", message=message)

@@ -36,7 +36,8 @@ class Fit:
     """The labelled answers that played no part in choosing the weights."""
 
     def coverage(self, answers: Sequence[LabelledUnit]) -> float:
-        return 0 if self.threshold is None else float((_scores(answers, self.weights) <= self.threshold).mean())
+        scores = _acceptable_scores(answers, self.weights)
+        return 0 if self.threshold is None else float((scores <= self.threshold).mean())
 
     def curve(self) -> list[tuple[float, float]]:
         """The threshold is on the score itself, so this may use the labels under test and leave the guarantee whole."""
@@ -65,7 +66,9 @@ def choose(
 
     tested = _thinned([each for each in labelled if each.image in under_test])
     untested = [each for each in answers if each.image not in under_test]
-    trial = Trial(_scores(tested, weights), _wrong(tested), _numbered(tested), _scores(untested, weights))
+    trial = Trial(
+        _acceptable_scores(tested, weights), _wrong(tested), _numbered(tested), _acceptable_scores(untested, weights)
+    )
     unseen = [each for each in labelled if each.image not in spent]
     return Fit(weights, trial.threshold(max_error, confidence), trial, unseen)
 
@@ -89,7 +92,7 @@ def _thinned(answers: list[LabelledUnit]) -> list[LabelledUnit]:
 
 def what_would_do(trial: Trial, labels: int, max_error: float, confidence: float) -> str:
     if np.isnan(trial.scores).all():
-        return "No labelled answer has the policy's score; see the warnings in vse export."
+        return "No labelled answer has both the policy's score and a sample's support; see the warnings in vse export."
     lowest, growth = trial.lowest_error(confidence), trial.growth_needed(max_error, confidence)
     options = ["These labels support no error rate." if lowest is None else f"They support --max-error {lowest:g}."]
     if labels < (FEW_LABELS if growth else LABELS_TO_GIVE_UP):
@@ -112,6 +115,11 @@ def what_would_do(trial: Trial, labels: int, max_error: float, confidence: float
 
 def _scores(answers: Sequence[LabelledUnit], weights: Mapping[str, float]) -> Floats:
     return np.array([combined(weights, each.scores) for each in answers], dtype=float)
+
+
+def _acceptable_scores(answers: Sequence[LabelledUnit], weights: Mapping[str, float]) -> Floats:
+    """The scores, with NaN for the answers that no threshold accepts."""
+    return np.where([unit.is_unsupported for unit in answers], np.nan, _scores(answers, weights))
 
 
 def _wrong(answers: Sequence[LabelledUnit]) -> NDArray[np.bool_]:

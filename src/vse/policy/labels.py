@@ -27,6 +27,8 @@ class LabelledUnit:
     wrong: bool | None
     """None if it has no label."""
     name: UnitName = WHOLE
+    is_unsupported: bool = False
+    """Whether no sample supports it, so that no threshold accepts it."""
 
 
 def randomly_labelled(

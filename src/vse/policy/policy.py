@@ -1,11 +1,10 @@
 """A policy: which answers to accept. A released format never changes; a change needs a version and a migration."""
 
-import operator
 import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Final, Literal, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field, JsonValue, ValidationError, field_validator, model_validator
@@ -13,13 +12,17 @@ from pydantic import Field, JsonValue, ValidationError, field_validator, model_v
 from vse.answers.base.format import formats_by_option
 from vse.answers.base.units import WHOLE, UnitName, kind_of_part
 from vse.answers.selection import format_of, format_options_in, read_settings
-from vse.config.settings import OPTIONAL_SETTINGS, Settings, fits_format_1
+from vse.config.secrets import StoredSettings
+from vse.config.settings import Settings
 from vse.core.errors import InputError, check_format_version, first_problem
+from vse.core.marking import DOUBTFUL_FROM
 from vse.core.records import Assessment, ClaimResult, Record
 from vse.core.rules import FIRST_RULES
 from vse.core.text_files import read_text
 from vse.models.specs import Kind
+from vse.policy.support import unsupported_units
 
+POLICY_FORMAT_VERSION: Final = 2
 MAX_POLICY_BYTES = 16 * 2**20
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -32,9 +35,10 @@ class FittedModel(Record):
 class Scope(Record):
     """What a policy was fitted for."""
 
-    settings: dict[str, JsonValue]
+    settings: StoredSettings
     """Those that shape the answers and their scores: the model, the instruction, choices or schema, and the rest."""
     kind: Kind
+    """That of the vision model, or "reader" if only the page was read."""
     revision: str | None
     """The commit of a hub model."""
     question: str | None
@@ -43,9 +47,9 @@ class Scope(Record):
     """Whether items came with choices of their own: true, false, or both."""
     fields: list[str] | None
     """The labelled fields or kinds of claim, with `[]` for any place in a list. None if whole answers were labelled."""
-    roles: dict[str, FittedModel] = Field(default={}, exclude_if=operator.not_)
+    roles: dict[str, FittedModel] = {}
     """The kind and the commit of each witness, and of the model in any role of a plug-in."""
-    score_columns: list[str] = Field(default=[], exclude_if=operator.not_)
+    score_columns: list[str] = []
     """The scores among the weights that come from the user's own columns, and from no method."""
 
     @property
@@ -53,15 +57,11 @@ class Scope(Record):
         """What was labelled, in the plural."""
         return "answers" if self.fields is None else format_of(self.settings).parts_key
 
-    @property
-    def fits_format_1(self) -> bool:
-        return fits_format_1(self.settings) and not self.score_columns
-
     @field_validator("settings")
     @classmethod
     def _check_settings(cls, settings: dict[str, JsonValue]) -> dict[str, JsonValue]:
         # A file from elsewhere must not be able to name a server, or to allow remote code.
-        if foreign := settings.keys() - {*Settings().stored(), *OPTIONAL_SETTINGS, *formats_by_option()}:
+        if foreign := settings.keys() - {*Settings().stored(), *formats_by_option()}:
             raise ValueError(f"{min(foreign)!r} is not a setting that a policy of this release holds")
         return settings
 
@@ -92,7 +92,7 @@ class Policy(Record):
     """With probability `confidence`, at most `max_error` of the answers that this accepts are wrong."""
 
     format_version: Literal[1, 2]
-    """2 where it has witnesses, other roles, given answers or the user's own scores, which format 1 cannot hold."""
+    """Format 2 only adds keys, and each has a default, so format 1 is read as it is."""
     max_error: Share
     confidence: Share
     weights: Annotated[dict[str, float], Field(min_length=1)]
@@ -135,18 +135,25 @@ def decide(policy: Policy, result: Assessment, *, failed: bool = False) -> None:
     """Fill in `p_wrong`, `abstain` and `accepted_text`."""
     points, chances = np.array(policy.curve).T
 
-    def chance_and_decision(score: float | None) -> tuple[float | None, bool]:
-        chance = None if score is None else round(float(np.interp(score, points, chances)), 4)
+    parts, unsupported = result.parts, unsupported_units(result)
+
+    def chance_and_decision(scores: Mapping[str, float | None], unit: UnitName) -> tuple[float | None, bool]:
+        score = None if failed else score_under(policy, scores, unit)
+        if score is None:
+            return None, True
+        chance = round(float(np.interp(score, points, chances)), 4)
+        if unit in unsupported and not abstains(policy, score):
+            # Where the score misses the lack of support, so does a low probability that is read from it.
+            return chance if chance >= DOUBTFUL_FROM else None, True
         return chance, abstains(policy, score)
 
-    parts = result.parts
     if failed or policy.scope.fields is None:
-        result.p_wrong, result.abstain = chance_and_decision(None if failed else score_under(policy, result.scores))
+        result.p_wrong, result.abstain = chance_and_decision(result.scores, WHOLE)
         for each in parts.values():
             each.abstain = result.abstain
     else:
         for name, each in parts.items():
-            each.p_wrong, each.abstain = chance_and_decision(score_under(policy, each.scores, name))
+            each.p_wrong, each.abstain = chance_and_decision(each.scores, name)
         known = [each.p_wrong for each in parts.values() if each.p_wrong is not None]
         result.p_wrong = max(known) if 0 < len(known) == len(parts) else None
         result.abstain = not parts or any(each.abstain for each in parts.values())
@@ -174,7 +181,7 @@ def as_policy(source: PolicySource) -> Policy:
     try:
         policy = Policy.model_validate_json(read_text(Path(source).expanduser(), MAX_POLICY_BYTES))
     except ValidationError as error:
-        check_format_version(error, source, newest=2)
+        check_format_version(error, source, POLICY_FORMAT_VERSION)
         raise InputError(f"{source} is not a policy from vse calibrate: {first_problem(error)}.") from None
     # Its settings get the checks that a user's own would.
     read_settings(format_options_in(policy.scope.settings), base=policy.scope.settings)

@@ -92,7 +92,9 @@ def check_items(policy: Policy, items: Iterable[Item]) -> None:
 
 def _fitted_model(policy: Policy, role: str) -> FittedModel | None:
     scope = policy.scope
-    return FittedModel(kind=scope.kind, revision=scope.revision) if role == VISION else scope.roles.get(role)
+    if role != VISION:
+        return scope.roles.get(role)
+    return None if scope.kind == "reader" else FittedModel(kind=scope.kind, revision=scope.revision)
 
 
 def _check_kind(policy: Policy, role: str, kind: Kind) -> None:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from vse.core.errors import one_line
-from vse.core.hashing import digest_of
 from vse.core.marking import in_pieces, is_doubtful
 from vse.core.records import Item
 from vse.media.addresses import without_secrets
@@ -36,8 +35,6 @@ class Context:
     with_replaced_picture: Container[str]
     common_folder: str
     """What all pictures' paths start with. A search for it would find every item."""
-    address: str
-    """That of the run's folder."""
 
 
 def entry(row: Row, context: Context) -> dict[str, Any]:
@@ -45,12 +42,10 @@ def entry(row: Row, context: Context) -> dict[str, Any]:
     item_id, run = row["id"], context.run
     own_parts = run.scores_by_unit(item_id, in_parts=True) if item_id in run.results and parts_in(row) else {}
 
-    def mark(part: str | None, judged: object) -> dict[str, str | None]:
-        """`old_mark` is the key that the first release used, under which a browser may still hold a mark."""
+    def mark(part: str | None) -> dict[str, str | None]:
         if item_id not in context.answer_keys or (part is not None and part not in own_parts):
             return {"mark": None}
-        old = digest_of(context.address, item_id, row["question"], images_of(row), *filter(None, [part]), judged)
-        return {"mark": mark_key(context.answer_keys[item_id], part), "old_mark": old}
+        return {"mark": mark_key(context.answer_keys[item_id], part)}
 
     def field_entry(path: str, field: Row) -> dict[str, Any]:
         return {
@@ -61,14 +56,14 @@ def entry(row: Row, context: Context) -> dict[str, Any]:
             "rivals": [{"text": _aside(_as_json(each["value"])), "weight": each["weight"]} for each in field["rivals"]],
             "doubtful": is_doubtful(field["uncertainty"], field["abstain"]),
             "source": (source := field["source"]) and source | {"place": 0 if row.get("page") else source["page"] - 1},
-            **mark(path, field["value"]),
+            **mark(path),
         }
 
     def claim_entry(name: str, claim: Row) -> dict[str, Any]:
         return {
             **{key: claim[key] for key in ("uncertainty", "correct", "p_wrong", "abstain")},
             **{"path": name, "value": claim["text"], "support": None, "reference": None, "rivals": [], "source": None},
-            **mark(name, claim["text"]),
+            **mark(name),
         }
 
     kept = ("id", "question", "answer", "error", "method", "uncertainty", "percentile", "correct", "p_wrong", "abstain")
@@ -97,7 +92,7 @@ def entry(row: Row, context: Context) -> dict[str, Any]:
         "fields": [part_entry(name, part) for name, part in parts_in(row).items()],
         "pieces": in_pieces(row["answer"], doubtful) if claims else None,
         "accepted_text": row.get("accepted_text"),
-        **({"mark": None} if has_parts else mark(None, row["answer"])),
+        **({"mark": None} if has_parts else mark(None)),
     }
 
 

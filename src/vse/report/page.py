@@ -10,11 +10,12 @@ from typing import Any
 import jinja2
 
 from vse.grading.tables import tables_of
+from vse.media.addresses import forget_fetches
 from vse.media.documents import Page
 from vse.report.embedding import asset
 from vse.report.entries import Context, entry, images_of
 from vse.report.graded import GradedScores
-from vse.report.marks import answer_keys, marks_in_labels
+from vse.report.marks import marks_in_labels
 from vse.report.selection import Selection
 from vse.report.thumbnails import Shown, thumbnails
 from vse.report.verdict import verdict_on
@@ -35,6 +36,7 @@ class Report:
 
 def build_report(folder: Path, limit: int, **grading: Any) -> Report:
     """The table and the curves rest on the whole run, and `limit` bounds the items that are shown one by one."""
+    forget_fetches()
     run = RunContents(folder)
     selection, grades = Selection(len(run.items), limit), grades_of(run, **grading)
     answers, fields = GradedScores(run.methods), GradedScores(run.methods)
@@ -54,12 +56,12 @@ def build_report(folder: Path, limit: int, **grading: Any) -> Report:
     if replaced:
         warnings.append(f"The pictures of {len(replaced)} items have changed since the run, such as {min(replaced)!r}.")
 
-    keys, place = answer_keys(run), folder.expanduser().resolve()
-    context = Context(run, items, keys, picture_numbers, replaced, _above_all_folders(rows), place.as_uri())
+    keys, place = {item_id: run.answer_key(item_id) for item_id in run.results}, folder.expanduser().resolve()
+    context = Context(run, items, keys, picture_numbers, replaced, _above_all_folders(rows))
     entry_numbers = {row["id"]: number for number, row in enumerate(rows)}
     html = _render(
         name=place.name,
-        model=run.manifest.settings["model"],
+        model=run.model_name,
         items=len(run.items),
         shown=len(rows),
         selection=selection,
@@ -105,7 +107,7 @@ def _comparison(
     from vse.report.figures import plots  # Matplotlib is slow to import.
 
     against = partial(evaluate_run, run, None, seed=0, grading=grading)
-    evaluation, ((reported, _),) = against("vse"), selection.methods.most_common(1)
+    evaluation, ((reported, _),) = against(None), selection.methods.most_common(1)
     table, *by_field = tables_of([evaluation])
     return {
         "unit": evaluation.unit,

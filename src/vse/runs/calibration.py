@@ -1,7 +1,6 @@
 """Fit a policy to a graded run."""
 
 import math
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from statistics import fmean
 from typing import Any
@@ -15,8 +14,9 @@ from vse.methods.base.estimators import ESTIMATORS, bind, probes_of
 from vse.methods.base.probes import most_calls
 from vse.policy.fitting import IMAGES_TO_COMBINE, IMAGES_TO_WEIGH, choose, what_would_do
 from vse.policy.labels import LabelledUnit, randomly_labelled
-from vse.policy.policy import Calibration, FittedModel, Policy, Scope
+from vse.policy.policy import POLICY_FORMAT_VERSION, Calibration, FittedModel, Policy, Scope
 from vse.policy.scope import binding_settings, kind_of
+from vse.policy.support import unsupported_units
 from vse.runs.contents import RunContents
 from vse.runs.grades import grades_of
 from vse.runs.sample import random_order
@@ -30,6 +30,8 @@ def calibrate_run(
             raise InputError(f"{name} is a share above 0 and below 1, such as 0.1 for 10%; not {share:g}.")
     run.check_one_scale()
     methods, grades = _candidates(run, method), grades_of(run, **grading)
+    if grades.misplaced_labels:
+        raise InputError(f"{grades.misplaced_labels}. A guarantee needs labels of this run's own answers.")
     units = [unit for key in random_order(run.results) for unit in _units_of(run, key, grades)]
     if all(each.wrong is None for each in units):
         raise InputError("The run has no labels. Draw a sample with vse export --sample N, and give it as --labels.")
@@ -62,7 +64,7 @@ def calibrate_run(
     calls = most_calls(probes, settings)
     scope = _scope(run, calls.keys(), sorted(kinds) if grades.parts else None, columns)
     return Policy(
-        format_version=1 if scope.fits_format_1 else 2,
+        format_version=POLICY_FORMAT_VERSION,
         max_error=max_error,
         confidence=confidence,
         weights=fit.weights,
@@ -90,8 +92,7 @@ def _candidates(run: RunContents, method: str | None) -> list[str]:
     """The method that the user named; or else the reported one, which serves where labels are few, and the others."""
     if not run.results:
         raise InputError("The run has no answered item yet.")
-    ((reported, _),) = Counter(result.method for result in run.results.values()).most_common(1)
-    scored = list(dict.fromkeys([reported, *run.methods]))
+    scored = list(dict.fromkeys([run.reported_method, *run.methods]))
     if method is None:
         return scored
     if (name := method if method in scored else ESTIMATORS.resolve(method).name) not in scored:
@@ -100,19 +101,22 @@ def _candidates(run: RunContents, method: str | None) -> list[str]:
 
 
 def _units_of(run: RunContents, item_id: str, grades: Grades) -> Iterator[LabelledUnit]:
+    unsupported = unsupported_units(run.results[item_id])
     for name, scores in run.scores_by_unit(item_id, in_parts=bool(grades.parts)).items():
         correct = grades.is_correct(item_id, name)
-        yield LabelledUnit(item_id, run.image_of(item_id), scores, None if correct is None else not correct, name)
+        wrong = None if correct is None else not correct
+        yield LabelledUnit(item_id, run.image_of(item_id), scores, wrong, name, name in unsupported)
 
 
 def _scope(run: RunContents, roles: Collection[str], kinds: list[str] | None, columns: list[str]) -> Scope:
-    questions, card = {item.question.strip() for item in run.items} - {""}, run.manifest.models[VISION][-1]
-    settings = binding_settings(run.manifest.settings, roles)
-    others = {role: cards[-1] for role, cards in run.manifest.models.items() if role in settings.get("roles", ())}
+    questions = {item.question.strip() for item in run.items} - {""}
+    card = run.manifest.models[VISION][-1] if VISION in run.manifest.models else None
+    settings = binding_settings(run.manifest.settings, roles) | ({} if card else {"model": None})
+    others = {role: cards[-1] for role, cards in run.manifest.models.items() if role in (settings.get("roles") or ())}
     return Scope(
         settings=settings,
-        kind=kind_of(card),
-        revision=card.revision,
+        kind=kind_of(card) if card else "reader",
+        revision=card.revision if card else None,
         question=questions.pop() if len(questions) == 1 else None,
         own_choices=sorted({bool(own_format(item)) for item in run.items}),
         fields=kinds,

@@ -5,21 +5,27 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from vse.answers.base.units import WHOLE, UnitName
 from vse.answers.selection import format_of, own_format
+from vse.config.models import is_witness
 from vse.core.errors import InputError, VseError
+from vse.core.hashing import digest_of
 from vse.core.records import Assessment
 from vse.core.rules import RULES_VERSION, changes_between_rules
 from vse.policy import scope
 from vse.policy.policy import Policy, PolicySource, abstains, as_policy, decide, score_under
+from vse.policy.support import unsupported_units
 from vse.runs.folder import RunFolder
 from vse.runs.formats import ItemRecord, RecordSummary, RecordWithResult, ResultSummary
 from vse.runs.resuming import scoring_digest
 from vse.runs.score_columns import read_score_column
 from vse.stats.metrics import percentiles
+
+KEY_LENGTH = 16
 
 
 class RunContents:
@@ -70,8 +76,7 @@ class RunContents:
             unlisted: self.unlisted,
             "items have not been run yet, and are left out": self.pending,
             "lines of the run's files are damaged, and are left out": self.folder.damaged_lines,
-            f"items were scored with an earlier distance; vse score {self.folder.path} mends that": self._outdated,
-            f"items were scored under older rules; vse score {self.folder.path} mends that": self._with_older_rules,
+            **self._on_other_scales(),
         }
         return [f"{count} {what}." for what, count in counts.items() if count] + self.policy_warnings
 
@@ -85,6 +90,17 @@ class RunContents:
     @property
     def methods(self) -> list[str]:
         return list(dict.fromkeys(name for result in self.results.values() for name in result.scores))
+
+    @property
+    def reported_method(self) -> str:
+        """The method of most results. The run must have one."""
+        return Counter(result.method for result in self.results.values()).most_common(1)[0][0]
+
+    @property
+    def model_name(self) -> str:
+        """What tables and reports say gave the answers. A model that only checked them is not named."""
+        settings = self.manifest.settings
+        return "given answers" if settings.get("answers_given") else str(settings["model"])
 
     @property
     def fields(self) -> list[str]:
@@ -105,6 +121,11 @@ class RunContents:
     def image_of(self, item_id: str) -> str:
         """The same for items about one image, whose errors are not independent."""
         return self.index[item_id].summary.image_digest or item_id
+
+    def answer_key(self, item_id: str) -> str:
+        """Follows what was judged, wherever the run or its pictures lie."""
+        head = self.index[item_id].summary
+        return digest_of(item_id, head.question_digest, head.image_digest, self.results[item_id].answer)[:KEY_LENGTH]
 
     def scores_by_unit(self, item_id: str, *, in_parts: bool) -> dict[UnitName, dict[str, float | None]]:
         """Of the whole answer, or of each part that the answer itself has."""
@@ -136,12 +157,20 @@ class RunContents:
         }
 
     def check_one_scale(self) -> None:
-        for count, how in ((self._outdated, "with an earlier distance"), (self._with_older_rules, "under older rules")):
+        for problem, count in self._on_other_scales().items():
             if count:
-                raise InputError(
-                    f"{count} items were scored {how}, so the scores cannot be compared; "
-                    f"vse score {self.folder.path} mends that."
-                )
+                raise InputError(f"The scores cannot be compared: {count} {problem}.")
+
+    def _on_other_scales(self) -> dict[str, int]:
+        """By what is the matter with them and what mends it, how many items have scores unlike the others."""
+        rescoring = f"vse score {self.folder.path} mends that"
+        outdated = f"items were scored with an earlier distance; {rescoring}"
+        if any(map(is_witness, cast(dict[str, str], self.manifest.settings.get("roles", {})))):
+            outdated = (
+                "items were scored without the run's witnesses, or with an earlier distance; the last vse run "
+                "command mends that, if given no --limit"
+            )
+        return {outdated: self._outdated, f"items were scored under older rules; {rescoring}": self._with_older_rules}
 
     def _add_score_columns(self, columns: Sequence[str]) -> None:
         for column in columns:
@@ -171,8 +200,8 @@ class RunContents:
             if self.results and name not in self.methods:
                 raise InputError(f"The policy needs the score {name}, which this run lacks; vse run --policy adds it.")
         abstentions = [
-            abstains(policy, score_under(policy, scores, unit))
-            for key in self.results
+            unit in unsupported or abstains(policy, score_under(policy, scores, unit))
+            for key, unsupported in zip(self.results, map(unsupported_units, self.results.values()), strict=True)
             for unit, scores in self.scores_by_unit(key, in_parts=policy.scope.fields is not None).items()
         ]
         drift = scope.drift(policy, sum(abstentions), len(abstentions))

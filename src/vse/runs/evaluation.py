@@ -18,13 +18,17 @@ from vse.runs.score_columns import column_named
 MAX_GROUPS = 200
 
 
-def evaluate_run(run: RunContents, by: str | None, baseline: str, seed: int, grading: Mapping[str, Any]) -> Evaluation:
+def evaluate_run(
+    run: RunContents, by: str | None, baseline: str | None, seed: int, grading: Mapping[str, Any]
+) -> Evaluation:
     run.check_one_scale()
     grades = grades_of(run, **grading)
     graded = [item for item in run.items if item.id in grades.scores]
     if not graded:
         raise InputError(f"No item of {run.folder.path} could be graded: it needs references, or --labels.")
-    if baseline not in run.methods:
+    if baseline is None:
+        baseline = "vse" if "vse" in run.methods else run.reported_method
+    elif baseline not in run.methods:
         baseline = ESTIMATORS.resolve(baseline).name
     outcomes = {item.id: _outcomes(run, item.id, grades) for item in graded}
     groups: dict[str, list[Outcome]] = {}
@@ -40,7 +44,7 @@ def evaluate_run(run: RunContents, by: str | None, baseline: str, seed: int, gra
     return Evaluation(
         **dict(comparison),
         run=str(run.folder.path),
-        model=str(run.manifest.settings["model"]),
+        model=run.model_name,
         data=run.manifest.data,
         grading=Grading(rule=grades.rule, description=grades.description, cutoff=grades.cutoff),
         ungraded=len(run.results) - len(graded),

@@ -14,8 +14,8 @@ from vse.core.files import replacing, writing
 from vse.core.records import Item
 from vse.datasets.cells import Cells
 from vse.datasets.tables import read_table
-from vse.media.addresses import as_stored
-from vse.runs.formats import Manifest, RecordHead, StoredItem
+from vse.media.addresses import as_stored, is_address
+from vse.runs.formats import FORMAT_VERSION, Manifest, RecordHead, StoredItem
 from vse.runs.lines import Line, drop_torn_line, parse, read_lines
 
 Head = TypeVar("Head", bound=RecordHead)
@@ -103,6 +103,12 @@ class RunFolder:
             raise InputError(f"{out} could be taken for one of the run's own files; write it elsewhere.")
         if target.is_file() and self.exists() and self._is_made_from(target):
             raise InputError(f"{out} is the table that the run was made from; write to another file.")
+        if target.is_file() and self.exists() and self._has_image(target):
+            raise InputError(f"{out} is one of the run's images; write to another file.")
+
+    def _has_image(self, file: Path) -> bool:
+        images = map(Path, {image for item in self.items() for image in item.images if not is_address(image)})
+        return any(image.is_file() and image.samefile(file) for image in images)
 
     def _is_made_from(self, file: Path) -> bool:
         """Also where the run does not name its table, or the table has moved: by its name, if it is no export."""
@@ -152,7 +158,7 @@ class RunFolder:
             lock.release()
 
     def write_manifest(self, manifest: Manifest) -> None:
-        manifest.format_version = manifest.lowest_version()
+        manifest.format_version = FORMAT_VERSION
         content = manifest.model_dump_json(indent=2).encode() + b"\n"
         if not self.exists() or self._manifest_path.read_bytes() != content:
             with replacing(self._manifest_path) as file:
@@ -171,6 +177,5 @@ class RunFolder:
 
 
 def _item_line(item: Item) -> bytes:
-    version = 1 if item.answer is None and item.page is None else 2
-    changed = {"images": list(map(as_stored, item.images)), "format_version": version}
+    changed = {"images": list(map(as_stored, item.images)), "format_version": FORMAT_VERSION}
     return StoredItem.model_validate(dict(item) | changed).model_dump_json().encode() + b"\n"

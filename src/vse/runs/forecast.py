@@ -62,7 +62,7 @@ def _requests_and_prompts(plan: Plan, probe: str, most: int) -> tuple[float, flo
     spec = plan.models[entry.asks]
     usual = entry.usual(plan.settings, capabilities_of(spec))
     calls = most * usual.share
-    if isinstance(spec, HostedSpec) and plan.draws_together and expected_profile(spec).draws_together(spec.extra_body):
+    if isinstance(spec, HostedSpec) and expected_profile(spec).draws_together(spec.extra_body):
         return calls / usual.calls_a_prompt, calls / usual.calls_a_prompt
     return calls, calls / usual.calls_a_prompt if isinstance(spec, LocalSpec) else calls
 

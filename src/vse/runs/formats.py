@@ -1,23 +1,19 @@
 """The files of a run folder. A released format never changes: a change needs a new version and a migration."""
 
-import operator
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Final, Literal, TypeAlias
 
-from pydantic import Field, JsonValue
+from pydantic import AliasChoices, Field, JsonValue
 
 from vse.answers.base.units import WHOLE, UnitName
-from vse.config.settings import fits_format_1
+from vse.config.secrets import StoredSettings
 from vse.core.records import Assessment, Comparisons, Draws, Item, ModelCard, Record, claim_name
 from vse.core.rules import FIRST_RULES
 from vse.policy.policy import Policy
 
 FORMAT_VERSION: Final = 2
-"""Format 2 only adds: given answers, witnesses and other roles, scored replies, hidden states, claims, pages and
-printed text. So format 1 is read as it is, and what needs none of these is still written as format 1, which the first
-release opens too. It passes over `rules_version`, and what it writes reads here as the first version, which is true."""
-
+"""Format 2 only adds keys to format 1, and each has a default, so format 1 is read as it is."""
 Version: TypeAlias = Literal[1, 2]
 
 
@@ -31,7 +27,7 @@ class Manifest(Versioned):
     data: str
     grading: str
     """The grading rule that suits the data."""
-    settings: dict[str, JsonValue]
+    settings: StoredSettings
     """The sampling settings, which never change, and the latest scoring settings."""
     models: dict[str, list[ModelCard]] = {}
     """By role, every form in which its model has answered."""
@@ -39,14 +35,11 @@ class Manifest(Versioned):
     """Every set of library versions that has written here."""
     policy: Policy | None = None
     """The latest that the run was made under. It is applied on reading, so no record holds a decision."""
-    table: str | None = Field(default=None, exclude_if=operator.not_)
+    table: str | None = None
     """The file that the items were last read from."""
-    sheet: str | None = Field(default=None, exclude_if=operator.not_)
+    sheet: str | None = None
     rules_version: int = FIRST_RULES
     """That of the latest command to score. Each record has its own."""
-
-    def lowest_version(self) -> Version:
-        return 1 if fits_format_1(self.settings) and (self.policy is None or self.policy.format_version == 1) else 2
 
 
 class StoredItem(Item, Versioned):
@@ -84,20 +77,19 @@ class ItemRecord(RecordHead):
     evidence: dict[str, Draws] = {}
     comparisons: dict[str, Comparisons] = {}
 
-    def lowest_version(self) -> Version:
-        drawn = self.evidence.values()
-        if self.result is not None and self.result.claims is not None:
-            return 2
-        has_more = any(sample.hidden_states or sample.lines for each in drawn for sample in each.samples)
-        return 2 if has_more or any(each.scored for each in drawn) else 1
 
-
-class FieldSummary(Record):
+class PartSummary(Record):
+    value: JsonValue = Field(validation_alias=AliasChoices("value", "text"))
+    """A field's value, or a claim's text."""
     uncertainty: float | None
     scores: dict[str, float | None]
 
 
-class ClaimSummary(FieldSummary):
+class FieldSummary(PartSummary):
+    support: float | None
+
+
+class ClaimSummary(PartSummary):
     kind: str
 
 
@@ -105,12 +97,13 @@ class ResultSummary(Record):
     answer: str | None
     method: str
     uncertainty: float | None
+    answer_support: float | None
     scores: dict[str, float | None]
     fields: dict[str, FieldSummary] | None = None
     claims: list[ClaimSummary] | None = None
 
     @cached_property
-    def parts(self) -> Mapping[str, FieldSummary]:
+    def parts(self) -> Mapping[str, PartSummary]:
         """As in an `Assessment`."""
         return self.fields or {claim_name(each.kind, place): each for place, each in enumerate(self.claims or ())}
 

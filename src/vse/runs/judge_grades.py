@@ -11,7 +11,7 @@ from vse.grading.judge import ask_judge, judge_prompt
 from vse.models.pool import ModelPool
 from vse.models.roles import specs_by_role
 from vse.runs.folder import RunFolder
-from vse.runs.formats import JudgeGrade
+from vse.runs.formats import FORMAT_VERSION, JudgeGrade
 from vse.runs.lines import append_line, drop_torn_line, read_lines
 
 GRADES_AT_ONCE = 16
@@ -32,6 +32,6 @@ def grade_by_judge(folder: RunFolder, answered: Sequence[tuple[Item, str]], sett
             for prompt, correct in zip(batch, marks, strict=True):
                 if correct is not None:
                     known[keys[prompt]] = correct
-                    append_line(path, JudgeGrade(format_version=1, key=keys[prompt], correct=correct))
+                    append_line(path, JudgeGrade(format_version=FORMAT_VERSION, key=keys[prompt], correct=correct))
     scores = {item_id: float(known[keys[prompt]]) for item_id, prompt in prompts.items() if keys[prompt] in known}
     return Grades(JUDGE, f"model-labelled by {settings.helper_model}", 1, scores)

@@ -1,76 +1,86 @@
 """Keep the labels that a user has filled into an export, when that file is written again."""
 
-import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import cast
+
+from pydantic import JsonValue
 
 from vse.core.errors import InputError
-from vse.core.files import writing
+from vse.core.own_outputs import set_aside
 from vse.datasets.cells import Cells, as_text
 from vse.datasets.tables import TABLE_SUFFIXES, read_table
-from vse.grading.labels import LABEL_COLUMNS, LabelKeys, as_label, label_value
+from vse.grading.judged import Answered, is_same_cell
+from vse.grading.labels import LABEL_COLUMNS, PARTS, LabelKey, LabelKeys, as_label, label_value
 from vse.runs.rows import Row
 
-PARTS = ("field", "claim")
+# These move whenever a run grows, and nobody edits them.
+UNSTEADY_COLUMNS = ("percentile",)
 
 
 class KeptLabels:
-    def __init__(self, path: Path, known: Collection[str], *, is_sample: bool) -> None:
-        """Outside a sample, a `correct` beside a reference is our own grade, which the new export may change."""
-        self._path, self._waiting = path, dict[tuple[str, str], Cells]()
-        self._is_unreadable = False
-        if not path.is_file() or path.suffix.lower() not in TABLE_SUFFIXES:
-            return
-        keys = {part: LabelKeys(known, part) for part in (*PARTS, None)}
-        try:
-            for row in (Cells(as_label(each)) for each in read_table(path, LABEL_COLUMNS)):
-                if as_text(row.peek("correct")) and (is_sample or not as_text(row.peek("reference"))):
-                    self._waiting[keys[next(filter(row.has, PARTS), None)](row)] = row
-        except InputError:
-            self._is_unreadable = is_sample
+    """Reads an edited export, and carries each label over to the row that has the same answer."""
+
+    def __init__(self, path: Path | None, answers: Mapping[str, Answered], *, is_sample: bool) -> None:
+        self._path, self._answers, self._is_sample = path, answers, is_sample
+        self._waiting: dict[LabelKey, Cells] = {}
+        """The old rows that the new ones do not yet hold in full."""
+        self._is_understood = self._is_read_whole = False
+        self.carried = 0
+        if path is not None and path.suffix.lower() in TABLE_SUFFIXES:
+            key_of = LabelKeys(answers)
+            with suppress(InputError):
+                rows = [Cells(as_label(row)) for row in read_table(path, LABEL_COLUMNS)]
+                self._waiting = {key_of(row): row for row in rows}
+                self._is_understood = len(rows) == len(self._waiting) > 0
+                # A title above the header, like a workbook's other sheets and its formatting, is never read.
+                starts_at_the_top = any(row.place.endswith((" 1", " 2")) for row in rows[:1])
+                self._is_read_whole = starts_at_the_top and path.suffix.lower() != ".xlsx"
+        self._has_labels = any(map(self._is_labelled, self._waiting.values()))
 
     def filled_in(self, rows: Iterable[Row]) -> Iterator[Row]:
         for row in rows:
-            key = (row["id"], next((row[part] or "" for part in PARTS if part in row), ""))
-            if (old := self._waiting.get(key)) is not None and _has_same_answer(old, row):
-                with suppress(InputError):
-                    row["correct"] = (label := label_value(as_text(old.peek("correct")), old.place)) >= 0.5
-                    if label in (0, 1) and not _has_notes(old, row):
-                        del self._waiting[key]
-            self._fill_in_parts(row)
+            self._fill_in(row, (row["id"], next((row[part] or "" for part in PARTS if part in row), "")))
+            # A workbook of items is labelled on its sheet of fields.
+            is_workbook = self._path is not None and self._path.suffix.lower() == ".xlsx"
+            for name, field in (row.get("fields") or {}).items() if is_workbook else ():
+                self._fill_in(field, (row["id"], name), unread=("id", "field", "printed", "page"))
             yield row
 
+    @property
+    def holds_every_edit(self) -> bool:
+        """Once the rows are through: whether the old file differs only by labels, which the new rows now have."""
+        return self._is_understood and self.carried > 0 and not self._waiting
+
     def set_aside(self) -> str | None:
-        """Once the rows are through: copy the old file if it holds work that they do not, and say so."""
-        if not (self._waiting or self._is_unreadable):
+        """Once the rows are through: copy a labelled file that may hold more than they do, and say so."""
+        is_in_doubt = self._has_labels or (self._is_sample and not self._is_understood)
+        if self._path is None or not is_in_doubt or (self.holds_every_edit and self._is_read_whole):
             return None
-        names = (self._path.with_stem(f"{self._path.stem}-earlier{f'-{number}' * (number > 1)}") for number in count(1))
-        copy = next(name for name in names if not name.exists())
-        with writing(copy):
-            shutil.copy2(self._path, copy)
-        return f"{self._path} held labels or notes that have no place in the new rows. It is kept as {copy}."
+        return f"{self._path} may hold work that has no place in the new rows. It is kept as {set_aside(self._path)}."
 
-    def _fill_in_parts(self, row: Row) -> None:
-        """A workbook of items is labelled on its sheet of fields."""
-        for name, field in (row.get("fields") or {}).items() if self._path.suffix.lower() == ".xlsx" else ():
-            if (old := self._waiting.get((row["id"], name))) is not None:
-                with suppress(InputError):
-                    field["correct"] = label_value(as_text(old.peek("correct")), old.place) >= 0.5
-                    del self._waiting[row["id"], name]
+    def _is_labelled(self, old: Cells) -> bool:
+        """Outside a sample, a `correct` beside a reference is our own grade, which the new export may change."""
+        return bool(as_text(old.peek("correct"))) and (self._is_sample or not as_text(old.peek("reference")))
 
-
-def _has_same_answer(old: Cells, row: Row) -> bool:
-    """Loosely, since a spreadsheet may have respelled it."""
-    column = next((name for name in ("answer", "value", "text") if name in row and old.has(name)), None)
-    return column is None or _squeezed(old.peek(column)) == _squeezed(row[column])
-
-
-def _has_notes(old: Cells, row: Row) -> bool:
-    return any(as_text(cell) for name, cell in old.rest().items() if name not in row and not name.startswith("score:"))
+    def _fill_in(self, row: Row, key: LabelKey, unread: tuple[str, ...] = ("id",)) -> None:
+        if (old := self._waiting.get(key)) is None:
+            return
+        item_id, part = key
+        if self._is_labelled(old) and item_id in self._answers and self._answers[item_id].is_subject_of(old, part):
+            with suppress(InputError):
+                label = label_value(as_text(old.peek("correct")), old.place)
+                row["correct"] = label >= 0.5
+                self.carried += 1
+                if label in (0, 1):
+                    old.take("correct")
+        cells = {name: old.peek(name) for name in old.rest() if name not in (*unread, *UNSTEADY_COLUMNS)}
+        if all(is_same_cell(cell, _cell_of(row, name)) for name, cell in cells.items()):
+            del self._waiting[key]
 
 
-def _squeezed(value: Any) -> str:
-    return "".join(filter(str.isalnum, as_text(value).casefold())).strip("0")
+def _cell_of(row: Row, column: str) -> JsonValue:
+    if column.startswith("score:"):
+        return cast(JsonValue, (row.get("scores") or {}).get(column.removeprefix("score:")))
+    return row.get(column)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,9 +10,9 @@ from typing import Any
 from urllib.parse import quote
 
 from vse.core.errors import InputError
-from vse.core.files import replacing
+from vse.core.files import PRIVATE, replacing
 from vse.core.hashing import digest_of
-from vse.datasets.label_studio import LOCAL_FILES, OUR_ANSWER, OUR_ID, VERDICT
+from vse.datasets.label_studio import FIRST_ANSWER, LOCAL_FILES, OUR_ANSWER, OUR_ID, VERDICT
 from vse.media.addresses import is_address
 from vse.media.documents import Page, open_pages
 from vse.runs.contents import RunContents
@@ -43,11 +44,13 @@ class Project:
 
 
 def as_project(run: RunContents, rows: Iterable[Row], copies: Path) -> Project:
-    """Pages and images that a browser cannot show are written to the folder `copies`."""
+    """Pages, images that a browser cannot show, and images from folders far apart go to the folder `copies`."""
     choices = {item.id: run.manifest.settings.get("choices") or item.choices for item in run.items}
     units = [(row, _shown_images(row, copies)) for row in rows if row["error"] is None]
-    files = [path for _, images in units for path in images if not is_address(path)]
-    root = os.path.commonpath([Path(each).parent for each in files]) if files else None
+    root = _common_folder(images for _, images in units)
+    if root is not None and _holds_too_much(root, units):
+        units = [(row, [_copied(path, copies) for path in images]) for row, images in units]
+        root = str(copies.absolute())
     has_choices, has_pages = all(choices.values()), any(len(images) > 1 for _, images in units)
     tasks = []
     for row, images in units:
@@ -70,6 +73,36 @@ def as_project(run: RunContents, rows: Iterable[Row], copies: Path) -> Project:
     return Project(tasks, CONFIG.format(image=image, answer=answer, verdict=VERDICT), root)
 
 
+def _common_folder(image_lists: Iterable[list[str]]) -> str | None:
+    folders = {Path(path).parent for images in image_lists for path in images if not is_address(path)}
+    return os.path.commonpath(folders) if folders else None
+
+
+def _holds_too_much(root: str, units: Sequence[tuple[Row, list[str]]]) -> bool:
+    """Label Studio serves all that is under its root to every annotator, so that must be a folder of the images."""
+    if Path.home().is_relative_to(root) or len(Path(root).parts) <= 2:
+        return True
+    branches = {Path(path).relative_to(root).parts[0] for _, images in units for path in images if not is_address(path)}
+    has_own_images = any((Path(root) / name).is_file() for name in branches)
+    return not has_own_images and any(entry.name not in branches for entry in Path(root).glob("*"))
+
+
+def _copied(path: str, copies: Path) -> str:
+    """A file's copy in the folder, under its own name and open to the same people."""
+    source = Path(path)
+    if is_address(path) or source.is_relative_to(copies.absolute()):
+        return path
+    copy = copies.absolute() / digest_of(source.parent.as_posix())[:12] / source.name
+    if source.is_file():
+        with replacing(copy, durable=False, mode=_mode_of(path)) as file:
+            file.write(source.read_bytes())
+    return str(copy)
+
+
+def _mode_of(path: str) -> int:
+    return PRIVATE if is_address(path) else stat.S_IMODE(Path(path).stat().st_mode)
+
+
 def _units_of(row: Row, part_name: str | None) -> Iterator[dict[str, Any]]:
     if part_name is None:
         yield {"asked": row["question"], OUR_ANSWER: row["answer"], **_scores_of(row)}
@@ -89,6 +122,7 @@ def _scores_of(unit: Row) -> Row:
 def _task(data: Row, method: str, has_choices: bool) -> dict[str, Any]:
     kind, key = ("choices", "choices") if has_choices else ("textarea", "text")
     result = {"from_name": OUR_ANSWER, "to_name": "image", "type": kind, "value": {key: [data[OUR_ANSWER]]}}
+    data = {**data, FIRST_ANSWER: data[OUR_ANSWER]}
     return {"data": data, "predictions": [{"model_version": method, "result": [result]}]}
 
 
@@ -117,6 +151,6 @@ def _shown_images(row: Row, copies: Path) -> list[str]:
             continue
         for page in pages:
             shown.append(str(copies.absolute() / f"{digest_of(path, page.page)}.jpg"))
-            with replacing(Path(shown[-1]), durable=False) as file:
+            with replacing(Path(shown[-1]), durable=False, mode=_mode_of(path)) as file:
                 page.pixels.save(file, "JPEG", quality=90)
     return shown

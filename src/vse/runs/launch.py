@@ -7,23 +7,24 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from vse.answers.json_fields.format import ANY_JSON
 from vse.answers.selection import format_options_in, format_shown_by, read_files_named, read_settings
-from vse.config.models import ModelSettings
-from vse.config.scoring import ScoringSettings
+from vse.config.scoring import AUTO, ScoringSettings
 from vse.config.settings import option_name
 from vse.core.errors import InputError
 from vse.datasets.load import DataSet, load_data
 from vse.datasets.tables import SHEET_READERS, SheetChoice
+from vse.methods.auto import method_meant
 from vse.models.served_name import served_name
 from vse.pipeline.plan import Plan, Stage, plan_for_stored_evidence, plan_from_options
 from vse.runs.contents import RunContents
 from vse.runs.folder import RunFolder, Shard
+from vse.runs.formats import Manifest
 from vse.runs.run import Run
 from vse.runs.runner import Executor, Progress, Runner, Summary, in_this_process
 
 NOWHERE = f"{os.devnull}/run"  # For a dry run with no folder: it cannot exist.
 LOG = logging.getLogger(__name__)
-ANSWERS_TO_LOOK_AT = 20
 DATA_OPTIONS = (
     "source",
     "split",
@@ -87,38 +88,52 @@ def prepare_run(
     ).settings  # A bad setting should not wait for a large table to be read.
     if reading.get("choices_column") and wanted.format_options:
         raise InputError(f"Give only one of --choices-column and {option_name(*wanted.format_options)}.")
-    reading["sheet"] = _sheet_to_read(reading.get("sheet"), RunFolder(out or NOWHERE), os.fspath(data))
+    folder = RunFolder(out or NOWHERE)
+    stored = folder.manifest() if folder.exists() and folder.manifest().models else None
+    reading["sheet"] = _sheet_to_read(reading.get("sheet"), stored, os.fspath(data))
     loaded = load_data(data, answer_column=answer_column, **reading)
-    options |= _unnamed_model(options, RunFolder(out or NOWHERE))
+    options |= _unnamed_model(options, stored)
+    if answer_column and not wanted.format_options and not options.get("policy"):
+        options |= _format_of_answers(loaded, stored)
     plan = plan_from_options(loaded.settings | options, answers_given=bool(answer_column))
-    runner = Runner(RunFolder(out or NOWHERE), plan, part, retry_failed=retry_failed)
-    notes = [*loaded.notes, *_notes_on_json(loaded, plan)] if not runner.folder.exists() else []
+    if plan.has_picked_method and "method" not in options:
+        plan = _with_stored_method(plan, stored)
+    runner = Runner(folder, plan, part, retry_failed=retry_failed)
+    notes = [] if folder.exists() else loaded.notes
     stages = plan.stages_by_role() if low_memory else [plan.whole]
     return Job(replace(loaded, items=loaded.items[:limit], notes=notes), runner, stages, executor)
 
 
-def _sheet_to_read(named: str | None, folder: RunFolder, data: str) -> SheetChoice:
+def _sheet_to_read(named: str | None, stored: Manifest | None, data: str) -> SheetChoice:
     """A run keeps its sheet, whichever was active when the workbook was last saved."""
-    if named or not folder.exists() or not (stored := folder.manifest()).models:
+    if named or stored is None or not data.lower().endswith(tuple(SHEET_READERS)):
         return SheetChoice(named)
-    is_workbook = data.lower().endswith(tuple(SHEET_READERS))
-    return SheetChoice(stored.sheet if is_workbook else None, as_in_first_release=stored.table is None)
+    return SheetChoice(stored.sheet)
 
 
-def _unnamed_model(options: Mapping[str, Any], folder: RunFolder) -> dict[str, Any]:
-    """Earlier releases recorded our default model's name for any server, and such a run goes on under that name."""
-    if options.get("base_url") and folder.exists() and (stored := folder.manifest()).models:
-        if stored.settings.get("model") == ModelSettings().model or options.get("model") or options.get("policy"):
-            return {}
-        return {"model": served_name(options) or stored.settings["model"]}
-    return {"model": name} if (name := served_name(options)) else {}
+def _unnamed_model(options: Mapping[str, Any], stored: Manifest | None) -> dict[str, Any]:
+    """The name of a server's model, where the user gave none: the one that the server reports, or else the run's."""
+    if not options.get("base_url") or options.get("model") or options.get("policy"):
+        return {}
+    name = served_name(options) or (stored and stored.settings["model"])
+    return {"model": name} if name else {}
 
 
-def _notes_on_json(data: DataSet, plan: Plan) -> list[str]:
-    answers = [item.answer for item in data.items[:ANSWERS_TO_LOOK_AT] if item.answer]
-    if plan.settings.format_options or not format_shown_by(answers):
-        return []
-    return ["The answers look like JSON, and are checked as plain text. Give --schema to check each field."]
+def _with_stored_method(plan: Plan, stored: Manifest | None) -> Plan:
+    """A run keeps its method, unless new evidence such as a witness calls for another."""
+    if stored is None:
+        return plan
+    before = read_settings({"method": AUTO}, base=stored.settings)
+    if method_meant(before) != plan.settings.method or stored.settings["method"] == plan.settings.method:
+        return plan
+    return plan.varied(method=stored.settings["method"])
+
+
+def _format_of_answers(data: DataSet, stored: Manifest | None) -> dict[str, Any]:
+    """The format option for a column of given answers: JSON is checked field by field. A run keeps its own."""
+    if stored is not None:
+        return {"schema": ANY_JSON} if stored.settings.get("schema") == ANY_JSON else {}
+    return format_shown_by([item.answer for item in data.items if item.answer and not item.choices])
 
 
 def prepare_rescoring(path: str | os.PathLike[str], options: Mapping[str, Any]) -> Job:

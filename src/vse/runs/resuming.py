@@ -1,7 +1,7 @@
 """What may differ from one command to the next on the same run, and what is still to do."""
 
 import os
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from importlib import metadata
@@ -17,11 +17,12 @@ from vse.core.errors import InputError, ModelError
 from vse.core.hashing import digest_bytes, digest_of
 from vse.core.records import ANSWER, Item, ModelCard
 from vse.core.rules import RULES_VERSION, changes_between_rules
-from vse.media.addresses import local_file
+from vse.media.addresses import is_address, local_file, without_secrets
+from vse.media.documents import count_pages
 from vse.media.images import read_image_file
 from vse.methods.base.estimators import Method
 from vse.pipeline.plan import Stage
-from vse.runs.formats import Manifest, RecordHead
+from vse.runs.formats import ItemRecord, Manifest, RecordHead
 
 LIBRARIES = ("visual-semantic-entropy", "torch", "transformers", "pillow", "numpy", "scipy", "openai")
 
@@ -83,6 +84,8 @@ def check_settings(manifest: Manifest, settings: Settings) -> None:
     def fixed(values: Mapping[str, Any]) -> dict[str, Any]:
         # The revision is checked as a commit, once the model is loaded.
         free = {"revision", *ScoringSettings.model_fields}
+        if manifest.models and VISION not in manifest.models and settings.answers_given:
+            free.add("model")  # It has not been asked yet.
         return {name: value for name, value in for_roles(values, manifest.models).items() if name not in free}
 
     if changes := changes_between(fixed(Settings().stored() | manifest.settings), fixed(settings.stored())):
@@ -90,21 +93,42 @@ def check_settings(manifest: Manifest, settings: Settings) -> None:
 
 
 def image_has_changed(item: Item, record: RecordHead) -> bool:
+    """An address has no stamp, so its image is fetched to find out."""
     is_known = record.image_digest is not None or bool(record.probes)
-    return (
-        is_known and image_stamp(item) != record.image_stamp and image_digest(item) not in (record.image_digest, None)
-    )
+    may_differ = any(map(is_address, item.images)) or image_stamp(item) != record.image_stamp
+    return is_known and may_differ and image_digest(item) not in (record.image_digest, None)
 
 
-def check_item(item: Item, record: RecordHead) -> None:
+def check_item(item: Item, record: RecordHead, *, needs_evidence: bool) -> None:
     """Refuse an item that is not the one that the evidence is about. Its references and other columns may change."""
+    is_worth_a_look = needs_evidence or not any(map(is_address, item.images))
     changed = None
     if record.question_digest != question_digest(item):
         changed = "question or the list of choices" if item.answer is None else "question, answer or list of choices"
-    elif image_has_changed(item, record):
+    elif is_worth_a_look and image_has_changed(item, record):
         changed = "image"
     if changed:
         raise InputError(f"The {changed} of the item {item.id!r} has changed. Give it a new id, or choose a new --out.")
+
+
+def check_pages_seen(item: Item, record: ItemRecord) -> None:
+    """Refuse to join evidence about all pages of a document to evidence about its first, as format 1 may hold."""
+    if item.page is None and any(len(draws.image_sizes) == len(item.images) for draws in record.evidence.values()):
+        try:
+            has_more_pages = any((count_pages(path) or 1) > 1 for path in item.images)
+        except InputError:
+            return  # The item gets its own error when it is opened.
+        if has_more_pages:
+            raise InputError(f"The evidence on the item {item.id!r} is about its first page alone. Choose a new --out.")
+
+
+def check_ids(recorded: Collection[str], items: Sequence[Item]) -> None:
+    """Refuse a run that has an item under its whole address, since it would get the item a second time."""
+    cut_down = {
+        without_secrets(key) for key in recorded if is_address(key) and without_secrets(key) != key.partition("#")[0]
+    }
+    if cut_down and any(item.id.partition("#")[0] in cut_down and item.id not in recorded for item in items):
+        raise InputError("This run's ids are addresses with their queries, which may hold keys. Choose a new --out.")
 
 
 def add_models(manifest: Manifest, cards: Mapping[str, ModelCard]) -> None:

@@ -12,7 +12,6 @@ from vse.runs.grades import grades_of
 from vse.runs.sample import random_order
 
 Row = dict[str, Any]
-CLAIM_KEYS = ("claims", "accepted_text")
 
 
 def item_rows(run: RunContents, sample: int | None, grading: Mapping[str, Any]) -> Iterator[Row]:
@@ -65,10 +64,8 @@ def parts_in(row: Row) -> dict[Any, Row]:
 
 
 def _unanswered(run: RunContents) -> Row:
-    """The result of an item that has none. Every row has these keys, and only a run with claims has those for them."""
-    left_out = () if run.answer_format.part_name == "claim" else CLAIM_KEYS
-    keys = [name for name in Assessment.model_fields if name not in left_out]
-    return dict.fromkeys(keys) | {"abstain": True if run.policy else None}
+    """The result of an item that has none, so that every row has the same keys."""
+    return dict.fromkeys(Assessment.model_fields) | {"abstain": True if run.policy else None}
 
 
 def _row(run: RunContents, item: Item, grades: Grades, percentile: float | None, unanswered: Row) -> Row:

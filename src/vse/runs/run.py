@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from vse.core.files import replacing
+from vse.core.own_outputs import replacing_own
 from vse.core.records import Assessment, Draws, Item
 from vse.grading.comparison import Evaluation
 from vse.policy.policy import Policy, PolicySource
@@ -69,6 +69,7 @@ class Run:
         max_error: float,
         *,
         out: str | os.PathLike[str] | None = None,
+        force: bool = False,
         confidence: float = 0.9,
         method: str | None = None,
         score_column: str | Sequence[str] | None = None,
@@ -79,6 +80,7 @@ class Run:
         Args:
             max_error: The most that may be wrong, as a share of the accepted answers.
             out: A file to write the policy to.
+            force: Replace that file even if it was edited, or is no policy of ours.
             confidence: The probability with which the guarantee holds.
             method: The score to use. By default the run's own, or a combination where labels are many.
             score_column: One or more of your columns with scores of your own, which may join the combination.
@@ -94,7 +96,7 @@ class Run:
             self._contents.folder.check_not_own(Path(out))
         policy = calibrate_run(self._contents.with_score_columns(score_column), max_error, confidence, method, grading)
         if out is not None:
-            with replacing(Path(out).expanduser()) as file:
+            with replacing_own(Path(out).expanduser(), "policy", lambda: force) as file:
                 file.write(policy.model_dump_json(indent=1).encode() + b"\n")
         return policy
 
@@ -102,7 +104,7 @@ class Run:
         self,
         *,
         by: str | None = None,
-        baseline: str = "vse",
+        baseline: str | None = None,
         seed: int = 0,
         score_column: str | Sequence[str] | None = None,
         **grading: Any,
@@ -111,7 +113,7 @@ class Run:
 
         Args:
             by: One of the user's columns, to break the comparison down by.
-            baseline: The method that the others' differences are taken from.
+            baseline: The method that the others' differences are taken from. By default vse, or else the run's own.
             seed: Fixes the bootstrap.
             score_column: One or more of your columns with scores of your own, higher for less trustworthy.
             **grading: `grading`, `cutoff`, `labels`, and for a judge `helper_model` and `helper_base_url`.

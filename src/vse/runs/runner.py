@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Protocol
 
 from vse.answers.selection import own_format
-from vse.core.errors import ModelError
+from vse.config.models import VISION
+from vse.core.errors import InputError, ModelError
 from vse.core.records import Item, ModelCard, Usage
 from vse.core.rules import RULES_VERSION
 from vse.datasets.cells import as_text
 from vse.datasets.load import DataSet
+from vse.methods.base.estimators import probes_of
 from vse.models.pool import ModelPool
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import Plan, Stage
@@ -64,6 +66,7 @@ class Runner:
         # The policy goes into the manifest, and is applied when the run is read.
         self._driver = Driver(replace(plan, policy=None), pool)
         self._scored_with = resuming.scoring_digest(plan.settings.stored())
+        self._needed = set(probes_of(plan.methods[0]))
         self._index: dict[str, Located[RecordHead]] = {}
         self._noted_cards: dict[str, ModelCard] = {}
         self._varied: list[bool] = []
@@ -88,9 +91,10 @@ class Runner:
         self.folder.check_usable()
         with self.folder.claim(self._shard) as records_path:
             self._check(data.items)
+            warnings = self._check_evidence(data.items) if not self._driver.plan.waves else []
             self._register(data)
             groups = self._my_groups(data.items)
-            summary = Summary(sum(map(len, groups)))
+            summary = Summary(sum(map(len, groups)), warnings=warnings)
             touched: set[str] = set()
             self._score_under_present_rules(data.items, records_path, summary)
             for number, stage in enumerate(stages, 1):
@@ -150,10 +154,24 @@ class Runner:
         if self._index or manifest.models:
             resuming.check_settings(manifest, self.settings)
         answered = {key for key, each in self._index.items() if each.summary.probes}
+        resuming.check_ids(answered, items)
+        wanted = set(self._driver.plan.whole.probes)
         for item in items:
             resuming.check_pages(item, answered)
             if (known := self._summary_of(item)) is not None and known.probes:
-                resuming.check_item(item, known)
+                needs_evidence = not wanted.issubset(known.probes) if known.error is None else self._retry_failed
+                resuming.check_item(item, known, needs_evidence=needs_evidence)
+                if needs_evidence:
+                    resuming.check_pages_seen(item, self._index[item.id].read(ItemRecord))
+
+    def _check_evidence(self, items: Sequence[Item]) -> list[str]:
+        """For a command that only scores: refuse a method that no item has evidence for, and warn if some lack it."""
+        scored = [known for item in items if (known := self._summary_of(item)) and known.methods and not known.error]
+        lacking, method = sum(map(self._lacks_evidence, scored)), self.settings.method
+        if lacking and lacking == len(scored):
+            raise InputError(f"The run has no evidence for {method}. Gather it with vse run --method {method}.")
+        advice = "The vse run command that asked for it gathers it, if given no --limit."
+        return [f"{lacking:,} items lack the evidence for {method}, and keep their scores. {advice}"] if lacking else []
 
     def _register(self, data: DataSet) -> None:
         settings = self.settings.stored()
@@ -162,6 +180,8 @@ class Runner:
             if self.folder.exists() and ((stored := self.folder.manifest()).models or self._index):
                 resuming.check_settings(stored, self.settings)
                 manifest = stored.model_copy(update={"settings": settings})
+            if VISION not in manifest.models and not self._driver.plan.asks_vision_model:
+                manifest.settings["model"] = None
             if self.policy is not None:
                 for role, cards in manifest.models.items():
                     scope.check_model(self.policy, role, cards[-1])
@@ -185,9 +205,20 @@ class Runner:
             known = self._summary_of(item)
             if retry and known is not None and known.error is not None:
                 return True
+            if not stage.probes and self._lacks_evidence(known):
+                return False
             return not resuming.is_done(known, stage, self._driver.plan.methods, self._scored_with)
 
         return [due for group in groups if (due := list(filter(is_due, group)))]
+
+    def _lacks_evidence(self, record: RecordHead | None) -> bool:
+        """Whether an item has a score, and not the evidence for the reported method, so that scoring would void it."""
+        return (
+            record is not None
+            and bool(record.methods)
+            and not record.error
+            and not self._needed.issubset(record.probes)
+        )
 
     def _summary_of(self, item: Item) -> RecordHead | None:
         located = self._index.get(item.id)

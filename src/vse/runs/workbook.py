@@ -1,5 +1,6 @@
 """Write rows as an Excel workbook in which the doubtful values stand out. Text is never written as a formula."""
 
+import io
 import json
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -75,6 +76,17 @@ class _Sheet:
 
 def write_workbook(rows: Iterator[Row], file: BinaryIO, fields: list[str]) -> None:
     """Items that have these `fields` get two sheets more, which come first: a column for each, and a row for each."""
+    from xlsxwriter.exceptions import FileCreateError
+
+    packed = io.BytesIO()  # The library cannot clean up after a file that fails.
+    try:
+        _fill_workbook(rows, packed, fields)
+    except FileCreateError as error:
+        raise error.args[0] from None  # That of its scratch files.
+    file.write(packed.getbuffer())
+
+
+def _fill_workbook(rows: Iterator[Row], file: BinaryIO, fields: list[str]) -> None:
     import xlsxwriter
 
     with (

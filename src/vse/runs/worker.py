@@ -9,7 +9,7 @@ from vse.config.settings import Settings
 from vse.core.errors import InputError
 from vse.core.records import ANSWER, Draws, Item, ModelCard, Record, Usage
 from vse.core.rules import RULES_VERSION
-from vse.media.documents import Page, Source, sources_of
+from vse.media.documents import sources_of
 from vse.methods.base.estimators import ESTIMATORS, Method, bind, probes_of
 from vse.models.replies import read_again
 from vse.pipeline.case import Case
@@ -50,7 +50,7 @@ def work(driver: Driver, stage: Stage, tasks: Iterable[Task]) -> Iterator[Finish
             record.result, record.scored_with, record.rules_version = case.result, scored_with, RULES_VERSION
             record.calls = {name: _calls(method, case) for name, method in methods.items()}
         _keep_old_scores(record, task.previous, driver.plan.settings.for_item(case.own_format))
-        record.probes, record.format_version = list(record.evidence), record.lowest_version()
+        record.probes = list(record.evidence)
         if case.result is not None:  # An unscored record lists no method, so that a later pass scores it.
             record.methods = list(dict.fromkeys([case.result.method, *case.result.scores]))
         old = task.previous.evidence if task.previous else {}
@@ -77,12 +77,14 @@ def _next_record(task: Task) -> ItemRecord:
 
 def _case(task: Task, settings: Settings) -> Case:
     item = task.item
-    case = Case(item.question, _sources(task), given_answer=item.answer, own_format=own_format(item))
+    case = Case(item.question, sources_of(item), given_answer=item.answer, own_format=own_format(item))
     if (previous := task.previous) is not None:
         case.evidence = without_failures(previous.evidence) if previous.error else dict(previous.evidence)
+        case.comparisons, case.seconds = previous.comparisons, previous.seconds
         if previous.rules_version < RULES_VERSION:
             case.evidence = {name: _read_again(draws) for name, draws in case.evidence.items()}
-        case.comparisons, case.seconds = previous.comparisons, previous.seconds
+            # Under older rules, the ends of long answers went unread.
+            case.comparisons = {key: cached for key, cached in case.comparisons.items() if not cached.shortened}
         case.more_methods = list(_known_methods(previous.result.scores if previous.result else (), settings))
     return case
 
@@ -90,14 +92,6 @@ def _case(task: Task, settings: Settings) -> Case:
 def _read_again(draws: Draws) -> Draws:
     samples = draws.samples if draws.constrained or draws.scored else list(map(read_again, draws.samples))
     return draws if samples == draws.samples else draws.model_copy(update={"samples": samples})
-
-
-def _sources(task: Task) -> list[Source]:
-    """Earlier releases saw only a TIFF's first page, and more evidence must be about the same pictures."""
-    earlier = task.previous.evidence.values() if task.previous else ()
-    if task.item.page is None and any(len(draws.image_sizes) == len(task.item.images) for draws in earlier):
-        return [Page(path, 1) for path in task.item.images]
-    return sources_of(task.item)
 
 
 def _known_methods(names: Iterable[str], settings: Settings) -> Iterator[Method]:

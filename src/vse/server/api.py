@@ -87,7 +87,10 @@ def api_routes(plans: Plans, chat_plan: Plan, worker: Worker, *, refuse_abstenti
             )
 
         return Job(
-            chat_plan.varied(**body.settings(asking.settings.schema)), conversation.open, reply, conversation.pixels
+            chat_plan.varied(**body.settings(asking.settings.flat()["schema"])),
+            conversation.open,
+            reply,
+            conversation.pixels,
         )
 
     def ask_job(turn: Turn, form: AskForm) -> Job:
@@ -102,7 +105,8 @@ def api_routes(plans: Plans, chat_plan: Plan, worker: Worker, *, refuse_abstenti
 
     def score_job(body: ScoreRequest) -> Job:
         case = given_case(body.question, body.samples, body.answer, plan.settings)
-        return Job(plans.for_samples, lambda: case, partial(_as_json, plans.for_samples, False), given=True)
+        scoring = plans.for_scoring(case)
+        return Job(scoring, lambda: case, partial(_as_json, scoring, False), given=True)
 
     @router.post("/v1/chat/completions")
     async def chat_completions(request: Request, body: ChatRequest) -> Response:

@@ -49,7 +49,7 @@ def shown_pages(case: Case) -> list[ShownPage]:
 
 
 def gallery(settings: Settings, methods: Sequence[Method], case: Case, result: Assessment) -> list[ShownSample]:
-    probe = shown_probe(case, methods, settings)
+    probe = shown_probe(methods)
     if probe is None or probe not in case.evidence or not case.evidence[probe].prompts:
         return []
     draws, pictures = case.evidence[probe], case.chat[-1].pictures

@@ -25,7 +25,7 @@ from vse.methods.base.subject import Subject
 from vse.methods.rewording import reworded_prompts
 from vse.models.contract import Request
 from vse.models.function import DEFAULT_MAX_SIDE
-from vse.models.specs import name_of
+from vse.models.function_names import name_of
 
 Embedder: TypeAlias = Callable[[Image.Image, str], ArrayLike]
 KINDS = {"views": (BLUE, "o"), "paraphrases": (VERMILION, "^")}

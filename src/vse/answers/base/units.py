@@ -52,7 +52,7 @@ class Claim:
     """Offsets into the text, around the words that make the claim."""
     sentence: tuple[int, int]
     question: str
-    """To be answered with yes or no by a model that looks at the image."""
+    """To be answered with yes or no by a model that looks at the image. Empty for words that are not understood."""
     denies: bool = False
     """Whether the claim is that the answer is no."""
 

@@ -1,6 +1,7 @@
 """The answer is JSON that follows a schema, and each of its leaves is a unit."""
 
 import json
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
 from typing import Any
@@ -28,8 +29,10 @@ from vse.core.limits import MAX_PAIRS, MAX_PAIRS_OF_TEXTS
 from vse.core.records import Draws, Item, Sample
 from vse.core.stopping import until_unwanted
 
-ANY_OBJECT: Schema = {"type": "object"}
+ANY_JSON: Schema = {"type": ["object", "array"]}
+"""The schema of given answers that came with none."""
 MAX_READINGS = 200_000
+_OPENING = re.compile(r"""\s*(?:```\w*\s*)?(?:\{\s*(?:["'][^\n:]{0,200}|\w+\s*):|\[\s*(?:[\[{]\s*)*["'])""")
 
 
 @answer_format
@@ -139,7 +142,8 @@ def _check_pairs(fields: Collection[Sequence[Reading]]) -> None:
             raise NoUnits(f"the samples' values make {count:,} pairs to compare, and the limit is {limit:,}")
 
 
-def are_mostly_objects(texts: Sequence[str]) -> bool:
-    any_object = JsonFields(ANY_OBJECT)
-    objects = sum("{" in text and any_object.checked(Sample(text=text), "").valid for text in texts)
-    return 2 * objects > len(texts)
+def is_meant_as_json(text: str) -> bool:
+    """Whether a text holds an object or a list, or starts as one and is broken."""
+    if _OPENING.match(text):
+        return True
+    return ("{" in text or "[" in text) and JsonFields(ANY_JSON).checked(Sample(text=text), "").valid

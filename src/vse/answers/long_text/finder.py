@@ -6,25 +6,46 @@ from functools import lru_cache
 from vse.answers.base.units import Claim
 from vse.answers.long_text import vocabulary
 from vse.answers.long_text.neighbours import correct_parts
-from vse.answers.long_text.phrases import Phrase, denied_places, guessed_places, phrases_in
-from vse.answers.long_text.words import EDGE, Part, Word, sentences_in, word_at
+from vse.answers.long_text.phrases import Phrase, denied_places, guessed_places, phrases_in, without_hedges
+from vse.answers.long_text.statements import other_statements
+from vse.answers.long_text.words import EDGE, Part, Word, is_english, sentences_in, word_at
 from vse.core.records import ClaimKind
 
 _SPATIAL = [each.split() for each in vocabulary.SPATIAL]
 # After a negation, these lead straight to what is said not to be there: "does not show any dogs".
-_LEADS_TO_ABSENCE = {"see", "seen", "show", "contain", "include", "have", "depict", "feature", "sign", "signs", "of"}
+_LEADS_TO_ABSENCE = {
+    "be",
+    "see",
+    "seen",
+    "show",
+    "contain",
+    "include",
+    "have",
+    "depict",
+    "feature",
+    "sign",
+    "signs",
+    "of",
+}
 _MOST_WORDS_BEFORE_VERB = 6
 
 
 @lru_cache(64)
 def claims_in(text: str) -> tuple[Claim, ...]:
     """In the order of the text. A thing that is named twice is claimed twice."""
-    found = (claim for words in sentences_in(text) for claim in _Sentence(words).claims())
+    found = []
+    for words in sentences_in(text):
+        if words[-1].text in "?？":
+            continue
+        claims = list(_Sentence(words).claims()) if is_english(words) and without_hedges(words) else []
+        found += claims + list(other_statements(text, words, claims))
     return tuple(sorted(found, key=lambda claim: (claim.start, claim.end)))
 
 
 class _Sentence:
     def __init__(self, words: list[Word]) -> None:
+        self._span = (words[0].start, words[-1].end)
+        words = without_hedges(words)
         correct_parts(words)
         self._words, self._phrases = words, phrases_in(words)
         self._starting_at = {phrase.first: phrase for phrase in self._phrases}
@@ -225,8 +246,7 @@ class _Sentence:
     def _claim(
         self, kind: ClaimKind, words: Sequence[Word], statement: str, question: str, *, denies: bool = False
     ) -> Claim:
-        sentence = (self._words[0].start, self._words[-1].end)
-        return Claim(statement, kind, words[0].start, words[-1].end, sentence, question, denies)
+        return Claim(statement, kind, words[0].start, words[-1].end, self._span, question, denies)
 
     def _at(self, place: int) -> Word:
         return word_at(self._words, place)

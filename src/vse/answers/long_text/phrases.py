@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vse.answers.long_text import vocabulary
 from vse.answers.long_text.words import Part, Word, word_at
@@ -50,29 +50,39 @@ def phrases_in(words: Sequence[Word]) -> list[Phrase]:
     return [_phrase(words, *found.span()) for found in _PHRASE.finditer(letters)]
 
 
+def without_hedges(words: Sequence[Word]) -> list[Word]:
+    """The sentence said outright: "there appears to be a dog" becomes "there be a dog"."""
+    dropped: set[int] = set()
+    outright = list(words)
+    for place, word in enumerate(words):
+        before, after, third = (word_at(words, place + step) for step in (-1, 1, 2))
+        is_likeness_of_a_thing = after.lower == "like" and before.lower not in ("it", "this", "what", "there", "")
+        is_may_be = word.lower in ("may", "might", "could") and after.lower == "be"
+        if word.lower in vocabulary.HEDGES or (is_may_be and third.part is not Part.PARTICIPLE):
+            dropped.add(place)
+        elif word.lower in vocabulary.SEEMING and after.lower in ("to", "like", "that") and not is_likeness_of_a_thing:
+            dropped.update((place, place + 1))
+        elif word.lower in vocabulary.SEEMING and after.lower in vocabulary.VISIBLE_QUALITIES:
+            outright[place] = replace(word, text="is", part=Part.VERB)
+    return [word for place, word in enumerate(outright) if place not in dropped]
+
+
 def guessed_places(words: Sequence[Word], phrases: Sequence[Phrase]) -> set[int]:
-    """From a word such as "perhaps" to the end of its clause, and the "a dog" of "a dog might be"."""
+    """From a word such as "if" or "looks like" to the end of its clause, and the "a dog" of "a dog would"."""
     ending_at = {phrase.after: phrase for phrase in phrases}
     places: set[int] = set()
-    guessing = None
+    is_guessing = False
     for place, word in enumerate(words):
-        following = word_at(words, place + 1).lower
-        if word.lower in vocabulary.GUESSES or (
-            word.lower in vocabulary.SEEMING and following in ("to", "like", "as", "that")
-        ):
-            # "Seems to be holding a phone" guesses at what is done, and takes the phone as seen.
-            verb = place + 3
-            if word.lower.startswith(("appear", "seem")) and word_at(words, verb).part is Part.GERUND:
-                places.update(range(place, verb + 1))
-                continue
-            guessing = word.lower
+        is_simile = word.lower in vocabulary.SEEMING and word_at(words, place + 1).lower in ("like", "as")
+        if is_simile or word.lower in vocabulary.GUESSES:
+            is_guessing = True
             if word.lower in vocabulary.MODALS and (subject := ending_at.get(place)) and not subject.is_definite:
                 places.update(range(subject.first, place))
-        elif _ends_clause(words, place) or (word.lower == "with" and guessing in vocabulary.SEEMING):
-            guessing = None  # "Appears to be a kitchen with a sink" takes the sink as seen.
-        if guessing:
+        elif _ends_clause(words, place):
+            is_guessing = False
+        if is_guessing:
             places.add(place)
-    return set(range(len(words))) if words[-1].text == "?" else places
+    return places
 
 
 def denied_places(words: Sequence[Word]) -> dict[int, int]:

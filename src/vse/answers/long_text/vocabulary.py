@@ -11,12 +11,20 @@ CLAUSE_OPENERS = _words("but while whereas although though however yet because ;
 ABBREVIATIONS = _words("mr mrs ms dr st mt vs approx e.g i.e")
 
 MODALS = _words("may might could would")
-GUESSES = MODALS | _words("""
-    maybe perhaps possibly probably likely unlikely presumably potentially apparently seemingly
-    seem seems seemed suggest suggests suggesting suggested imply implies implying if whether typically usually
+# A hedge makes a claim less sure, and it is still a claim.
+HEDGES = _words("maybe perhaps possibly probably likely presumably potentially apparently seemingly")
+SEEMING = _words("seem seems seemed appear appears appeared appearing look looks")
+# What follows these is supposed or concluded, and not said to be in the picture.
+GUESSES = MODALS | _words(
+    "unlikely suggest suggests suggesting suggested imply implies implying if whether typically usually"
+)
+SUBJECT_PRONOUNS = _words("it they he she there this")
+# With the vague words and those for the picture, these make up sentences that say nothing that can be seen.
+MOOD_AND_COURTESY = _words("""
+    mood atmosphere ambiance ambience vibe feel feeling feels sense essence tone overall
+    sure certainly course description describe detailed caption hope helps help let know need details questions please
+    do does have can will see
 """)
-# These are guesses only before "to", "like", "as" or "that": "a dog appears on the left" is a claim.
-SEEMING = _words("appear appears appeared appearing look looks")
 
 QUANTIFIERS = _words("several many few some various multiple numerous both all dozens")
 DEFINITE = _words("the this that these those his her its their")

@@ -1,6 +1,7 @@
 """Cut English text into sentences of words, each with its place in the text and its usual part of speech."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -15,7 +16,7 @@ _TOKEN = re.compile(
     | \w+(?:-\w+){0,5} | \n | \S""",
     re.VERBOSE | re.IGNORECASE,
 )
-_ENDS = frozenset(".!?\n")
+_ENDS = frozenset(".!?。！？\n")
 LEAST_SHARE_ENGLISH = 0.6
 MOST_WORDS_ON_A_SIGN = 5
 
@@ -59,6 +60,10 @@ class Word:
     def lower(self) -> str:
         return self.text.lower().replace("’", "'")
 
+    @property
+    def is_in_another_script(self) -> bool:
+        return self.text[:1].isalpha() and not unicodedata.name(self.text[0], "").startswith("LATIN")
+
 
 EDGE = Word("", 0, 0)
 """What lies before a sentence's first word and after its last."""
@@ -70,16 +75,24 @@ def word_at(words: Sequence[Word], place: int) -> Word:
 
 def sentences_in(text: str) -> list[list[Word]]:
     """Empty if the text is not English."""
-    from textblob.en import lexicon  # It imports all of NLTK, which takes seconds.
-
     words = list(_words_in(text, 0, len(text)))
-    spelled = [each.lower for each in words if each.text.isalpha()]
-    if sum(lexicon.get(each, "FW") not in ("FW", "NNP") for each in spelled) < LEAST_SHARE_ENGLISH * (len(spelled) - 1):
+    if not is_english(words):
         return []
     sentences = list(_split(words))
     for sentence in sentences:
         _look_up_parts(sentence)
     return sentences
+
+
+def is_english(words: Sequence[Word]) -> bool:
+    """Whether most of the words are. One is let off, since it may be a name or a rare word."""
+    from textblob.en import lexicon  # It imports all of NLTK, which takes seconds.
+
+    spelled = [word for word in words if word.text.isalpha()]
+    if spelled and all(word.is_in_another_script for word in spelled):
+        return False
+    known = sum(lexicon.get(word.lower, "FW") not in ("FW", "NNP") for word in spelled)
+    return known >= LEAST_SHARE_ENGLISH * (len(spelled) - 1)
 
 
 def _words_in(text: str, start: int, end: int) -> Iterator[Word]:

@@ -19,6 +19,10 @@ class NoScore(Exception):
     """The evidence does not allow a score. The score becomes null, and the message a warning."""
 
 
+class Unchecked(NoScore):
+    """Nothing failed, but the method has no way to judge this unit. Its doubt about other units still counts."""
+
+
 class Evidence:
     """All that the models said about one item, and ways to compare what they said.
 

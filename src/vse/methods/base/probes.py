@@ -50,7 +50,7 @@ class Probe(Entry):
     asks: str
     requires: Capabilities
     optional: bool
-    answers: bool | None
+    answers: bool
     repeats: Callable[[Settings], bool] | None
     takes_given_samples: bool
     judges_whole_answers: bool
@@ -76,7 +76,7 @@ def probe(
     asks: str = VISION,
     requires: Sequence[str] = (),
     optional: bool = False,
-    answers: bool | None = None,
+    answers: bool = False,
     repeats: Callable[[Settings], bool] | None = None,
     takes_given_samples: bool = False,
     judges_whole_answers: bool = False,
@@ -95,7 +95,7 @@ def probe(
             "constraints".
         optional: Whether its methods can do without it. It then has no samples where the model lacks what it requires.
         answers: Whether its samples are answers to the question. Those must follow the answer format, and can be
-            shown as a result's meanings. By default they are if it puts the question itself to the vision model.
+            shown as a result's meanings.
         repeats: Whether, under these settings, it is called again after each round until it returns no request.
         takes_given_samples: Whether the samples that a user gives to `score` may stand in for its own.
         judges_whole_answers: Whether its samples are judgements of whole answers, which say nothing about one field.

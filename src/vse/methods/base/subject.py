@@ -28,7 +28,7 @@ class Subject:
     _chat: tuple[Message, ...] = field(repr=False)
     """The conversation that ends with the question. Empty when the helper model is asked: it reads only text."""
     _evidence: Mapping[str, Draws] = field(repr=False)
-    _asks_for_answers: bool | None = field(default=None, repr=False)
+    _asks_for_answers: bool = field(default=False, repr=False)
     """What the probe declared as `answers`."""
     capabilities: Capabilities = frozenset()
     """What the model that will get the requests can do."""
@@ -88,11 +88,9 @@ class Subject:
         temperature = self.settings.temperature if temperature is None else temperature
         request = Request(tuple(messages), view, samples, temperature, max_tokens or self.settings.max_tokens)
         request = replace(request, hidden_states=hidden_states, choices=tuple(choices))
-        if continuations:
-            in_format = self._format.has_rules and self._asks_for_answers is True
+        in_format = self._format.has_rules and self._asks_for_answers
+        if continuations or not in_format:
             return replace(request, continuations=tuple(continuations), in_format=in_format)
-        if not (self._format.has_rules and self._wants_answer(first, later)):
-            return request
         constraint = self._format.constraint
         return replace(request, in_format=True, choices=constraint.choices, schema=constraint.schema)
 
@@ -120,12 +118,6 @@ class Subject:
     @cached_property
     def _closing(self) -> str:
         return self._format.closing(self.question, self.settings.instruction)
-
-    def _wants_answer(self, first_turn: str, later_turns: Sequence[str]) -> bool:
-        """A probe that does not say is taken to want one wherever it asks in a single turn made by `prompt`."""
-        if self._asks_for_answers is not None:
-            return self._asks_for_answers
-        return bool(self._chat) and not later_turns and first_turn.endswith(self._closing)
 
     def _asking(self, text: str) -> Message:
         """The question's turn with this text. Where the text only adds to it, its images keep their places."""

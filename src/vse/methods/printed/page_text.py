@@ -37,7 +37,7 @@ class PageText:
         self._findings: dict[str, Finding | None] = {}
 
     def look_for(self, stated: Stated) -> Finding | None:
-        """None for a value that is not meant to be printed."""
+        """None for a value of which the page can say nothing, as it need not be printed."""
         if (key := repr(stated)) not in self._findings:
             self._findings[key] = self._look_for(stated)
         return self._findings[key]
@@ -49,11 +49,13 @@ class PageText:
         row = list(filter(None, map(self._lines_with, filter(_could_be_printed, stated.row))))
         if quantity := _as_quantity(value):
             finding = self._quantities.find(quantity.values, quantity.currencies, stated.names, row)
-            if finding.spans or not isinstance(value, str):
-                return finding if finding.spans or is_printed or not _may_be_a_count(value) else None
+            if finding.spans:
+                return finding
             # Digits may be a code too, which the page groups in another way.
-            code = self._find_text(value, stated.names, row) if value.isdecimal() else None
-            return code or (finding if is_printed or not _may_be_a_count(value) else None)
+            if isinstance(value, str) and value.isdecimal() and (code := self._find_text(value, stated.names, row)):
+                return code
+            has_rival = not row and self._quantities.has_number_labelled(stated.names)
+            return finding if is_printed or has_rival or not _may_be_a_count(value) else None
         found = self._find_text(str(value), stated.names, row)
         if is_printed or not _may_be_in_own_words(str(value), found):
             return found or Finding(NOT_PRINTED)
@@ -101,8 +103,9 @@ def _may_be_in_own_words(text: str, found: Finding | None) -> bool:
     is_sentence = len(words) >= LEAST_WORDS_OF_A_SUMMARY and not _SMALL_WORDS.isdisjoint(words)
     if found is not None:
         # A plain word or a sentence may share some letters with the page by chance.
-        return found.doubt > 0 and (is_sentence or (text.islower() and not any(map(str.isdigit, text))))
+        is_plain = text.islower() and not any(map(str.isdigit, text))
+        return found.doubt > 0 and not found.is_contradicted and (is_sentence or is_plain)
     # A word or two may be a category that the model worked out. A name, or a longer title, was read.
     is_a_title = len(words) > MOST_WORDS_OF_A_CATEGORY and all(word[0].isupper() for word in words)
-    is_a_name = is_a_title or (len(words) > 1 and holds_a_name(text))
+    is_a_name = is_a_title or holds_a_name(text)
     return is_sentence or not (is_a_name or any(map(str.isdigit, text)))

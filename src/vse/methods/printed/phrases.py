@@ -10,6 +10,7 @@ from rapidfuzz.distance import Levenshtein
 from vse.methods.printed.findings import Finding
 from vse.methods.printed.labels import affinity, words_in
 from vse.methods.printed.layout import Layout, Span, Stream, squeezed
+from vse.methods.printed.marks import marks_differ
 from vse.methods.printed.quantities import IN_ANOTHER_ROW
 
 MAX_LETTERS, MAX_OCCURRENCES = 2000, 200
@@ -19,21 +20,31 @@ LEAST_LETTERS_TO_MISREAD = 5
 # The OCR misreads too, so one letter proves less than two.
 WITH_ONE_WRONG_LETTER, WITH_WRONG_LETTERS = 0.7, 0.9
 INSIDE_A_WORD = 0.8
+WITH_ANOTHER_MEANING = 0.8
 WITH_MORE_ON_ITS_LINE = 0.55
 RUNS_ON = 0.6
 
+_NEGATING_PREFIXES = ("un", "non")
+_NEGATED = re.compile(r"\b(?:not|not yet|no|non|never|without|partly|partially)[ -]?$|\b(?:un|in|dis)-?$", re.I)
 _JOINERS = (",", "，", "&")
 _ASIDE = re.compile(r"[(\[（][^)\]）]*[)\]）]?")
 
 
 def find_phrase(layout: Layout, text: str, names: Sequence[str], row: Sequence[set[int]]) -> Finding | None:
     """None if nothing like it is printed."""
-    wanted = squeezed(text)[:MAX_LETTERS]
+    wanted = squeezed(text)
     findings = [
-        Finding(_doubt_of_surroundings(layout, spans, names, row), spans) for spans in occurrences(layout, wanted)
+        Finding(WITH_ANOTHER_MEANING, spans, is_contradicted=True)
+        if _means_otherwise(layout, spans, text)
+        else Finding(_doubt_of_surroundings(layout, spans, names, row), spans)
+        for spans in occurrences(layout, wanted)
     ]
+    if not findings:
+        opposites = (spans for prefix in _NEGATING_PREFIXES for spans in occurrences(layout, prefix + wanted))
+        whole_words = (spans for spans in opposites if not _cuts_a_word(layout, spans))
+        findings = [Finding(WITH_ANOTHER_MEANING, spans, is_contradicted=True) for spans in whole_words]
     if not findings and len(wanted) >= LEAST_LETTERS_TO_MISREAD:
-        findings = [each for stream in layout.streams if (each := _misread(stream, wanted))]
+        findings = [each for stream in layout.streams if (each := _misread(stream, wanted[:MAX_LETTERS]))]
     return min(findings, key=lambda each: each.doubt, default=None)
 
 
@@ -57,6 +68,15 @@ def _misread(stream: Stream, wanted: str) -> Finding | None:
     return Finding(doubt, spans) if (spans := tuple(stream.spans(*window))) else None
 
 
+def _means_otherwise(layout: Layout, spans: Sequence[Span], text: str) -> bool:
+    """Whether a negation or a mark gives the same letters another meaning."""
+    before, after = _rest_of_lines(layout, spans)
+    printed = " ".join(layout.lines[span.line].text[span.start : span.end] for span in spans)
+    # Before a code, "No" is short for number.
+    is_negated = _NEGATED.search(before) is not None and not any(map(str.isdigit, text))
+    return is_negated or marks_differ(text, before, printed, after)
+
+
 def _doubt_of_surroundings(
     layout: Layout, spans: Sequence[Span], names: Sequence[str], row: Sequence[set[int]]
 ) -> float:
@@ -65,7 +85,8 @@ def _doubt_of_surroundings(
     if row:  # The rest of its line is the rest of its row.
         return IN_ANOTHER_ROW * min(layout.share_elsewhere(span.line, row) for span in spans)
     before, after = _rest_of_lines(layout, spans)
-    is_labelled = before.rstrip().endswith((":", "#", "：")) or affinity(words_in(before), names) > 0
+    *labels, since_label = re.split("[:#：]", before)
+    is_labelled = affinity(words_in(since_label), names) > 0 or (bool(labels) and not squeezed(since_label))
     unexplained = ("" if is_labelled else before) + " " + _ASIDE.sub("", re.split(r"\S+ ?[:：]", after)[0])
     if words_in(unexplained):
         return WITH_MORE_ON_ITS_LINE

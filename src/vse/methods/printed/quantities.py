@@ -11,7 +11,7 @@ from typing import TypeAlias
 from vse.meaning.dates import dates_in
 from vse.meaning.money import Currencies, are_compatible, currencies_named, possible_numbers
 from vse.methods.printed.findings import Finding
-from vse.methods.printed.labels import affinity, label_of
+from vse.methods.printed.labels import affinity, label_of, words_in
 from vse.methods.printed.layout import Layout, Span
 
 Value: TypeAlias = Decimal | date
@@ -19,16 +19,25 @@ Value: TypeAlias = Decimal | date
 NOT_PRINTED = 0.95
 IN_ANOTHER_CURRENCY = 0.8
 WITH_ANOTHER_SIGN = 0.5
+WITHOUT_ITS_MINUS = 0.8
+RATE_BESIDE_AN_AMOUNT = 0.4
 IN_ANOTHER_ROW = 0.7
 BESIDE_ANOTHER_LABEL = 0.75
 LESS_OFTEN_LABELLED = 0.6
 WITH_NO_LABEL_TO_GO_BY = 0.1
 TIE_BREAK = 0.001
 
-_DIGITS = re.compile(r"(?<![\d:])(?:\d+(?:[.,'’]\d+)*|(?<!\w)\.\d+)(?![\d:%])")
+_DIGITS = re.compile(r"(?<![\d:])(?:\d+(?:[.,'’]\d+)*|(?<!\w)\.\d+)(?![\d:])")
 _SPACED_DIGITS = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:\s\d{3})+(?:[.,]\d+)?|\d+(?: [.,] ?|[.,] )\d\d)(?!\d)")
 _SIGN_BEFORE, _SIGN_AFTER = re.compile(r"([^\W\d]*[^\w\s.,:()-]?)\.? ?-?$"), re.compile(r" ?([^\W\d]+|[^\w\s])")
 _MINUS_BEFORE = re.compile(r"(?<![\w-])[-−–(] ?(?:[^\w\s]|[A-Z]{2,3} ?)?$|[^\d\s-][-−]$")
+_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹]|[A-Z]{2,3})"
+_SURE_MINUS_BEFORE = re.compile(rf"(?:^|[\s:(=$€£¥₹]|\b(?:RM|USD|EUR|GBP|CHF))(?:[-–]|− ?)(?:{_CURRENCY} ?)?$")
+_SURE_MINUS_AFTER = re.compile(r"(?: ?[$€£¥])?[-−–](?![\w-]| ?\d)| ?C[Rr]\b")
+_OPEN_BRACKET, _CLOSE_BRACKET = re.compile(rf"\( ?{_CURRENCY}? ?$"), re.compile(rf" ?{_CURRENCY}? ?\)")
+_RATE_WORDS = frozenset({"rate", "percent", "percentage", "pct"})
+LEAST_CHARACTERS_OF_AN_AMOUNT = 3
+"""In brackets, fewer are a count or a footnote, and no debit."""
 NEAR_CHARACTERS = 12
 
 
@@ -40,6 +49,8 @@ class Spot:
     label: tuple[str, ...]
     currencies: Currencies = frozenset()
     may_be_negative: bool = False
+    is_negative: bool = False
+    is_percentage: bool = False
 
 
 class Quantities:
@@ -72,14 +83,31 @@ class Quantities:
             return IN_ANOTHER_CURRENCY
         if isinstance(value, Decimal) and value < 0 and not spot.may_be_negative:
             return WITH_ANOTHER_SIGN
+        if isinstance(value, Decimal) and value > 0 and spot.is_negative:
+            return WITHOUT_ITS_MINUS
         if row:
             return IN_ANOTHER_ROW * self._layout.share_elsewhere(spot.span.line, row)
+        if spot.is_percentage:
+            return self._doubt_of_percentage(spot, names)
         if not (best := self.best_support(tuple(names))):
             return WITH_NO_LABEL_TO_GO_BY
         if not (own := _support(self._spots[_unsigned(value)], names)):
             return BESIDE_ANOTHER_LABEL
         # Of its places, the one with the best label is the source.
         return LESS_OFTEN_LABELLED * (1 - own / best) + TIE_BREAK * (1 - affinity(spot.label, names))
+
+    def _doubt_of_percentage(self, spot: Spot, names: Sequence[str]) -> float:
+        """In "Tax 6% 1.20", a field named tax may want either number, and one named tax_rate wants the first."""
+        is_rate = any(not _RATE_WORDS.isdisjoint(words_in(name)) for name in names)
+        is_labelled = affinity(spot.label, names) > 0
+        if is_rate or not self.best_support(tuple(names)):
+            return 0 if is_labelled else WITH_NO_LABEL_TO_GO_BY
+        return RATE_BESIDE_AN_AMOUNT if is_labelled else BESIDE_ANOTHER_LABEL
+
+    def has_number_labelled(self, names: Sequence[str]) -> bool:
+        """Whether the page gives some number under more than half of one of these names."""
+        numbers = (spot for value, spots in self._spots.items() if isinstance(value, Decimal) for spot in spots)
+        return any(affinity(spot.label, names) > 1 / 2 for spot in numbers)
 
     def best_support(self, names: tuple[str, ...]) -> float:
         """How well and how often any one number or date is labelled with these names."""
@@ -99,14 +127,27 @@ class Quantities:
             before, after = text[max(0, span.start - NEAR_CHARACTERS) : span.start], text[span.end :]
             signs = filter(None, (_SIGN_BEFORE.search(before), _SIGN_AFTER.match(after)))
             currencies = next(filter(None, (currencies_named(each[1]) for each in signs)), frozenset[str]())
-            may_be_negative = bool(_MINUS_BEFORE.search(before)) or after.lstrip().startswith(("-", "CR"))
-            spot = Spot(span, label_of(self._layout, span), currencies, may_be_negative)
+            is_negative = _is_negative(before, found[0], after)
+            may_be_negative = is_negative or bool(_MINUS_BEFORE.search(before)) or after.lstrip().startswith("-")
+            is_percentage = after.lstrip().startswith("%")
+            spot = Spot(span, label_of(self._layout, span), currencies, may_be_negative, is_negative, is_percentage)
             digits = re.sub(r"^0+(?=\d)", "", re.sub(r" ?([.,]) ?", r"\1", " ".join(found[0].split())))
-            yield from ((number, spot) for number in possible_numbers(digits))
+            for number in possible_numbers(digits):
+                yield number, spot
+                if is_percentage:
+                    yield number / 100, spot
+
+
+def _is_negative(before: str, digits: str, after: str) -> bool:
+    """Whether the text around a number leaves no other reading: -12.50, 12.50-, (12.50) or 12.50 CR."""
+    is_bracketed = _OPEN_BRACKET.search(before) and _CLOSE_BRACKET.match(after)
+    if is_bracketed and len(digits) >= LEAST_CHARACTERS_OF_AN_AMOUNT:
+        return True
+    return bool(_SURE_MINUS_BEFORE.search(before) or _SURE_MINUS_AFTER.match(after))
 
 
 def _support(spots: Sequence[Spot], names: Sequence[str]) -> float:
-    return sum({spot.span.line: affinity(spot.label, names) for spot in spots}.values())
+    return sum({spot.span.line: affinity(spot.label, names) for spot in spots if not spot.is_percentage}.values())
 
 
 def _unsigned(value: Value) -> Value:

@@ -11,12 +11,14 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx2
 import openai
 
+from vse.config.secrets import secrets_in
 from vse.core.errors import InputError, ModelError, one_line
 from vse.core.records import Sample, Usage
 from vse.models.hosted.completions import read_completion
 from vse.models.hosted.detect import new_client, public_address, unreachable
 from vse.models.hosted.problems import FATAL_STATUSES, Problem, problem_inside, read_problem
 from vse.models.replies import failed
+from vse.models.roles import VISION_KEY_VARIABLE
 from vse.models.specs import HostedSpec
 
 MakeBody = Callable[[], dict[str, Any]]
@@ -31,7 +33,13 @@ def client_options(spec: HostedSpec) -> dict[str, Any]:
         raise InputError(f"{spec.key_variable} holds characters that no key has.")
     parts = urlsplit(spec.base_url)
     address = parts._replace(query="").geturl()
-    return {"base_url": address, "default_query": dict(parse_qsl(parts.query)), "api_key": key, "max_retries": 0}
+    return {
+        "base_url": address,
+        "default_query": dict(parse_qsl(parts.query)),
+        "api_key": key,
+        "max_retries": 0,
+        "sends_openai_headers": spec.key_variable == VISION_KEY_VARIABLE,
+    }
 
 
 class Connection:
@@ -40,7 +48,7 @@ class Connection:
     def __init__(self, spec: HostedSpec, concurrency: int) -> None:
         self._spec, self._address, options = spec, public_address(spec.base_url), client_options(spec)
         secrets = (options["api_key"], urlsplit(spec.base_url).password, *options["default_query"].values())
-        self._secrets = [secret for secret in secrets if secret and len(secret) > 3]
+        self._secrets = [secret for secret in (*secrets, *secrets_in(spec.extra_body)) if secret and len(secret) > 3]
         # The client's own timeout is between two bytes, and its retries cannot read an error's body.
         self._client = new_client(options, timeout=None)
         self._places = asyncio.Semaphore(concurrency)

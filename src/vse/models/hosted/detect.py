@@ -1,7 +1,9 @@
 """Find out, before any question is sent, whether a server is there and of what kind."""
 
 import asyncio
+import os
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -36,8 +38,18 @@ def public_address(base_url: str) -> str:
 
 
 def new_client(options: Mapping[str, Any], timeout: float | None) -> Any:
-    transport = openai.DefaultAsyncHttpxClient(verify=trusted_certificates())
-    return openai.AsyncOpenAI(**options, timeout=timeout, http_client=transport)
+    own = dict(options)
+    hooks = [] if own.pop("sends_openai_headers") else [partial(_remove_openai_headers, own["api_key"])]
+    transport = openai.DefaultAsyncHttpxClient(verify=trusted_certificates(), event_hooks={"request": hooks})
+    return openai.AsyncOpenAI(**own, timeout=timeout, http_client=transport)
+
+
+async def _remove_openai_headers(key: str, request: Any) -> None:
+    """The client adds headers from the OPENAI_ variables, which are meant for the server of OPENAI_API_KEY alone."""
+    lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+    for name in ("openai-organization", "openai-project", *(line.partition(":")[0].strip().lower() for line in lines)):
+        if request.headers.pop(name, None) is not None and name == "authorization":
+            request.headers[name] = f"Bearer {key}"
 
 
 def unreachable(error: Exception, address: str) -> ModelError | None:

@@ -12,6 +12,7 @@ from typing import Any
 from PIL import Image
 
 from vse.answers.choices.replies import pick_choice
+from vse.config.secrets import lacks_hidden_texts
 from vse.core.errors import InputError
 from vse.core.loops import all_or_none, on_own_loop
 from vse.core.records import ModelCard, Notice, Sample, Usage
@@ -29,6 +30,8 @@ Messages = list[dict[str, Any]]
 
 class HostedModel:
     def __init__(self, spec: HostedSpec) -> None:
+        if lacks_hidden_texts(spec.extra_body):
+            raise InputError("The --extra-body held text that could be a key, so it was not stored. Give it again.")
         self.spec = spec
         server = detect_server(public_address(spec.base_url), client_options(spec), known_server(spec))
         self._profile = PROFILES[server]
@@ -57,7 +60,7 @@ class HostedModel:
         finally:
             preparing.cancel()
         reply = Reply([], sizes, Usage(), self._caveats())
-        may_share = request.together and request.samples > 1 and self._draws_together
+        may_share = request.samples > 1 and self._draws_together
         drawn = await self._in_one_request(request, messages, reply) if may_share else []
         reply.samples = await all_or_none(
             self._sample(request, messages, seed, reply, sample)

@@ -42,15 +42,6 @@ class Marks extends EventTarget {
     this.dispatchEvent(new Event("change"));
   }
 
-  takeOverOldMarks(entries) {
-    for (const { mark, old_mark } of entries.flatMap(markables)) {
-      const old = this.get(old_mark);
-      if (old === null) continue;
-      if (this.get(mark) === null) this.store(mark, old);
-      if (!this.unstored.has(mark)) this.store(old_mark, null);
-    }
-  }
-
   isComplete(entry) {
     return markables(entry).every(({ mark }) => this.get(mark) !== null);
   }
@@ -69,14 +60,16 @@ class Marks extends EventTarget {
   asLabels(keys) {
     const labels = [...keys].map((key) => {
       const [, answer, part] = key.match(/^([^:]*)(?::(.*))?$/s);
-      return { id: this.idOfKey.get(answer), ...(part === undefined ? {} : { [this.part]: part }), correct: this.get(key) };
+      const named = part === undefined ? {} : { [this.part]: part };
+      return { id: this.idOfKey.get(answer), ...named, correct: this.get(key), judged: answer };
     });
     return labels.filter(({ id, correct }) => id !== undefined && correct !== null);
   }
 
   // Returns how many of the labels belong to this run.
   takeIn(labels) {
-    const ours = labels.filter(({ id, correct }) => this.keyOfId.has(String(id)) && typeof correct === "boolean");
+    const isOurs = ({ id, judged }) => this.keyOfId.has(String(id)) && [undefined, this.keyOfId.get(String(id))].includes(judged);
+    const ours = labels.filter((label) => isOurs(label) && typeof label.correct === "boolean");
     for (const label of ours) {
       const [key, part] = [this.keyOfId.get(String(label.id)), label[this.part]];
       this.store(typeof part === "string" ? `${key}:${part}` : key, label.correct);
@@ -108,5 +101,8 @@ function saveLabels(labels, name) {
 // Throws if the text is not what saveLabels writes, or a JSON list of the same.
 function parseLabels(text) {
   const lines = text.trim().startsWith("[") ? [text] : text.split("\n").filter((line) => line.trim());
-  return lines.flatMap((line) => JSON.parse(line.trim())).map(({ id, ...rest }) => ({ id, ...rest }));
+  const labels = lines.flatMap((line) => JSON.parse(line.trim()));
+  // An export names the values that were judged, and only vse report --labels compares those.
+  if (labels.some((label) => ["answer", "value", "text"].some((key) => key in label))) throw new TypeError("An export");
+  return labels;
 }

@@ -10,7 +10,6 @@ const grouped = (count) => count.toLocaleString("en");
 const { entries, pictures, marking, ...orders } = JSON.parse(find("#data").textContent);
 const sample = orders.sample.map((number) => entries[number]);
 const marks = new Marks(marking);
-marks.takeOverOldMarks(entries);
 
 // Cards are made a page at a time, so that the time to open does not grow with the selection.
 class CardList {
