@@ -26,6 +26,7 @@ FIELDS = ("company", "date", "address", "total")
 SCHEMA = {"type": "object", "properties": {name: {"type": "string"} for name in FIELDS}, "required": list(FIELDS)}
 OPTIONS = {"schema": SCHEMA, "max_side": 1536, "max_tokens": 300, "ocr": True}
 ERROR_RATES, CONFIDENCE = (0.2, 0.3), 0.9
+UNCHECKED = 0.499
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,14 @@ def graded_fields(split: str, *, as_given: bool = False) -> Iterator[Graded]:
                 driver.score(case, driver.plan.methods).fields,
                 driver.plan.answer_format.grade(item, answer.text),
             )
-            yield from (Graded(item.id, name, fields[name], each.correct) for name, each in grades.items())
+            yield from (Graded(item.id, name, _ranked(fields[name]), each.correct) for name, each in grades.items())
+
+
+def _ranked(field: FieldResult) -> FieldResult:
+    """Leaving out what the page could not check would flatter it, so that ranks just below the doubted."""
+    scores = field.scores | ({"on-page": UNCHECKED} if field.scores["on-page"] is None else {})
+    uncertainty = UNCHECKED if field.uncertainty is None else field.uncertainty
+    return field.model_copy(update={"scores": scores, "uncertainty": uncertainty})
 
 
 def figures(fields: list[Graded], method: str, baseline: str) -> dict[str, Any]:
