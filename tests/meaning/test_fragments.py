@@ -1,10 +1,13 @@
 """A part of an answer is no agreement with it, and a wordy answer still agrees with its short form."""
 
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import vse
+from tests.support.fakes import TableModel
 from vse.core.records import Item
 from vse.grading.rules import grade_by_rule
 
@@ -96,3 +99,12 @@ def test_long_answers_that_differ_only_at_their_end_do_not_agree(photo, distance
     start = "The street is lined with tall houses, and many people walk past the shops in the sun. " * 60
     answer, reply = start + "The door of the last house is open.", start + "A tiger has eaten the postman."
     assert checked(photo, "Describe it.", answer, reply, distance).uncertainty >= 0.5
+
+
+@pytest.mark.parametrize(
+    ("value", "reading", "doubt"),
+    [("Maier", "Meier", 1), ("Acme Ltd", "Acme Inc", 1), ("AB-XK", "AB-XX", 1), ("Hill Books", "HILL BOOKS.", 0)],
+)
+def test_in_a_name_or_a_code_every_letter_counts(photo, monkeypatch, value, reading, doubt):
+    monkeypatch.setattr("vse.models.pool.load_distance_model", lambda *_: TableModel(default=(1, 0, 0)))
+    assert checked(photo, "Read it.", {"name": value}, json.dumps({"name": reading}), "nli").uncertainty == doubt

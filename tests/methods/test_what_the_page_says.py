@@ -43,7 +43,7 @@ def test_an_answer_with_an_unchecked_field_can_be_doubted_but_not_sound():
     right, wrong = (
         vse.check(page, "Read it.", {"total": total, "paid": True}, method="on-page") for total in (12.5, 13.5)
     )
-    assert (right.uncertainty, right.fields["total"].uncertainty) == (None, 0)
+    assert (right.uncertainty, right.fields["total"].uncertainty) == (0.45, 0)
     assert wrong.uncertainty == wrong.fields["total"].uncertainty >= 0.9
 
 

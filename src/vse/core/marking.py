@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 DOUBTFUL_FROM = 0.5
+UNCHECKED_SCORE = 0.45
 
 
 def is_doubtful(uncertainty: float | None, abstain: bool | None) -> bool:

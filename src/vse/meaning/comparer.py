@@ -1,5 +1,6 @@
 """Compare the answers to one question: by rule where a rule is sure, otherwise by the distance model."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
@@ -27,6 +28,7 @@ class Comparer:
     """Asks the distance model about each distinct pair once, and does not load it if no pair needs it.
 
     A text among the `literals`, such as a choice or a number in a JSON answer, means the same only as itself.
+    One among the `names` differs from any other with as many words and other letters, which a model would overlook.
     """
 
     def __init__(
@@ -36,12 +38,14 @@ class Comparer:
         get_model: Callable[[], DistanceModel],
         cached: Comparisons | None = None,
         literals: Iterable[str] = (),
+        names: Iterable[str] = (),
     ) -> None:
         cached = cached or Comparisons()
         self._question = question
         self._settings = settings
         self._get_model = get_model
         self._literals = frozenset(literals)
+        self._names = frozenset(map(canonical, names))
         self._known_pairs = {(cached.texts[i], cached.texts[j]): (e, n, c) for i, j, e, n, c in cached.pairs}
         self.shortened = cached.shortened
         self.cut = DEFAULT_CUTS[settings.distance] if settings.cut is None else settings.cut
@@ -128,13 +132,18 @@ class Comparer:
             return first != second
         if first == second:
             return False
-        if surely_different(first, second, multilingual=self._settings.multilingual) or self._counts_differ(
-            first, second
-        ):
+        if surely_different(first, second, multilingual=self._settings.multilingual):
+            return True
+        if self._counts_differ(first, second) or self._names_differ(first, second):
             return True
         # The words of other languages would all pass for names.
         is_for_a_model = self._settings.distance != "exact" and not self._settings.multilingual
         return is_for_a_model and not compare_values(first, second) and name_different_things(first, second)
+
+    def _names_differ(self, first: str, second: str) -> bool:
+        if self._names.isdisjoint((first, second)) or len(first.split()) != len(second.split()):
+            return False
+        return re.sub(r"\W", "", first) != re.sub(r"\W", "", second) and not compare_values(first, second)
 
     def _counts_differ(self, first: str, second: str) -> bool:
         """Whether one answer is a bare number, and the other gives another for the thing that was asked about."""

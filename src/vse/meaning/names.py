@@ -49,6 +49,13 @@ def holds_a_name(text: str) -> bool:
     return any(len(word) > LONGEST_ABBREVIATION and common.isdisjoint(_stems(word)) for word in capitalised)
 
 
+def is_name_or_code(text: str) -> bool:
+    """Whether a value is written like "Anna Maier" or "AB-XK", in which every letter counts."""
+    words = text.split()
+    has_capitals = not text.islower() and all(word[0].isupper() or not word[0].isalpha() for word in words)
+    return has_capitals and (len(words) > 1 or not text.istitle() or holds_a_name(text))
+
+
 @lru_cache(maxsize=4096)
 def _words(text: str) -> list[str]:
     return _WORD.findall("".join(filter(str.isascii, unicodedata.normalize("NFKD", text))))

@@ -5,7 +5,7 @@ from typing import Any
 
 from vse.answers.base.format import AnswerFormat
 from vse.answers.base.units import Unit
-from vse.core.marking import DOUBTFUL_FROM
+from vse.core.marking import UNCHECKED_SCORE
 from vse.core.records import ANSWER, ClaimResult, Draws, FieldResult, Rival, Sample
 from vse.meaning.clusters import Cluster
 from vse.methods.base.probes import PROBES, probe_named
@@ -74,7 +74,8 @@ def _worst(parts: Sequence[UnitScores], method: str) -> float | None:
     scores = [score for part in parts if (score := part.scores[method]) is not None]
     if not scores or _has_failed(parts, method):
         return None
-    return max(scores) if len(scores) == len(parts) or max(scores) >= DOUBTFUL_FROM else None
+    has_gap = any(part.scores[method] is None and part.has_value for part in parts)
+    return max(*scores, UNCHECKED_SCORE) if has_gap else max(scores)
 
 
 def _has_failed(parts: Sequence[UnitScores], method: str) -> bool:

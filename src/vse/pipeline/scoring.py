@@ -12,6 +12,7 @@ from vse.core.stopping import stop_if_unwanted
 from vse.meaning.clusters import Cluster
 from vse.meaning.comparer import Comparer
 from vse.meaning.contract import DistanceModel, distance_model_key
+from vse.meaning.names import is_name_or_code
 from vse.methods.base.estimators import Method, probes_of, probes_read_by
 from vse.methods.base.probes import probe_named, with_prerequisites
 from vse.models.capabilities import Capability
@@ -39,7 +40,10 @@ def assess(
                 "a short answer was asked for and the reply was cut off, perhaps in its reasoning; raise --max-tokens"
             )
         key = "|".join(filter(None, (distance_model_key(settings), unit.name)))
-        comparers[key] = Comparer(unit.question, settings, get_model, case.comparisons.get(key), unit.literals)
+        names = {reading.text for reading in unit.readings.values() if reading.is_prose}
+        comparers[key] = Comparer(
+            unit.question, settings, get_model, case.comparisons.get(key), unit.literals, filter(is_name_or_code, names)
+        )
         draws = case.evidence if unit.name is WHOLE or unit.claim else evidence_about(unit, case.evidence)
         about_part = {"is_whole": unit.name is WHOLE, "claim": unit.claim, "stated": unit.stated, "shared": shared}
         return score_unit(unit.name or case.question, draws, suitable, shown, comparers[key], **about_part)

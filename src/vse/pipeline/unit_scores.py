@@ -26,6 +26,7 @@ class UnitScores:
     source: PrintedText | None = None
     unchecked_by: frozenset[str] = frozenset()
     """Of the methods with no score, those that had no way to judge the unit, as opposed to those that failed."""
+    has_value: bool = True
 
 
 def score_unit(
@@ -49,7 +50,9 @@ def score_unit(
                 unchecked_by.add(method.name)
     locators = (each.entry.locates for each in methods if each.name not in reasons)
     source = next((locate(evidence) for locate in locators if locate is not None), None)
-    return UnitScores(scores, reasons, *_grouped(draws, shown, evidence, comparer), source, frozenset(unchecked_by))
+    has_value = evidence.stated is None or evidence.stated.value not in (None, "", [], {})
+    grouped = _grouped(draws, shown, evidence, comparer)
+    return UnitScores(scores, reasons, *grouped, source, frozenset(unchecked_by), has_value)
 
 
 def _grouped(
