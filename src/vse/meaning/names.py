@@ -53,7 +53,7 @@ def is_name_or_code(text: str) -> bool:
     """Whether a value is written like "Anna Maier" or "AB-XK", in which every letter counts."""
     words = text.split()
     has_capitals = not text.islower() and all(word[0].isupper() or not word[0].isalpha() for word in words)
-    return has_capitals and (len(words) > 1 or not text.istitle() or holds_a_name(text))
+    return has_capitals and (len(words) > 1 or not text.istitle() or text.lower() not in _vocabulary()[0])
 
 
 @lru_cache(maxsize=4096)
