@@ -11,7 +11,7 @@ from benchmarks.detection import RESULTS
 from benchmarks.detection.recorded import ROWS, WRONG, chosen_distance, comparer_for
 from vse.meaning.clusters import dispersion
 from vse.meaning.comparer import Comparer
-from vse.methods.adaptive import next_views
+from vse.sources.samples.adaptive import next_views
 from vse.stats.metrics import bootstrap, interval
 
 VIEWS, ORDERS = 10, 50

@@ -16,14 +16,14 @@ from benchmarks.common import auroc_with_interval, read_rows, save
 from benchmarks.detection import RESULTS
 from benchmarks.detection.mentions import CAPTIONS, mentions_in
 from vse.answers.long_text.words import sentences_in
-from vse.config.models import VISION
-from vse.core.marking import DOUBTFUL_FROM
-from vse.core.records import ClaimResult
-from vse.methods.claim_check import NO, YES
+from vse.config.groups import VISION
 from vse.models.pool import ModelPool
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import plan_from_options
+from vse.records.results import ClaimResult
+from vse.records.units import DOUBTED_FROM
+from vse.sources.claims import NO, YES
 
 Row = dict[str, Any]
 # Ten views of longer descriptions would take hours on a CPU.
@@ -36,7 +36,11 @@ def checked(row: Row) -> Row:
     driver = Driver(plan_from_options({"claims": True}, answers_given=True), POOL)
     (case,) = driver.process([Case(row["question"], [CAPTIONS / row["image"]], given_answer=row["answer"])])
     claims = case.result.claims if case.result else []
-    return {"claims": [each.model_dump(exclude={"scores"}, exclude_none=True) for each in claims or ()]}
+    return {
+        "claims": [
+            each.model_dump(exclude={"scores", "verdict", "reasons"}, exclude_none=True) for each in claims or ()
+        ]
+    }
 
 
 def described(row: Row) -> Row:
@@ -81,7 +85,7 @@ def gathered(source: str) -> Iterator[Row]:
             store.write_bytes(gzip.compress("\n".join(map(json.dumps, stored.values())).encode(), mtime=0))
             print(len(stored), "of", len(rows), flush=True)
         found = row | stored[row["id"]]
-        yield found | {"claims": [ClaimResult(**each, scores={}) for each in found["claims"]]}
+        yield found | {"claims": [ClaimResult.model_construct(**each) for each in found["claims"]]}
 
 
 def scored_mentions(row: Row) -> Iterator[Row]:
@@ -109,12 +113,10 @@ def main() -> None:
     covered = [(each["scores"]["claim-check"], each["invented"], each["image"]) for each in mentions if each["covered"]]
     results["claim-check, on covered mentions"] = auroc_with_interval(*zip(*covered, strict=True))
     for name, is_invented in (("marked, of the invented", True), ("marked, of the others", False)):
-        marked = [
-            each["scores"]["claim-check"] >= DOUBTFUL_FROM for each in mentions if each["invented"] == is_invented
-        ]
+        marked = [each["scores"]["claim-check"] >= DOUBTED_FROM for each in mentions if each["invented"] == is_invented]
         results[name] = round(fmean(marked), 3)
     results["descriptions with a marked claim"] = round(
-        fmean(any(each.uncertainty >= DOUBTFUL_FROM for each in row["claims"]) for row in rows), 3
+        fmean(any(each.uncertainty >= DOUBTED_FROM for each in row["claims"]) for row in rows), 3
     )
     save(RESULTS, f"captions_{source.replace('-', '_')}", results)
 

@@ -10,16 +10,16 @@ from benchmarks.detection import RESULTS
 from benchmarks.detection.evidence import Stored, Subset, photograph, read_stored
 from benchmarks.detection.gather_witness import TEST_SETS, WITNESS, held_out
 from benchmarks.detection.witness import lead
-from vse.core.records import ANSWER, Draws, Item, Sample
-from vse.grading.comparison import Outcome
-from vse.grading.rules import grade_by_rule
-from vse.methods.base.estimators import probes_of
+from vse.evaluation.comparison import Outcome
+from vse.evaluation.grades import grade_by_rule
 from vse.models.capabilities import Capability
 from vse.models.contract import Reply, Request
 from vse.models.pool import ModelPool
 from vse.pipeline.driver import Driver
 from vse.pipeline.gathering import gather
 from vse.pipeline.plan import plan_from_options
+from vse.records.evidence import ANSWER, Draws, Item, Sample
+from vse.sources.base.estimators import probes_of
 
 CASCADE = "cascade"
 Evidence = Mapping[str, Draws]

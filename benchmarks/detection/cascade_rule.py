@@ -15,10 +15,11 @@ from benchmarks.common import save
 from benchmarks.detection import RESULTS
 from benchmarks.detection.evidence import ADVQA, SUBSETS, Stored, Subset, read_stored, write_stored
 from benchmarks.detection.gather_witness import WITNESS
-from vse.grading.rules import grade_by_rule
-from vse.methods import cross_check
+from vse.evaluation.grades import grade_by_rule
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import plan_from_options
+from vse.sources import witness
+from vse.sources.joining import OWN_DOUBT_WEIGHT
 
 TUNING_SETS = {"tuning": SUBSETS["tuning"], "advqa-tuning": replace(ADVQA, split="tune")}
 MOST_QUESTIONS = 225
@@ -27,7 +28,7 @@ LOWER_BOUNDS, UPPER_BOUNDS = (0, 0.2, 0.4, 0.7), (0.8, 0.9, 0.93, 0.97, 1)
 
 @vse.probe("tried-spellings", calls=1, needs=["answer"], asks="witness", requires=["continuations"])
 def tried_spellings(subject: vse.Subject) -> list[object]:
-    return [replace(each, approximate=True) for each in cross_check.spellings(subject)]
+    return [replace(each, approximate=True) for each in witness.spellings(subject)]
 
 
 @vse.probe("tried-reply", calls=1, needs=["answer"], asks="witness")
@@ -37,7 +38,7 @@ def tried_reply(subject: vse.Subject) -> list[object]:
 
 @vse.estimator("tried-witness", needs=["tried-spellings", "tried-reply", "distance"])
 def tried_witness(evidence: vse.Evidence) -> float:
-    return cross_check.doubt_shown_by(evidence, "tried-reply", "tried-spellings")
+    return witness.doubt_shown_by(evidence, "tried-reply", "tried-spellings")
 
 
 def doubts(name: str, subset: Subset, driver: Driver) -> np.ndarray:
@@ -48,13 +49,13 @@ def doubts(name: str, subset: Subset, driver: Driver) -> np.ndarray:
         (case,) = driver.process([before.as_case(item)])
         stored[item.id] = Stored(id=item.id, evidence=case.evidence, comparisons=case.comparisons)
         is_right = grade_by_rule(subset.grading, [(item, case.answer.text)], None).is_correct(item.id)
-        rows.append([cross_check.doubt_in(case.answer), case.result.uncertainty, not is_right])
+        rows.append([witness.doubt_in(case.answer), case.result.uncertainty, not is_right])
     write_stored(name, stored)
     return np.array(rows).T
 
 
 def joined(own: np.ndarray, of_witness: np.ndarray) -> np.ndarray:
-    return cross_check.OWN_WEIGHT * own + (1 - cross_check.OWN_WEIGHT) * of_witness
+    return OWN_DOUBT_WEIGHT * own + (1 - OWN_DOUBT_WEIGHT) * of_witness
 
 
 def expected_auroc(scores: np.ndarray, chances_wrong: np.ndarray) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.common import SHARED, read_rows, save
 from benchmarks.detection import HERE, RESULTS
 from vse.config.settings import Settings
-from vse.grading.matching import match
+from vse.evaluation.matching import match
 from vse.meaning.clusters import dispersion
 from vse.meaning.comparer import Comparer
 from vse.models.pool import ModelPool

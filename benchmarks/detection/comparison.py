@@ -8,11 +8,11 @@ from benchmarks.detection.evidence import SUBSETS, photograph, read_stored, tuni
 from benchmarks.detection.held_out import OURS, match
 from benchmarks.detection.hosted_form import HOSTED, hosted_score
 from benchmarks.detection.published import PUBLISHED
-from vse.grading.comparison import Comparison, Interval, Outcome, compare
-from vse.grading.rules import grade_by_rule
-from vse.grading.tables import Table, as_markdown
-from vse.methods.base.estimators import probes_of
+from vse.evaluation.comparison import Comparison, Interval, Outcome, compare
+from vse.evaluation.grades import grade_by_rule
+from vse.sources.base.estimators import probes_of
 from vse.stats.metrics import interval
+from vse.views.tables import Table, as_markdown
 
 DOCS = ROOT / "docs"
 HELD_OUT, WITH_EVERY_METHOD = ("aokvqa", "okvqa", "vqav2"), ("aokvqa", "okvqa")

@@ -12,10 +12,10 @@ from benchmarks.detection.comparison import DOCS, WITH_EVERY_METHOD, figure_with
 from benchmarks.detection.evidence import SUBSETS, tuning_photographs
 from benchmarks.detection.held_out import match
 from benchmarks.speed.method_costs import WITH_WITNESS
-from vse.core.plotting import BLUE, VERMILION, house_style
-from vse.grading.tables import Table
 from vse.models.pool import ModelPool
 from vse.stats.metrics import interval
+from vse.views.plotting import BLUE, VERMILION, house_style
+from vse.views.tables import Table
 
 OURS = (WITH_WITNESS, "cross-check", "cascade", "vse-plus")
 # Where each name goes beside its point, in points. The other methods lie too close together to name.

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from benchmarks.common import SHARED
 from benchmarks.detection import RESULTS
-from vse.core.records import Comparisons, Draws, Item, Record
-from vse.datasets.load import load_data
-from vse.grading.rules import RULES
+from vse.evaluation.grades import RULES
+from vse.io.load import load_data
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import plan_from_options
+from vse.records.evidence import Comparisons, Draws, Item, Record
 
 CORE = "vse,vse-plus,se,avg-entropy,max-entropy,avg-prob,max-prob,sequence-prob"
 

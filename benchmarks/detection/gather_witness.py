@@ -15,10 +15,10 @@ from benchmarks.detection.evidence import (
     tuning_photographs,
     write_stored,
 )
-from vse.core.records import Item
 from vse.models.pool import ModelPool
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import plan_from_options
+from vse.records.evidence import Item
 
 WITNESS = "smolvlm2"
 TEST_SETS = {**{name: SUBSETS[name] for name in ("aokvqa", "okvqa", "vqav2")}, "advqa": ADVQA}

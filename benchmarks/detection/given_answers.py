@@ -13,12 +13,12 @@ import numpy as np
 from benchmarks.common import auroc_with_interval, mean_with_interval, save
 from benchmarks.detection import RESULTS
 from benchmarks.detection.evidence import SUBSETS, photograph
-from vse.core.arrays import Floats
-from vse.core.records import Item
-from vse.grading.matching import aokvqa
+from vse.evaluation.matching import aokvqa
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import plan_from_options
+from vse.records.arrays import Floats
+from vse.records.evidence import Item
 
 WORDY_FORMS = {"lead-in": "The answer is {}.", "sentence": "I think that what we see here is {}, going by the picture."}
 WORDY_QUESTIONS = 100

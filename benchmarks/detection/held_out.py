@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vse.grading.comparison import Outcome
+from vse.evaluation.comparison import Outcome
 from vse.stats.metrics import bootstrap
 
 OURS = "vse-plus"

@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import replace
 
 from benchmarks.detection.held_out import OURS
-from vse.core.records import Draws
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
+from vse.records.evidence import Draws
 
 HOSTED = f"{OURS}, text only"
 SAMPLES_PER_VIEW = 3

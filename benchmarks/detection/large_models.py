@@ -14,10 +14,10 @@ from scipy.special import entr, softmax
 
 from benchmarks.common import SHARED, save
 from benchmarks.detection import RESULTS
-from vse.core.arrays import Floats
-from vse.methods.cross_check import OWN_DOUBT, OWN_WEIGHT
 from vse.policy.fitting import IMAGES_TO_WEIGH, choose
 from vse.policy.labels import LabelledUnit
+from vse.records.arrays import Floats
+from vse.sources.witness import OWN_DOUBT, OWN_WEIGHT
 from vse.stats.metrics import bootstrap, interval
 
 LABEL_COUNTS = (200, 1000)

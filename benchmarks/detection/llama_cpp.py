@@ -7,7 +7,7 @@ from benchmarks.common import SHARED, mean_with_interval, save
 from benchmarks.detection import RESULTS
 from benchmarks.detection.receipts import FIELDS, SCHEMA
 from tests.support.llama_cpp import llama_server
-from vse.core.cache import cache_path
+from vse.system.files import cache_path
 
 QUESTIONS, RECEIPTS = 50, 10
 # The server's copy of the model sees one tile, in which a receipt is illegible. A bound keeps it from rambling on.

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.common import SHARED, read_rows, save
 from benchmarks.detection import RESULTS
-from vse.grading.rules import RULES
+from vse.evaluation.grades import RULES
 from vse.stats.metrics import interval, resampled_mean
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import vse
 from benchmarks.common import SHARED, save
 from benchmarks.detection import RESULTS
-from vse.core.cache import cache_path
+from vse.system.files import cache_path
 
 ITEMS = 100
 # vse on two views reuses the two perturbed views of vse-plus.

@@ -7,10 +7,10 @@ from itertools import product
 from benchmarks.common import SHARED, read_rows, save
 from benchmarks.detection import HERE, RESULTS
 from vse.config.settings import Settings
+from vse.local.text_model import TextModel
 from vse.meaning.clusters import dispersion
 from vse.meaning.comparer import Comparer
 from vse.meaning.nli import NliModel
-from vse.meaning.text_model import TextModel
 
 SIZES = ("xsmall", "small", "base")
 TEMPLATES = (

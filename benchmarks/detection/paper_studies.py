@@ -13,12 +13,12 @@ from benchmarks.common import ROOT, SHARED, save
 from benchmarks.detection import RESULTS
 from benchmarks.detection.recorded import ROWS
 from vse.config.settings import Settings
-from vse.core.records import Draws, Sample
-from vse.datasets.load import load_data
-from vse.runs import resuming
-from vse.runs.folder import RunFolder
-from vse.runs.formats import FORMAT_VERSION, ItemRecord, Manifest
-from vse.runs.lines import as_line
+from vse.io.load import load_data
+from vse.records.evidence import Draws, Sample
+from vse.store import resuming
+from vse.store.folder import RunFolder
+from vse.store.formats import FORMAT_VERSION, ItemRecord, Manifest
+from vse.store.lines import as_line
 
 AOKVQA, BIASED = (SHARED / "data" / name / "items.jsonl" for name in ("aokvqa", "vlms_are_biased"))
 IMAGES = ROOT / "docs" / "images"

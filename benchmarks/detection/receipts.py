@@ -13,27 +13,27 @@ import numpy as np
 from benchmarks.common import SHARED, mean_with_interval, save
 from benchmarks.detection import RESULTS
 from benchmarks.detection.evidence import Stored, read_stored, write_stored
-from vse.core.records import ANSWER, Draws, FieldResult, Item, Sample
-from vse.datasets.load import load_data
-from vse.grading.comparison import Outcome, compare
+from vse.evaluation.comparison import Outcome, compare
+from vse.io.load import load_data
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import plan_from_options
 from vse.policy.fitting import choose
 from vse.policy.labels import LabelledUnit
-from vse.runs.sample import random_order
+from vse.records.evidence import ANSWER, Draws, Item, Sample
+from vse.records.units import UNCHECKED_SCORE, Unit
+from vse.store.contents import random_order
 
 FIELDS = ("company", "date", "address", "total")
 SCHEMA = {"type": "object", "properties": {name: {"type": "string"} for name in FIELDS}, "required": list(FIELDS)}
 OPTIONS = {"schema": SCHEMA, "max_side": 1536, "max_tokens": 300, "ocr": True}
 ERROR_RATES, CONFIDENCE = (0.2, 0.3), 0.9
-UNCHECKED = 0.499
 
 
 @dataclass(frozen=True)
 class Graded:
     receipt: str
     name: str
-    result: FieldResult
+    result: Unit
     is_right: bool
 
 
@@ -64,17 +64,16 @@ def graded_fields(split: str, *, as_given: bool = False) -> Iterator[Graded]:
             if as_given:
                 case.evidence[ANSWER] = Draws(samples=[Sample(text=answer.text)], constrained=True)
             fields, grades = (
-                driver.score(case, driver.plan.methods).fields,
+                driver.score(case, driver.plan.methods).parts,
                 driver.plan.answer_format.grade(item, answer.text),
             )
             yield from (Graded(item.id, name, _ranked(fields[name]), each.correct) for name, each in grades.items())
 
 
-def _ranked(field: FieldResult) -> FieldResult:
-    """Leaving out what the page could not check would flatter it, so that ranks just below the doubted."""
-    scores = field.scores | ({"on-page": UNCHECKED} if field.scores["on-page"] is None else {})
-    uncertainty = UNCHECKED if field.uncertainty is None else field.uncertainty
-    return field.model_copy(update={"scores": scores, "uncertainty": uncertainty})
+def _ranked(unit: Unit) -> Unit:
+    """With the scores by which `vse eval` ranks it, where what a method cannot check counts as unchecked."""
+    uncertainty = UNCHECKED_SCORE if unit.uncertainty is None else unit.uncertainty
+    return unit.model_copy(update={"scores": unit.ranking_scores, "uncertainty": uncertainty})
 
 
 def figures(fields: list[Graded], method: str, baseline: str) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from platformdirs import user_cache_path
 
 from benchmarks.common import SHARED, read_rows
 from vse.config.settings import Settings
-from vse.core.records import Comparisons
-from vse.grading.matching import match
+from vse.evaluation.matching import match
 from vse.meaning.comparer import Comparer
 from vse.models.pool import ModelPool
+from vse.records.evidence import Comparisons
 
 ROWS = read_rows(SHARED / "data" / "recorded" / "aokvqa_smolvlm500m.jsonl")
 WRONG = np.array([not match(row["answer"], row["references"]) for row in ROWS])

@@ -20,7 +20,7 @@ from benchmarks.common import auroc_with_interval, save
 from benchmarks.detection import RESULTS
 from benchmarks.detection.evidence import ADVQA, SUBSETS, photograph
 from benchmarks.detection.gather_witness import held_out
-from vse.core.records import Item
+from vse.records.evidence import Item
 
 LEAST_AGREEING = 5  # Of ten people.
 COLOURS = "red|orange|yellow|green|blue|purple|pink|brown|black|white|gray|grey|tan|silver|gold"

@@ -14,12 +14,12 @@ from benchmarks.detection import RESULTS
 from benchmarks.detection.evidence import Subset, photograph, read_stored
 from benchmarks.detection.gather_witness import STATES_FOLDER, TEST_SETS, WITH_256M, cross_checking, held_out
 from benchmarks.detection.held_out import match
-from vse.core.arrays import unpack_vector
-from vse.core.records import ANSWER, Draws, Sample
-from vse.grading.comparison import Outcome
-from vse.grading.rules import grade_by_rule
-from vse.methods.base.estimators import probes_of
+from vse.evaluation.comparison import Outcome
+from vse.evaluation.grades import grade_by_rule
 from vse.models.pool import ModelPool
+from vse.records.arrays import unpack_vector
+from vse.records.evidence import ANSWER, Draws, Sample
+from vse.sources.base.estimators import probes_of
 from vse.stats.metrics import interval
 
 AUTO, WITHHELD = "cross-check", "cross-check, answer's probabilities withheld"

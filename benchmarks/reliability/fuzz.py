@@ -17,15 +17,15 @@ with atheris.instrument_imports(include=["vse"]):
     from vse.answers.choices.replies import pick_choice
     from vse.answers.json_fields.format import JsonFields
     from vse.answers.json_fields.paths import path_name
-    from vse.core.errors import InputError
-    from vse.core.json_values import leaves, parse_json
-    from vse.core.list_cells import parse_list
-    from vse.core.records import Item, Sample
-    from vse.datasets.separated import separated_cells
+    from vse.io.separated import separated_cells
     from vse.meaning.dates import as_instant, dates_in
     from vse.meaning.money import possible_amounts
     from vse.meaning.wording import canonical, surely_different
     from vse.models.replies import Token, read_reply
+    from vse.records.errors import InputError
+    from vse.records.evidence import Item, Sample
+    from vse.records.json_values import leaves, parse_json
+    from vse.system.user_text import parse_list
 
 SEEDS = {
     "lists": [

@@ -8,11 +8,11 @@ from benchmarks.common import save
 from benchmarks.detection.evidence import SUBSETS
 from benchmarks.detection.recorded import ROWS, WRONG, chosen_distance, comparer_for
 from benchmarks.reliability import RESULTS
-from vse.core.records import Draws, Sample
-from vse.methods.base.estimators import listed_methods
-from vse.pipeline.unit_scores import score_unit
+from vse.pipeline.scoring import scores_from
 from vse.policy.fitting import choose
 from vse.policy.labels import LabelledUnit
+from vse.records.evidence import Draws, Sample
+from vse.sources.base.estimators import listed_methods
 
 MAX_ERROR, CONFIDENCE, SPLITS, LABELLED, BINS = 0.3, 0.9, 500, 150, 5
 METHODS = listed_methods("vse,sequence-prob")
@@ -24,7 +24,7 @@ def scores_of(row: dict[str, Any], distance: str) -> dict[str, float | None]:
         "perturbed": Draws(samples=[Sample(text=text) for text in row["samples"]]),
     }
     with comparer_for(row, distance) as comparer:
-        return score_unit(row["question"], draws, METHODS, None, comparer).scores
+        return scores_from(row["question"], draws, METHODS, comparer)
 
 
 def spread(values: Any) -> dict[str, Any]:

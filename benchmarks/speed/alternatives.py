@@ -14,15 +14,14 @@ import torch
 from benchmarks.common import mean_with_interval, ratio, save
 from benchmarks.detection.evidence import SUBSETS
 from benchmarks.speed import HERE, RESULTS
-from vse.config.models import MachineSettings
-from vse.config.scoring import ScoringSettings
+from vse.config.groups import MachineSettings, ScoringSettings
 from vse.config.settings import Settings
-from vse.core.checkpoints import pick_dtype
-from vse.core.records import Draws, Item, Sample
+from vse.local.checkpoints import pick_dtype
 from vse.meaning.comparer import Comparer
-from vse.meaning.loading import load_distance_model
-from vse.methods.base.estimators import ESTIMATORS
-from vse.methods.base.evidence import Evidence
+from vse.models.pool import load_distance_model
+from vse.records.evidence import Draws, Item, Sample
+from vse.sources.base.estimators import ESTIMATORS
+from vse.sources.base.evidence import Evidence
 
 DTYPE = pick_dtype(None, torch.device("cpu"))
 DTYPE_NAME = str(DTYPE).removeprefix("torch.")

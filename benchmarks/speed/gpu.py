@@ -16,8 +16,8 @@ from PIL import Image
 
 from benchmarks.common import mean_with_interval, ratio, save
 from benchmarks.speed import RESULTS, random_models
-from vse.core.checkpoints import pick_device, pick_dtype
-from vse.models.local.model import LocalModel
+from vse.local.checkpoints import pick_device, pick_dtype
+from vse.local.model import LocalModel
 from vse.models.pool import ModelPool
 from vse.models.specs import LocalSpec
 from vse.pipeline.case import Case

@@ -19,11 +19,11 @@ import vse
 from benchmarks.common import SHARED, read_rows, save
 from benchmarks.speed import RESULTS
 from tests.support.server import MockServer
-from vse.core.records import Draws, Item, Sample
-from vse.methods.base.estimators import every_method
-from vse.runs.formats import ItemRecord
-from vse.runs.lines import as_line
-from vse.runs.resuming import image_stamp, question_digest
+from vse.records.evidence import Draws, Item, Sample
+from vse.sources.base.estimators import every_method
+from vse.store.formats import ItemRecord
+from vse.store.lines import as_line
+from vse.store.resuming import image_stamp, question_digest
 
 SIZES = (10_000, 100_000)
 ROUNDS = 2

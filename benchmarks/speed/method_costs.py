@@ -13,12 +13,12 @@ from benchmarks.common import mean_with_interval, ratio, save
 from benchmarks.detection.evidence import SUBSETS
 from benchmarks.detection.gather_witness import WITNESS, held_out
 from benchmarks.speed import RESULTS
-from vse.core.records import Item
-from vse.methods.base.estimators import probes_of
 from vse.models.pool import ModelPool
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import Stage, plan_from_options
+from vse.records.evidence import Item
+from vse.sources.base.estimators import probes_of
 
 ANSWER_ALONE, WITH_WITNESS = "avg-entropy", "cascade, with a witness"
 UNMEASURED = ("umpire", "eigenscore", "vauq")  # They have no AUROC to set beside a cost.

@@ -11,7 +11,7 @@ from benchmarks.common import mean_with_interval, save
 from benchmarks.detection.evidence import SUBSETS
 from benchmarks.speed import RESULTS
 from benchmarks.speed.alternatives import ratio
-from vse.core.records import Item
+from vse.records.evidence import Item
 
 
 def seconds_to_ask(item: Item, cache: str, *flags: str) -> float:

@@ -14,14 +14,14 @@ from torch.overrides import TorchFunctionMode
 from benchmarks.common import mean_with_interval, save
 from benchmarks.detection.evidence import SUBSETS
 from benchmarks.speed import RESULTS
-from vse.config.models import VISION
+from vse.config.groups import VISION
 from vse.config.settings import Settings
-from vse.core.checkpoints import pick_dtype
+from vse.local.checkpoints import pick_dtype
 from vse.media.images import open_picture
-from vse.methods.base.subject import Subject
 from vse.models.contract import Message
 from vse.models.pool import ModelPool
 from vse.models.roles import specs_by_role
+from vse.sources.base.subject import Subject
 
 HAS_BFLOAT16 = pick_dtype(None, torch.device("cpu")) == torch.bfloat16
 PATHS = {

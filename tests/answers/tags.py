@@ -1,7 +1,7 @@
 """A whole answer format in one module: a list of tags, each of which is scored and graded by itself."""
 
 from vse.answers.base.format import AnswerFormat, BadReply, FormatGrading, FormatOption, answer_format
-from vse.answers.base.units import Reading, Unit, UnitGrade
+from vse.answers.base.units import AnswerPart, Reading, UnitGrade
 
 
 @answer_format
@@ -9,7 +9,7 @@ class Tags(AnswerFormat):
     name = "tags"
     option = FormatOption("tags", "The answer is a list of tags, and each is scored.", is_switch=True)
     grading = FormatGrading("tags", "each tag that a reference names")
-    has_parts = True
+    part_kind = "field"
     uses_distance_model = False
 
     def instruction(self, question):
@@ -24,7 +24,7 @@ class Tags(AnswerFormat):
         for place, tag in enumerate(_tags_in(answer.text) if answer else ()):
             there, not_there = Reading(tag, tag), Reading(None, "(not there)")
             readings = {reply: there if tag in _tags_in(reply) else not_there for reply in replies}
-            yield Unit.part(f"tags[{place}]", question, readings)
+            yield AnswerPart.part(f"tags[{place}]", question, readings)
 
     def grade(self, item, answer):
         tags = _tags_in(answer) if item.references else ()

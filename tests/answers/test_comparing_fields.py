@@ -11,8 +11,8 @@ import vse
 from tests.support.fakes import TableModel, write_rows
 from vse.answers.base.json_tokens import FieldTokens
 from vse.answers.json_fields.paths import path_name
-from vse.core.json_values import leaves
 from vse.models import pool
+from vse.records.json_values import leaves
 
 KEYS = st.text('ab.[]"$ 0é', max_size=3)
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | KEYS

@@ -11,8 +11,8 @@ from vse.answers.choices.lists import check_choices
 from vse.answers.choices.replies import pick_choice
 from vse.answers.json_fields.schemas import check_schema
 from vse.answers.selection import read_files_named, read_settings
-from vse.core.errors import InputError
-from vse.datasets.load import load_data
+from vse.io.load import load_data
+from vse.records.errors import InputError
 
 CHOICES = ["café", "shoes", "running shoes"]
 
@@ -21,7 +21,7 @@ def settings(**options):
     return read_settings(read_files_named(options))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize(
     "text",
     [

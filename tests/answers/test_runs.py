@@ -14,7 +14,7 @@ import vse
 from tests.support.fakes import read_rows, write_rows, write_table
 from tests.support.server import Response, by_content, completion, image_in, prompt_in
 from vse.answers.json_fields.grading import grade_fields
-from vse.core.records import Item
+from vse.records.evidence import Item
 
 PROPERTIES = {"shop": {"type": "string"}, "total": {"type": "number"}}
 SCHEMA = {"type": "object", "properties": PROPERTIES, "required": ["shop", "total"]}

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import vse
 from vse.answers.json_fields.grading import grade_fields
-from vse.core.records import Item
+from vse.records.evidence import Item
 
 TEA, BUN, JAM = {"name": "tea", "price": 2}, {"name": "bun", "price": 3}, {"name": "jam", "price": 4}
 

@@ -7,10 +7,10 @@ import zlib
 import numpy as np
 
 from tests.support.server import prompt_in
-from vse.core.records import ModelCard, Sample
 from vse.models.capabilities import Capability
 from vse.models.function import FunctionModel
 from vse.models.specs import FunctionSpec
+from vse.records.evidence import ModelCard, Sample
 
 MOST_THAT_IT_CAN_COUNT = 5
 

@@ -6,8 +6,7 @@ import vse
 from tests.support.fakes import read_rows
 from tests.support.machine import pretend_machine
 from tests.support.tiny import stub_nli
-from vse.config.models import MachineSettings
-from vse.config.scoring import ScoringSettings
+from vse.config.groups import MachineSettings, ScoringSettings
 
 WORDS = ["the", "old", "grey", "harbour", "wall", "stands", "beside", "quiet", "boats", "while", "gulls", "circle"]
 LONG = " ".join(WORDS * 50)
@@ -71,8 +70,8 @@ class TestRealModels:
         from transformers import pipeline
 
         from vse.meaning.contract import DEFAULT_MODELS
-        from vse.meaning.loading import load_distance_model
         from vse.meaning.nli import LABELS
+        from vse.models.pool import load_distance_model
 
         download(DEFAULT_MODELS["nli"])
         pretend_machine(monkeypatch, instructions)
@@ -89,7 +88,7 @@ class TestRealModels:
             assert relation == pytest.approx([theirs[label] for label in LABELS], abs=1e-5)
 
     def test_cosine_matches_the_figures_that_the_models_authors_publish(self, download):
-        from vse.meaning.loading import load_distance_model
+        from vse.models.pool import load_distance_model
 
         download("sentence-transformers/all-MiniLM-L6-v2")
         lovely, sunny, drove = "The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."
@@ -99,7 +98,7 @@ class TestRealModels:
         assert verdicts.relations[:, 0] == pytest.approx([0.6660, 0.1046], abs=1e-3)
 
     def test_bertscore_matches_its_authors_package(self, download):
-        from vse.meaning.loading import load_distance_model
+        from vse.models.pool import load_distance_model
 
         download("FacebookAI/roberta-base")
         pairs = [("a man rides a horse", "a person on a horse"), ("red bus", "large blue truck")]

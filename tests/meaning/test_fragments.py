@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import vse
 from tests.support.fakes import TableModel
-from vse.core.records import Item
-from vse.grading.rules import grade_by_rule
+from vse.evaluation.grades import grade_by_rule
+from vse.records.evidence import Item
 
 HOW_MANY_DOGS = "How many dogs are there?"
 FRAGMENTS = [

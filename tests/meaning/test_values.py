@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.fakes import TableModel, comparer_with
-from vse.grading.matching import match
+from vse.evaluation.matching import match
 from vse.meaning.dates import possible_dates
 from vse.meaning.money import read_amount
 from vse.meaning.wording import canonical, same_value

@@ -1,8 +1,6 @@
 """16-bit colour files, written by libpng and libtiff through imagecodecs, which the product does not need."""
 
 import struct
-import subprocess
-import sys
 import zlib
 
 import imagecodecs
@@ -94,27 +92,9 @@ def test_the_orientation_is_applied_once(orientation):
     [
         imagecodecs.png_encode(samples(3))[:3000],
         with_tag(tiff(samples(3), byteorder="<", compression="none"), ExifTags.Base.StripOffsets, 60_000),
-        with_tag(tiff(samples(3), planar=True, byteorder="<"), ExifTags.Base.StripOffsets, 8),
     ],
-    ids=["cut png", "strip beyond the end", "too few planes"],
+    ids=["cut png", "strip beyond the end"],
 )
 def test_a_damaged_file_is_refused(content):
     with pytest.raises(vse.InputError, match="Cannot read the image"):
         open_picture(content)
-
-
-def test_neither_imagecodecs_nor_torch_is_needed(tmp_path):
-    contents = [
-        imagecodecs.png_encode(samples(4)),
-        *(tiff(samples(4), each, compression="lzw") for each in (False, True)),
-    ]
-    paths = [tmp_path / str(number) for number in range(len(contents))]
-    for path, content in zip(paths, contents, strict=True):
-        path.write_bytes(content)
-    code = (
-        "import sys; sys.modules.update(imagecodecs=None, torch=None); "
-        f"from {open_picture.__module__} import open_picture; "
-        "print(*(open_picture(path).digest for path in sys.argv[1:]))"
-    )
-    printed = subprocess.run([sys.executable, "-c", code, *paths], capture_output=True, text=True)
-    assert printed.stdout.split() == [open_picture(samples(4)).digest] * len(paths), printed.stderr

@@ -13,11 +13,11 @@ from pydantic import BaseModel, Field
 
 import vse
 from tests.support import tiny
+from vse.local.constraints import Constraints, draw_choice
+from vse.local.families import sizing_for
+from vse.local.narrowing import narrowed
 from vse.media.images import open_picture
 from vse.media.views import View, render
-from vse.models.local.constraints import Constraints, draw_choice
-from vse.models.local.families import sizing_for
-from vse.models.local.narrowing import narrowed
 
 IMAGE = np.random.default_rng(0).integers(256, size=(40, 56, 3), dtype=np.uint8)
 CHOICES = ["cat", "cats", "cow", "dog"]
@@ -64,7 +64,7 @@ def by_forward_passes(family, view):
 
 @pytest.mark.parametrize("family", [tiny.idefics3, tiny.llava], ids=["batched", "plain"])
 def test_choice_probabilities_are_the_mean_of_forward_passes_over_the_views(family, tmp_path, monkeypatch):
-    monkeypatch.setattr("vse.models.local.constraints.NEGLIGIBLE", 0)
+    monkeypatch.setattr("vse.local.constraints.NEGLIGIBLE", 0)
     assessor = vse.Assessor(
         tiny.save(family, tmp_path), choices=CHOICES, method="vse", views=2, sigma=60, methods="vse-plus,max-prob"
     )

@@ -5,12 +5,12 @@ import torch
 
 from tests.models.test_local import every_family, local, picture, request
 from tests.support import tiny
-from vse.core.arrays import unpack_vector
+from vse.local.families import sizing_for
+from vse.local.features import ImageEncoder
+from vse.local.prefill import Prefiller
+from vse.local.prompts import PromptBuilder
 from vse.media.views import render
-from vse.models.local.families import sizing_for
-from vse.models.local.features import ImageEncoder
-from vse.models.local.prefill import Prefiller
-from vse.models.local.prompts import PromptBuilder
+from vse.records.arrays import unpack_vector
 
 
 def forward_pass(family, asked, reply):
@@ -43,7 +43,7 @@ def by_one_forward_pass(family, asked, reply):
 @every_family
 @pytest.mark.parametrize("at_once", [256, 5])
 def test_continuations_get_the_probabilities_of_a_forward_pass_beside_sampled_replies(family, at_once, monkeypatch):
-    monkeypatch.setattr("vse.models.local.continuations.TOKENS_AT_ONCE", at_once)
+    monkeypatch.setattr("vse.local.continuations.TOKENS_AT_ONCE", at_once)
     replies = ("red", "red café", "no")
     asked = replace(request(picture(90, 60), "Which?", samples=3, max_tokens=1), continuations=replies)
     model, _ = local(family)

@@ -8,9 +8,9 @@ import torch
 from benchmarks.speed import gpu, random_models
 from tests.models.test_local import assert_equal_to_generate, every_family, local, picture, request
 from tests.support import tiny
+from vse.local import memory, prompts
+from vse.local import model as local_model
 from vse.media.views import View
-from vse.models.local import memory, prompts
-from vse.models.local import model as local_model
 
 VIEWS = [request(picture(70, 50), "What?", view=View("noise", number, 0, 60)) for number in range(6)]
 

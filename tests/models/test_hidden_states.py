@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from tests.support import tiny
+from vse.local.model import LocalModel
 from vse.media.images import open_picture
 from vse.models.contract import Message, Request
-from vse.models.local.model import LocalModel
 from vse.models.specs import LocalSpec
 
 GREY = np.full((112, 168, 3), 128, dtype=np.uint8)

@@ -6,10 +6,10 @@ from PIL import Image
 
 import vse
 from tests.support import tiny
+from vse.local.features import is_spread
+from vse.local.loading import load_local
 from vse.media.images import open_picture
 from vse.models.contract import Message, Request
-from vse.models.local.features import is_spread
-from vse.models.local.loading import load_local
 from vse.models.specs import LocalSpec
 from vse.pipeline.plan import plan_from_options
 from vse.runs.cluster import _pool_shape

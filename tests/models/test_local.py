@@ -9,13 +9,13 @@ from PIL import Image
 
 import vse
 from tests.support import tiny
+from vse.local.families import sizing_for
+from vse.local.loading import load_local
+from vse.local.model import LocalModel
+from vse.local.sampling import Row, extend
 from vse.media.images import open_picture
 from vse.media.views import View, render
 from vse.models.contract import Message, Request
-from vse.models.local.families import sizing_for
-from vse.models.local.loading import load_local
-from vse.models.local.model import LocalModel
-from vse.models.local.sampling import Row, extend
 from vse.models.specs import LocalSpec
 
 every_family = pytest.mark.parametrize("family", tiny.FAMILIES, ids=lambda family: family.__name__)

@@ -5,8 +5,8 @@ import pytest
 import torch
 import transformers
 
-from vse.models.local.constraints import Constraints
-from vse.models.local.sampling import Row, extend
+from vse.local.constraints import Constraints
+from vse.local.sampling import Row, extend
 
 pytestmark = pytest.mark.real_model
 DEFAULT_MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"

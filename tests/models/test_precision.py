@@ -6,11 +6,11 @@ import torch
 from tests.models.test_local import by_generate, picture, request
 from tests.support import tiny
 from tests.support.machine import REAL_INSTRUCTIONS, pretend_machine, pretend_x86
-from vse.core.checkpoints import pick_device, pick_dtype
+from vse.local import compiled, packed
+from vse.local.checkpoints import pick_device, pick_dtype
+from vse.local.loading import load_local
+from vse.local.model import LocalModel
 from vse.media.views import View
-from vse.models.local import compiled, packed
-from vse.models.local.loading import load_local
-from vse.models.local.model import LocalModel
 from vse.models.specs import LocalSpec
 
 # bfloat16 keeps two or three digits, and logits here reach about 5.

@@ -16,9 +16,9 @@ from transformers import AutoModelForImageTextToText
 
 from tests.models.test_local import request
 from tests.support.machine import REAL_INSTRUCTIONS, pretend_x86
+from vse.local.loading import load_local
 from vse.media.images import open_picture
 from vse.media.views import View
-from vse.models.local.loading import load_local
 from vse.models.specs import LocalSpec
 
 pytestmark = pytest.mark.real_model

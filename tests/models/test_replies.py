@@ -6,8 +6,7 @@ import vse
 from tests.support.server import completion
 from vse.answers.choices.lists import check_choices
 from vse.answers.choices.replies import pick_choice
-from vse.models.replies import Token, read_reply
-from vse.models.reply_markers import ANSWER_MARKS, REASONING_MARKS
+from vse.models.replies import ANSWER_MARKS, REASONING_MARKS, Token, read_reply
 
 
 @pytest.mark.parametrize("raw", ["<think>maybe a dog</think>cat", "maybe a dog</think>cat", " cat\n"])

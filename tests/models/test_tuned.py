@@ -9,10 +9,10 @@ from transformers import LlamaConfig, LlamaForCausalLM, Qwen2_5_VLConfig
 from tests.models.test_local import assert_equal_to_generate, every_family, local, picture, request
 from tests.support import tiny
 from tests.support.machine import pretend_x86
+from vse.local import attention, compiled, features, memory, packed, prefill
+from vse.local.loading import load_local
+from vse.local.model import LocalModel
 from vse.media.views import View
-from vse.models.local import attention, compiled, features, memory, packed, prefill
-from vse.models.local.loading import load_local
-from vse.models.local.model import LocalModel
 from vse.models.specs import LocalSpec
 
 NOISY = View("noise", 0, 0, 20)
@@ -37,7 +37,7 @@ def encoded(layers, tile, **options):
 def test_the_compiled_encoder_equals_torch_and_is_compiled_once(
     compiling, tmp_path, caplog, monkeypatch, as_convolutions
 ):
-    monkeypatch.setattr("vse.models.local.encoder_graph.AS_CONVOLUTIONS", as_convolutions)
+    monkeypatch.setattr("vse.local.encoder_graph.AS_CONVOLUTIONS", as_convolutions)
     caplog.set_level("INFO", "vse")
     layers = tiny.build(tiny.idefics3)[0].model.vision_model.encoder
     for weights in layers.parameters():  # At their usual size, the layers would add too little to show a fault.

@@ -10,7 +10,7 @@ import vse
 from tests.server.serving import until
 from tests.support import tiny
 from tests.support.server import DRIP, prompt_in
-from vse.models.local.model import LocalModel
+from vse.local.model import LocalModel
 
 QUESTIONS = [f"q{number}" for number in range(6)]
 QUICK = {"views": 2, "distance": "exact", "method": "vse", "instruction": ""}

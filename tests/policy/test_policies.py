@@ -9,10 +9,10 @@ import vse
 from tests.released import SAMPLES
 from tests.support.fakes import write_rows
 from tests.support.server import Response, prompt_in
-from vse.core.records import ModelCard
 from vse.pipeline.plan import plan_from_options
 from vse.policy import scope
 from vse.policy.policy import as_policy
+from vse.records.evidence import ModelCard
 
 SAMPLE = SAMPLES / "format-1" / "policies" / "local-model.json"
 SCHEMA = {"type": "object", "properties": {name: {"type": "integer"} for name in ("total", "tax", "tip")}}

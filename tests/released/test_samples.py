@@ -54,6 +54,9 @@ def test_a_run_opens_whole(sandbox, sample):
     stored = {item["id"]: item for item in read_rows(folder / "items.jsonl")}
     for record in sorted(read_rows(folder / "records.jsonl"), key=lambda record: record["revision"]):
         stored[record["id"]] |= {key: record[key] for key in ("result", "error", "evidence") if key in record}
+    for record in stored.values():  # Printed text is no longer a sample.
+        if printed := record.get("evidence", {}).get("printed-text", {}).pop("samples", None):
+            record["evidence"]["printed-text"]["observed"] = {"lines": printed[0]["lines"]}
     run = vse.load_run(folder)
     opened = [{"format_version": stored[item.id]["format_version"]} | item.model_dump(mode="json") for item in run]
     assert_holds(opened, list(stored.values()))

@@ -73,7 +73,10 @@ def test_a_stored_run_with_claims_opens_and_is_scored_again(cli, tmp_path):
     (before,) = vse.load_run(folder)
     assert [each.uncertainty for each in before.result.claims] == [0, 0, 0, 0, 1, 1, 0]
     assert cli("score", folder, "--distance", "exact").status == 0
-    assert next(iter(vse.load_run(folder))).result.claims == before.result.claims
+    (after,) = vse.load_run(folder)
+    without_reasons = {"units": {"__all__": {"reasons"}}, "claims": True, "reasons": True, "seconds": True}
+    assert after.result.model_dump(exclude=without_reasons) == before.result.model_dump(exclude=without_reasons)
+    assert after.result.units[4].reasons[0].text == 'Asked "Is there a zebra?", the checker said no.'
 
 
 @pytest.mark.parametrize("world", WORLDS)

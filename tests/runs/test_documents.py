@@ -10,7 +10,7 @@ import vse
 from tests.released import SAMPLES
 from tests.support.documents import INVOICE, pdf_of, saved
 from tests.support.fakes import read_rows, write_rows, write_table
-from vse.core.rules import RULES_VERSION
+from vse.records.rule_versions import RULES_VERSION
 
 QUICK = {"question": "How many pages?", "views": 2, "distance": "exact", "max_side": 64}
 
@@ -75,7 +75,7 @@ def test_the_doubtful_fields_stand_out_in_a_workbook(cli, tmp_path, out, server)
     assert [cell.value for cell in row[:4]] == ["=a.pdf", *answer.values()]
     assert next(name.value for name, cell in zip(header, row, strict=True) if cell.fill.fill_type) == "total"
     assert "f" not in {cell.data_type for sheet in book for cells in sheet.iter_rows() for cell in cells}
-    assert [cell.value for cell in book["Fields"][3]][6:8] == ["1,234.50", 2]
+    assert [cell.value for cell in book["Fields"][3]][9:11] == ["1,234.50", 2]
 
 
 def test_a_stored_run_with_pages_and_printed_text_opens_and_is_scored_again(cli, tmp_path):

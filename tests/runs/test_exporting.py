@@ -7,7 +7,7 @@ import pytest
 import vse
 from tests.support.documents import pdf_of, saved
 from tests.support.fakes import pixel_model, read_rows, write_rows
-from vse.datasets.tables import read_table
+from vse.io.tables import read_table
 
 OPTIONS = {"model": pixel_model, "views": 3, "distance": "exact"}
 

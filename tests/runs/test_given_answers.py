@@ -10,8 +10,8 @@ import vse
 from tests.released import SAMPLES
 from tests.support.fakes import read_rows, write_rows, write_table
 from tests.support.server import MockServer, Response, prompt_in
-from vse.core.records import Item
-from vse.runs.score_columns import read_score_column
+from vse.records.evidence import Item
+from vse.store.score_columns import read_score_column
 
 EXACT = {"distance": "exact"}
 FORMAT_2 = SAMPLES / "format-2"
@@ -173,7 +173,7 @@ def test_eval_shows_the_users_scores_beside_ours(cli, with_own_scores, out):
 def test_a_policy_on_the_users_score_works_on_runs_only(cli, with_own_scores, out, tmp_path, photo):
     path = tmp_path / "policy.json"
     (policy,) = cli("calibrate", out, "--max-error", 0.1, "--out", path, "--score-column", "My Score", "--json").rows
-    assert (policy["weights"], policy["format_version"]) == ({"My Score": 1}, 2)
+    assert (policy["weights"], policy["format_version"]) == ({"My Score": 1}, 3)
     assert with_own_scores[0].calibrate(0.1, score_column="confidence").weights == {"confidence": -1}
     rows = cli("export", out, "--policy", path).rows
     assert [row["abstain"] for row in rows] == [row["extra"]["My Score"] > policy["threshold"] for row in rows]

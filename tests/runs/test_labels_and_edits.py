@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import vse
-from vse.datasets.load import load_data
-from vse.grading.judged import is_same_cell
-from vse.runs.export import as_cell
+from vse.evaluation.judged import is_same_cell
+from vse.io.exports import as_cell
+from vse.io.load import load_data
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from PIL import Image
 
 import vse
 from tests.support.server import MockServer, Response
-from vse.core.cache import cache_path
+from vse.system.files import cache_path
 
 
 def png(colour):

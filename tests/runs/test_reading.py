@@ -15,9 +15,9 @@ from tests.released import SAMPLES
 from tests.support.fakes import pixel_model, read_rows, write_rows
 from tests.support.server import Response, prompt_in
 from tests.support.tiny import stub_nli
-from vse.core.records import Item
-from vse.grading.judged import Answered
-from vse.grading.labels import grade_by_labels
+from vse.evaluation.judged import Answered
+from vse.evaluation.labels import grade_by_labels
+from vse.records.evidence import Item
 
 EXACT = {"model": pixel_model, "method": "vse", "distance": "exact"}
 STORED_RUN = SAMPLES / "format-1" / "runs" / "local-model"
@@ -53,7 +53,11 @@ def test_csv_keeps_formulas_as_text(cli, run, out):
 def test_parquet_holds_the_same_rows(cli, run, out, tmp_path):
     assert cli("export", out, "--out", tmp_path / "rows.parquet").status == 0
     for stored, row in zip(parquet.read_table(tmp_path / "rows.parquet").to_pylist(), run.rows(), strict=True):
-        assert stored == row | {"extra": json.dumps(row["extra"]), "reference": row["reference"] and [row["reference"]]}
+        assert stored == row | {
+            "extra": json.dumps(row["extra"]),
+            "reasons": row["reasons"] and json.dumps(row["reasons"]),
+            "reference": row["reference"] and [row["reference"]],
+        }
 
 
 def test_export_does_not_overwrite_the_run(cli, run, out):
@@ -176,7 +180,7 @@ def test_a_run_of_format_1_opens_whole():
     run = vse.load_run(STORED_RUN)
     answered, failed = run
     stored = read_rows(STORED_RUN / "records.jsonl")[0]
-    assert answered.result.model_dump(exclude_defaults=True) == stored["result"]
+    assert answered.result.model_dump(include=set(stored["result"])) == stored["result"]
     assert {
         name: draws.model_dump(mode="json", exclude_defaults=True) for name, draws in answered.evidence.items()
     } == stored["evidence"]

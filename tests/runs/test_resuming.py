@@ -13,9 +13,9 @@ from PIL import Image
 import vse
 from tests.support.fakes import pixel_model, read_rows, substance, write_rows, write_table
 from tests.support.server import DROP, MockServer, Response, by_content, prompt_in
-from vse.core.records import ModelCard
-from vse.runs.folder import RunFolder, Shard
-from vse.runs.resuming import add_models
+from vse.records.evidence import ModelCard
+from vse.store.folder import RunFolder, Shard
+from vse.store.resuming import add_models
 
 
 def start(table, out, server, *more, **options):

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from tests.server.serving import error_of, image_of, in_thread, picture, png, user
 from tests.support.server import Response, completion, prompt_in
-from vse.core.records import Assessment
+from vse.records.results import Assessment
 
 
 def test_a_completion_is_ordinary_and_holds_the_result(served, server):

@@ -141,9 +141,9 @@ def test_a_hung_request_blocks_nobody_and_ends_when_its_client_goes(served, serv
 
 
 def test_scoring_stops_when_its_client_goes(served, monkeypatch):
-    fields, score_unit, gone = [], scoring.score_unit, lambda: served.metric("vse_requests_total", status="499") == 1
+    fields, settle, gone = [], scoring.settle, lambda: served.metric("vse_requests_total", status="499") == 1
     monkeypatch.setattr(
-        scoring, "score_unit", lambda *given, **more: (fields.append(1), until(gone), score_unit(*given, **more))[-1]
+        scoring, "settle", lambda *given, **more: (fields.append(1), until(gone), settle(*given, **more))[-1]
     )
     with pytest.raises(httpx2.ReadTimeout):
         served.http.post("/score", json={"question": "?", "samples": [dict.fromkeys("abcdef", 1)] * 2}, timeout=1)

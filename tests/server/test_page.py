@@ -9,13 +9,15 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.server.serving import png, until
+from tests.sources.test_plugin_sources import REASON, SUMS
 from tests.support.browser import accessibility_faults, chromium
 from tests.support.claims import CAPTION, sees
 from tests.support.documents import INVOICE, pdf_of
+from tests.support.plugins import only_built_in_methods
 from tests.support.server import DRIP, Response, by_content, prompt_in
 
 MARKUP = "<script>document.title = 'ran'</script><img src=x> {{ 7 * 7 }} ${7 * 7}"
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=3_000)
 
 
 @pytest.fixture(scope="module")
@@ -135,7 +137,7 @@ def test_a_long_answer_is_shown_with_its_doubtful_words_marked(page, served, ser
     page.goto(served.url)
     page.get_by_label("claim by claim").check()
     ask(page)
-    expect(page.locator("#text")).to_have_text(text)
+    expect(page.locator("#text .vse-text")).to_have_text(text)
     assert page.locator("mark").all_inner_texts() == ["zebra"]
     expect(page.locator("#parts tr").nth(1)).to_contain_text("There is a zebra.")
 
@@ -176,7 +178,7 @@ def test_with_no_score_there_is_no_support_and_a_failure_says_who_failed(page, s
     server.respond = lambda body: next(replies, Response(500, {})) if body["temperature"] else "cat"
     page.goto(serve("--method", "vse", "--retries", 0).url)
     ask(page)
-    expect(page.locator("#explanation")).to_contain_text(re.compile("no score.*only 1 of 10"))
+    expect(page.locator("#text")).to_contain_text(re.compile("no vse score.*only 1 of 10"))
     expect(page.locator("#result")).not_to_contain_text(re.compile("Support|100%"))
     server.respond = lambda _: Response(500, {})
     ask(page)
@@ -216,10 +218,22 @@ def test_a_given_answer_about_a_pdf_shows_its_witnesses_pages_and_boxes(page, se
     page.goto(serve("--ocr", "--witness", f"other@{server.url}").url)
     page.get_by_label("An answer to check").fill('{"total": 1234.5, "paid": true}')
     ask(page, name="a.pdf", content=pdf_of([(40, 40, "Cover")], INVOICE))
-    expect(page.locator("#summary dt")).to_have_text(["Uncertainty", "Support", "Checker", "Witness"])
+    expect(page.locator("#summary dt")).to_have_text(["Uncertainty", "Support"])
     expect(page.locator("#parts mark")).to_have_text("1234.5")
     assert [each.locator("rect.doubtful").count() for each in page.locator("#pages .boxed").all()] == [0, 1]
     page.locator("#parts tr").nth(1).focus()
     expect(page.locator("rect.current")).to_have_count(1)
     expect(page.locator("#preview")).to_be_visible()
     assert accessibility_faults(page) == set()
+
+
+def test_a_plugins_reason_is_shown_and_its_verdict_is_a_header(page, serve, server):
+    answer = '{"net": 20, "tax": 4, "total": 42}'
+    server.respond = lambda _: answer
+    with only_built_in_methods():
+        served = serve("--plugin", SUMS)
+        page.goto(served.url)
+        page.locator("#answer").fill(answer)
+        ask(page)
+        expect(page.locator("#parts .vse-unit").last).to_contain_text(REASON)
+        assert served.ask().headers["X-VSE-Verdict"] == "backed"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from vse.grading.comparison import Outcome, compare
+from vse.evaluation.comparison import Outcome, compare
 from vse.stats.metrics import bootstrap, interval, percentiles
 
 graded = st.lists(st.tuples(st.integers(0, 4), st.booleans()), min_size=2, max_size=30)

@@ -21,6 +21,6 @@ def pretend_x86(monkeypatch, instructions=("avx2",)):
     """Turns on packed weights and the compiled encoder, so the test needs the mark `x86_linux`."""
     pretend_machine(monkeypatch, instructions)
     sys.modules.setdefault("openvino_telemetry", None)  # Otherwise importing OpenVINO reports usage to its makers.
-    from vse.models.local import encoder_graph
+    from vse.local import encoder_graph
 
     importlib.reload(encoder_graph)  # It reads the instructions on import.

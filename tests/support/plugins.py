@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from vse.methods.base.estimators import ESTIMATORS
-from vse.methods.base.probes import PROBES
+from vse.sources.base.estimators import ESTIMATORS
+from vse.sources.base.probes import PROBES
 
 
 @contextmanager

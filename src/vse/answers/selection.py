@@ -9,15 +9,16 @@ from vse.answers.base.format import AnswerFormat, formats_by_option
 from vse.answers.json_fields.format import ANY_JSON, JsonFields, is_meant_as_json
 from vse.answers.json_fields.schemas import schema_like
 from vse.answers.short_text import ShortText
+from vse.config.groups import AUTO
 from vse.config.options import defaults_under, is_set, make_settings
-from vse.config.scoring import AUTO
 from vse.config.settings import Settings, option_name
-from vse.core.errors import InputError
-from vse.core.json_values import json_in, parse_json
-from vse.core.records import Item, Sample
-from vse.core.text_files import read_text
+from vse.records.errors import InputError
+from vse.records.evidence import Item, Sample
+from vse.records.json_values import json_in, parse_json
+from vse.system.user_text import read_text
 
 MAX_OPTION_FILE_BYTES = 4 * 2**20
+JSON_WITH_NO_SCHEMA: dict[str, Any] = {"schema": ANY_JSON}
 
 
 def read_settings(options: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> Settings:
@@ -66,7 +67,7 @@ def own_format(item: Item) -> dict[str, Any]:
 
 def format_shown_by(texts: Sequence[str]) -> dict[str, Any]:
     """The format option for given answers or samples. JSON is scored by field."""
-    return {"schema": ANY_JSON} if 2 * sum(map(is_meant_as_json, texts)) > len(texts) else {}
+    return JSON_WITH_NO_SCHEMA if 2 * sum(map(is_meant_as_json, texts)) > len(texts) else {}
 
 
 def format_like(answer: str) -> dict[str, Any]:
@@ -80,7 +81,7 @@ def format_like(answer: str) -> dict[str, Any]:
 
 def with_keys_of(answer: Sample | None, settings: Settings) -> Settings:
     """Where given JSON has no schema, a checker is asked for the keys that this answer has."""
-    if answer is None or not answer.valid or settings.format_options != {"schema": ANY_JSON}:
+    if answer is None or not answer.valid or settings.format_options != JSON_WITH_NO_SCHEMA:
         return settings
     return settings.model_copy(update={"format_options": format_like(answer.text)})
 

@@ -16,7 +16,9 @@ class ShortText(AnswerFormat):
 
     def spellings(self, question: str, answer: str) -> list[str]:
         """Its own, and those of the short replies that it stands for, so that a wordy answer loses nothing."""
-        return list(dict.fromkeys(each for form in short_forms(question, answer) for each in spellings_of(form)))
+        return list(
+            dict.fromkeys(spelling for form in short_forms(question, answer) for spelling in spellings_of(form))
+        )
 
     def is_meant_to_be_short(self, instruction: str) -> bool:
         return _ASKS_FOR_A_FEW_WORDS.search(instruction) is not None

@@ -5,13 +5,13 @@ import io
 import logging
 import os
 import sys
-from importlib import metadata
 from typing import Annotated
 
 import typer
 
 from vse.cli.messages import say
-from vse.core.errors import InputError, VseError, one_line
+from vse.records.errors import InputError, VseError, one_line
+from vse.system.discovery import own_version
 
 # Each command is the function of the same name in its module, which is imported only when it is the one called.
 COMMANDS = {
@@ -66,7 +66,7 @@ def execute(arguments: list[str]) -> int:
 def _message_of(error: typer.TyperException) -> str:
     # Arguments are filled from the right, so the parser blames a list of images for whichever one is missing.
     if isinstance(error, typer.BadParameter) and error.ctx and error.param and error.param.nargs < 0:
-        names = [each.name for each in error.ctx.command.params if each.param_type_name == "argument"]
+        names = [param.name for param in error.ctx.command.params if param.param_type_name == "argument"]
         if len(names) > 1:
             return f"An argument is missing. Give these in order: {', '.join(map(str, names))}."
     return one_line(error.format_message())
@@ -74,7 +74,7 @@ def _message_of(error: typer.TyperException) -> str:
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(metadata.version("visual-semantic-entropy"))
+        print(own_version())
         raise typer.Exit
 
 

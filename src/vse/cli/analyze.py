@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-from vse.analysis.launch import carry_out
-from vse.analysis.studies import STUDIES
 from vse.answers.base.format import formats_by_option
 from vse.cli.jobs import SOME_FAILED, ProgressBar, interrupted, warn_of_some
 from vse.cli.messages import printable, say, warn
 from vse.cli.options import ALL_SETTINGS, DATA_OPTIONS, Cutoff, Grading, Json, Labels, Preset, with_settings
+from vse.studies.launch import carry_out
+from vse.studies.paper import STUDIES
 
 _NOT_FOR_STUDIES = (
     "method",
@@ -19,7 +19,7 @@ _NOT_FOR_STUDIES = (
     "cascade",
     "roles",
     "witness",
-    *(name for name, each in formats_by_option().items() if each.has_parts),
+    *(name for name, each in formats_by_option().items() if each.part_kind),
 )
 SETTINGS = [name for name in ALL_SETTINGS if name not in _NOT_FOR_STUDIES]
 

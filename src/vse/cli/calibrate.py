@@ -18,8 +18,8 @@ from vse.cli.options import (
     load_plugins,
     with_settings,
 )
-from vse.core.errors import InputError
 from vse.policy.policy import Policy
+from vse.records.errors import InputError
 from vse.runs.run import load_run
 
 

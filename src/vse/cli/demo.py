@@ -6,9 +6,9 @@ from vse.answers.selection import format_options_in
 from vse.cli.messages import say
 from vse.cli.options import ALL_SETTINGS, Json, Preset, with_settings
 from vse.cli.terminal import show_assessment
-from vse.config.models import ModelSettings
-from vse.core.records import Assessment
+from vse.config.groups import ModelSettings
 from vse.pipeline.assessor import ask, check
+from vse.records.results import Assessment
 
 # A photograph that scikit-learn ships (CC BY 2.0; credited in its README). Both questions share its encoded views.
 PHOTOGRAPH = "flower.jpg"

@@ -9,8 +9,8 @@ import typer
 from vse.cli.messages import printable, warn
 from vse.cli.options import JUDGE_SETTINGS, Cutoff, Grading, Json, Labels, ScoreColumns, with_settings
 from vse.cli.terminal import show_table
-from vse.grading.tables import as_latex, as_markdown, tables_of
 from vse.runs.run import load_run
+from vse.views.tables import as_latex, as_markdown, tables_of
 
 
 @with_settings(JUDGE_SETTINGS)

@@ -11,19 +11,19 @@ import typer
 from vse.cli.jobs import SOME_FAILED
 from vse.cli.messages import say, warn
 from vse.cli.options import JUDGE_SETTINGS, Cutoff, Force, Grading, Labels, PolicyFile, with_settings
-from vse.core.cache import private_cache_folder
-from vse.core.errors import InputError
-from vse.core.files import writing
-from vse.core.own_outputs import is_replaceable, replacing_own
-from vse.runs.contents import RunContents
-from vse.runs.export import Format, write_rows
-from vse.runs.folder import RunFolder
-from vse.runs.grades import answers_of, grades_of
-from vse.runs.kept_labels import KeptLabels
-from vse.runs.label_studio import as_project
-from vse.runs.rows import Row, claim_rows, field_rows, graded_rows
+from vse.evaluation.kept_labels import KeptLabels
+from vse.evaluation.rows import graded_rows, rows_of_parts
+from vse.evaluation.run_grades import answers_of, grades_of
+from vse.io.exports import Format, check_not_own, write_rows
+from vse.io.label_studio_export import as_project
+from vse.records.errors import InputError
+from vse.records.results import Row
+from vse.store.contents import RunContents
+from vse.store.folder import RunFolder
+from vse.system.files import private_cache_folder, writing
+from vse.system.own_outputs import is_replaceable, replacing_own
 
-AnyFormat = Literal["jsonl", "csv", "parquet", "xlsx", "tsv", "json", "label-studio"]
+AnyFormat = Literal[Format, "label-studio"]
 EXPORT = "export"
 
 
@@ -49,12 +49,13 @@ def export(
         kind = "Parquet" if form == "parquet" else "A workbook"
         raise InputError(f"{kind} is not for reading in a terminal; give a file with --out.")
     if out is not None:
-        RunFolder(run).check_not_own(out)
+        check_not_own(RunFolder(run), out)
     opened = RunContents(run, policy)
     if opened.unlisted and not opened.items:
         raise InputError(opened.warnings[0])
+    part_kind = opened.answer_format.part_kind
     for is_wanted, part, option in ((by_field, "field", "--schema"), (by_claim, "claim", "--claims")):
-        if is_wanted and opened.answer_format.part_name != part:
+        if is_wanted and part_kind != part:
             raise InputError(f"--{part}s needs a run that was made with {option}.")
     grades = grades_of(opened, grading=grading, cutoff=cutoff, labels=labels, **judge)
     rows = graded_rows(opened, sample, grades)
@@ -63,9 +64,9 @@ def export(
     if form == "label-studio":
         _write_project(opened, rows, out, force=force)
     else:
-        rows = field_rows(rows) if by_field else claim_rows(rows) if by_claim else rows
+        rows = rows_of_parts(rows, part_kind) if part_kind and (by_field or by_claim) else rows
         with _writing_to(out, opened, force=force, is_sample=sample is not None) as (file, kept):
-            fields = () if by_field else opened.fields
+            fields = () if by_field else opened.paths
             write_rows(kept.filled_in(rows), opened.methods, file, form or _format_named_by(out), fields)
     return SOME_FAILED if opened.unlisted else 0
 

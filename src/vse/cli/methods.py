@@ -6,11 +6,11 @@ from typing import Any
 from vse.answers.selection import read_settings
 from vse.cli.options import Json, Plugins, load_plugins, with_settings
 from vse.cli.terminal import show_table
-from vse.config.models import HELPER
+from vse.config.groups import HELPER
 from vse.config.settings import Settings
-from vse.grading.tables import Table
-from vse.methods.base.estimators import Method, bind, every_method, probes_of
-from vse.methods.base.probes import most_calls
+from vse.sources.base.estimators import Method, bind, every_method, probes_of
+from vse.sources.base.probes import most_calls
+from vse.views.tables import Table
 
 NOTES = [
     "Higher always means less trustworthy. M is the number of samples and V the size of the vocabulary.",

@@ -13,12 +13,9 @@ from typing import Annotated, Any
 import typer
 
 from vse.answers.base.format import formats_by_option
-from vse.config.group import SettingsGroup
-from vse.config.models import MachineSettings, ModelSettings
-from vse.config.sampling import SamplingSettings
-from vse.config.scoring import ScoringSettings
+from vse.config.groups import MachineSettings, ModelSettings, SamplingSettings, ScoringSettings, SettingsGroup
 from vse.config.settings import INTERNAL_SETTINGS, Settings, option_name
-from vse.core.errors import InputError, VseError, one_line
+from vse.records.errors import InputError, VseError, one_line
 
 Command = Callable[..., Any]
 
@@ -32,24 +29,36 @@ _HEADINGS: dict[type[SettingsGroup], str] = {
 # Settings that are typed in another form than they are kept in.
 _TYPED_AS: dict[str, Any] = {"methods": str, "extra_body": str, "roles": list[str]}
 
+FIRST_OPTIONS = ("model", "base_url", "witness", *formats_by_option(), "ocr", "method")
+"""What a newcomer needs. The help has these at its top, and all others under headings."""
 ALL_SETTINGS = (
-    *formats_by_option(),
-    "witness",
-    *(name for name in Settings.model_fields if name not in INTERNAL_SETTINGS),
+    *FIRST_OPTIONS,
+    *(name for name in Settings.model_fields if name not in (*INTERNAL_SETTINGS, *FIRST_OPTIONS)),
 )
-SCORING_SETTINGS = (*ScoringSettings.model_fields, "device", "trust_remote_code")
+MORE = "Policies, presets and plug-ins"
+SCORING_SETTINGS = (
+    *(name for name in ScoringSettings.model_fields if name not in INTERNAL_SETTINGS),
+    "device",
+    "trust_remote_code",
+)
 JUDGE_SETTINGS = ("helper_model", "helper_base_url")
 
 Force = Annotated[bool, typer.Option("--force", help="Replace --out even if it was edited, or is not our output.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Preset = Annotated[str | None, typer.Option(help="'paper' pins the paper's settings. Other options override it.")]
-Encoding = Annotated[str | None, typer.Option(help="The file's encoding, if not UTF-8, UTF-16 or Windows-1252.")]
+Preset = Annotated[
+    str | None, typer.Option(help="'paper' pins the paper's settings. Other options override it.", rich_help_panel=MORE)
+]
+Encoding = Annotated[
+    str | None, typer.Option(help="The file's encoding, if not Unicode. Excel on Windows often uses cp1252.")
+]
 Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook. By default, the active one that fits.")]
 Plugins = Annotated[
-    list[str] | None, typer.Option("--plugin", help="A Python file or module that adds estimators or probes.")
+    list[str] | None,
+    typer.Option("--plugin", help="A Python file or module that adds sources or methods.", rich_help_panel=MORE),
 ]
 PolicyFile = Annotated[
-    Path | None, typer.Option("--policy", help="A file from vse calibrate. Adds p_wrong and abstain.")
+    Path | None,
+    typer.Option("--policy", help="A file from vse calibrate. Adds p_wrong and abstain.", rich_help_panel=MORE),
 ]
 Witnesses = Annotated[
     list[str] | None,
@@ -57,7 +66,6 @@ Witnesses = Annotated[
         "--witness",
         help="Another model that looks at the same image, such as smolvlm2; repeat it for more. One on a server is "
         "MODEL@URL, with its key in VSE_WITNESS_API_KEY.",
-        rich_help_panel="Models",
     ),
 ]
 Grading = Annotated[
@@ -101,11 +109,13 @@ def with_settings(names: Iterable[str], more: Mapping[str, Any] | None = None) -
 
     def decorate(command: Command) -> Command:
         signature = inspect.signature(command)
-        own = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
+        own = [parameter for parameter in signature.parameters.values() if parameter.kind is not parameter.VAR_KEYWORD]
 
         @functools.wraps(command)
         def wrapper(**arguments: Any) -> Any:
-            given = {each.name: value for each in added if (value := arguments.pop(each.name)) is not None}
+            given = {
+                parameter.name: value for parameter in added if (value := arguments.pop(parameter.name)) is not None
+            }
             if "extra_body" in given:
                 given["extra_body"] = _parse_json(given["extra_body"])
             if "roles" in given:
@@ -113,7 +123,7 @@ def with_settings(names: Iterable[str], more: Mapping[str, Any] | None = None) -
             return command(**arguments, **given)
 
         wrapper.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
-        wrapper.__annotations__ = {each.name: each.annotation for each in (*own, *added)}
+        wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *added)}
         return wrapper
 
     return decorate
@@ -139,15 +149,16 @@ def _annotation(name: str) -> Any:
         return Witnesses
     if (answer_format := formats_by_option().get(name)) is not None and answer_format.option is not None:
         kind = bool if answer_format.option.is_switch else str
-        option = typer.Option(option_name(name), help=answer_format.option.help, rich_help_panel="Answer format")
+        option = typer.Option(option_name(name), help=answer_format.option.help)
         return Annotated[kind | None, option]
     field = Settings.model_fields[name]
+    heading = next(heading for group, heading in _HEADINGS.items() if name in group.model_fields)
     kind = _TYPED_AS.get(name, field.annotation)
     option = typer.Option(
         option_name(name),
         help=field.description,
         show_default=str(field.default) if field.default or (field.default == 0 and kind is not bool) else False,
-        rich_help_panel=next(heading for group, heading in _HEADINGS.items() if name in group.model_fields),
+        rich_help_panel=None if name in FIRST_OPTIONS else heading,
     )
     return Annotated[kind | None, option]
 

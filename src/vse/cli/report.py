@@ -7,10 +7,11 @@ import typer
 
 from vse.cli.messages import say, warn
 from vse.cli.options import JUDGE_SETTINGS, Cutoff, Force, Grading, Labels, with_settings
-from vse.core.errors import InputError
-from vse.core.own_outputs import replacing_own
-from vse.report.page import build_report
-from vse.runs.folder import RunFolder
+from vse.io.exports import check_not_own
+from vse.records.errors import InputError
+from vse.store.folder import RunFolder
+from vse.system.own_outputs import replacing_own
+from vse.views.report.page import build_report
 
 
 @with_settings(JUDGE_SETTINGS)
@@ -27,7 +28,7 @@ def report(
     labels: Labels = None,
     **judge: Any,
 ) -> None:
-    RunFolder(run).check_not_own(out)
+    check_not_own(RunFolder(run), out)
     if labels is not None and out.resolve() == labels.resolve():
         raise InputError(f"{out} holds the labels; write the report elsewhere.")
     if out.is_dir():

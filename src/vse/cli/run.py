@@ -9,11 +9,11 @@ import typer
 from vse.cli.jobs import carry_out, warn_of_some
 from vse.cli.messages import say, warn
 from vse.cli.options import ALL_SETTINGS, DATA_OPTIONS, Json, Plugins, PolicyFile, Preset, load_plugins, with_settings
-from vse.config.models import HELPER
-from vse.core.errors import InputError
-from vse.methods.auto import CASCADE, USUAL_METHOD
+from vse.config.groups import HELPER
+from vse.records.errors import InputError
 from vse.runs.forecast import Forecast
 from vse.runs.launch import prepare_run
+from vse.sources.defaults import CASCADE, USUAL_METHOD
 
 
 def _cluster(text: str, *names: str) -> Any:

@@ -11,10 +11,10 @@ from vse.cli.jobs import SOME_FAILED, carry_out
 from vse.cli.messages import printable, say, warn
 from vse.cli.options import SCORING_SETTINGS, Encoding, Json, Plugins, Preset, Sheet, load_plugins, with_settings
 from vse.cli.terminal import show_assessment
-from vse.core.errors import InputError
-from vse.datasets.answers import read_answers
-from vse.datasets.tables import SheetChoice
+from vse.io.answers import read_answers
+from vse.io.tables import SheetChoice
 from vse.pipeline.assessor import Assessor
+from vse.records.errors import InputError
 from vse.runs.launch import prepare_rescoring
 
 

@@ -8,9 +8,9 @@ import typer
 
 from vse.cli.messages import say, warn
 from vse.cli.options import ALL_SETTINGS, Plugins, PolicyFile, Preset, load_plugins, with_settings
-from vse.core.errors import InputError, import_extra
-from vse.pipeline.plan import Plan
-from vse.pipeline.plans import Plans
+from vse.models.served_name import with_served_name
+from vse.pipeline.plan import Plan, Plans
+from vse.records.errors import InputError, import_extra
 
 CHAT_MAX_TOKENS = 256
 
@@ -47,7 +47,7 @@ def serve(
     if refuse_abstentions and policy is None:
         raise InputError("--refuse-abstentions needs a --policy.")
     load_plugins(plugins)
-    plans = Plans({"policy": policy, "preset": preset, **settings})
+    plans = Plans(with_served_name({"policy": policy, "preset": preset, **settings}))
     plan = plans.first
     chat_plan = plan if policy or preset else _for_chat(plan, settings)
     with listen(host, port) as listener:

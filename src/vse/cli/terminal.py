@@ -1,6 +1,5 @@
 """Show results to a person. Text from users and models is never read as markup."""
 
-import json
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -10,14 +9,16 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from vse.cli.messages import printable, warn
-from vse.core.errors import one_line
-from vse.core.marking import in_pieces, is_doubtful
-from vse.core.records import Assessment, ClaimResult, FieldResult, Meaning
-from vse.grading.tables import Table
+from vse.records.errors import one_line
+from vse.records.results import Assessment, Meaning
+from vse.records.units import Unit
+from vse.views.tables import Table
+from vse.views.units import UnitView, decision_on, marked_pieces, score_text
 
 BAR_WIDTH = 20
 SHOWN_CHOICES = 10
-SHOWN_CLAIMS = 15
+SHOWN_PARTS = 30
+STYLES = {"doubted": "bold yellow", "unchecked": "dim", "backed": "cyan"}
 PIPED_WIDTH = 200
 
 
@@ -32,16 +33,18 @@ def print_result(result: Assessment, *, as_json: bool) -> None:
 
 def show_assessment(result: Assessment, question: str | None = None) -> None:
     console = _console()
+    parts = list(result.parts.values())
+    pieces = marked_pieces(result.answer or "", parts)
     facts: dict[str, str | Text | None] = {
         "Question": question,
-        "Answer": _marked(result.answer or "", result.claims) if result.claims else result.answer,
-        "Uncertainty": f"{_score(result.uncertainty)} ({result.method})",
+        "Verdict": Text(result.verdict, style=STYLES[result.verdict]),
+        "Why": "\n".join(reason.text for reason in (result.reasons[:1] if parts else result.reasons)),
+        "Answer": _marked(pieces) if pieces else None if parts else result.answer,
+        "Uncertainty": f"{score_text(result.uncertainty)} ({result.method})",
+        "Decision": decision_on(result.p_wrong, result.abstain),
     }
     if result.answer_support is not None:
         facts["Support"] = f"{result.answer_support:.0%} of {result.samples_valid} samples mean the same as the answer"
-    if result.abstain is not None:
-        chance = "" if result.p_wrong is None else f" ({result.p_wrong:.0%} likely to be wrong)"
-        facts["Decision"] = ("abstain" if result.abstain else "accept") + chance
     facts["Accepted text"] = "(none)" if result.accepted_text == "" else result.accepted_text
     grid = RichTable.grid(padding=(0, 2))
     for label, value in facts.items():
@@ -49,15 +52,12 @@ def show_assessment(result: Assessment, question: str | None = None) -> None:
             grid.add_row(Text(label, style="bold"), value if isinstance(value, Text) else Text(printable(value)))
     for name, score in result.scores.items():
         if name != result.method:
-            grid.add_row(f"  {name}", _score(score))
+            grid.add_row(f"  {name}", score_text(score))
     console.print(grid)
 
-    if result.fields:
+    if parts:
         console.print()
-        console.print(_fields(result.fields))
-    elif result.claims:
-        console.print()
-        console.print(_claims(result.claims))
+        console.print(_parts(parts, str(result.part_kind)))
     elif result.meanings or result.probabilities:
         shares = [(meaning.weight, _wordings(meaning)) for meaning in result.meanings]
         if result.probabilities:
@@ -79,45 +79,28 @@ def _bars(shares: Sequence[tuple[float, Text]], *, ascii_only: bool) -> RichTabl
     return bars
 
 
-def _fields(fields: dict[str, FieldResult]) -> RichTable:
-    def written(value: object) -> str:
-        return one_line(json.dumps(value, ensure_ascii=False), 40)
-
-    table = RichTable("Field", "Value", "Uncertainty", "Support", "Rivals", box=None, pad_edge=False)
-    has_sources = any(each.source for each in fields.values())
-    if has_sources:
-        table.add_column("Printed")
-    for name, each in fields.items():
-        doubt = _score(each.uncertainty) + " (abstain)" * bool(each.abstain)
-        support = "" if each.support is None else f"{each.support:.0%}"
-        rivals = ", ".join(f"{written(rival.value)} {rival.weight:.0%}" for rival in each.rivals[:3])
-        source = [f"{written(each.source.text)} on page {each.source.page}"] if each.source else []
-        table.add_row(*(Text(printable(cell)) for cell in (name, written(each.value), doubt, support, rivals, *source)))
-    return table
-
-
-def _marked(answer: str, claims: Sequence[ClaimResult]) -> Text:
-    """Brackets too, which show where colour does not."""
-    spans = [(each.start, each.end) for each in claims if is_doubtful(each.uncertainty, each.abstain)]
-    return Text.assemble(
-        *(
-            (f"[{printable(piece)}?]", "bold yellow") if is_marked else printable(piece)
-            for piece, is_marked in in_pieces(answer, spans)
+def _parts(parts: Sequence[Unit], kind: str) -> RichTable:
+    """A row for each, those that need a look first. Of the backed ones, only the first few."""
+    views = sorted(map(UnitView.of, parts), key=lambda view: (not view.is_marked, list(STYLES).index(view.verdict)))
+    shown = views[: max(SHOWN_PARTS, sum(view.is_marked or view.verdict != "backed" for view in views))]
+    table = RichTable(kind.title(), "Value", "Verdict", "Uncertainty", "Why", box=None, pad_edge=False)
+    for view in shown:
+        why = [reason.text for reason in view.reasons]
+        why += filter(None, (view.suggestion and f"Suggestion: {view.suggestion}", "; ".join(view.figures)))
+        name, value = (Text(printable(one_line(cell, 60))) for cell in (view.name, view.value))
+        table.add_row(
+            name, value, Text(view.verdict, STYLES[view.verdict]), view.score, Text(printable("\n".join(why)))
         )
-    )
-
-
-def _claims(claims: Sequence[ClaimResult]) -> RichTable:
-    """The most doubtful first, and each once."""
-    distinct = list({each.text: each for each in claims}.values())
-    distinct.sort(key=lambda each: (not each.abstain, -(1 if each.uncertainty is None else each.uncertainty)))
-    table = RichTable("Uncertainty", "Kind", "Claim", box=None, pad_edge=False)
-    for each in distinct[:SHOWN_CLAIMS]:
-        doubt = _score(each.uncertainty) + " (abstain)" * bool(each.abstain)
-        table.add_row(*(Text(printable(cell)) for cell in (doubt, each.kind, each.text)))
-    if len(distinct) > SHOWN_CLAIMS:
-        table.add_row("", "", Text(f"and {len(distinct) - SHOWN_CLAIMS} more; --json gives them all", style="dim"))
+    if len(views) > len(shown):
+        table.add_row("", Text(f"and {len(views) - len(shown)} more", style="dim"), "backed")
     return table
+
+
+def _marked(pieces: Sequence[tuple[str, bool]]) -> Text:
+    """The answer with its doubtful words in colour, and in brackets for where colour does not show."""
+    return Text.assemble(
+        *((f"[{printable(text)}?]", STYLES["doubted"]) if is_marked else printable(text) for text, is_marked in pieces)
+    )
 
 
 def show_table(table: Table) -> None:
@@ -131,17 +114,13 @@ def show_table(table: Table) -> None:
         Text(printable(table.title), style="bold"),
         shown,
         "",
-        *(Text(printable(each)) for each in table.notes),
+        *(Text(printable(note)) for note in table.notes),
         sep="\n",
     )
 
 
 def _console() -> Console:
     return Console(highlight=False, width=None if sys.stdout.isatty() else PIPED_WIDTH)
-
-
-def _score(score: float | None) -> str:
-    return "no score" if score is None else f"{score:.3f}"
 
 
 def _wordings(meaning: Meaning) -> Text:

@@ -4,10 +4,10 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from vse.config.models import HELPER, PAGE, is_same_model, is_witness
+from vse.config.groups import HELPER, PAGE, is_same_model, is_witness
 from vse.config.secrets import with_secrets_hidden
 from vse.config.settings import option_name
-from vse.core.errors import one_line
+from vse.records.errors import one_line
 
 SETTINGS_OF_ROLES = {HELPER: "helper_model", PAGE: "ocr"}
 
@@ -30,6 +30,8 @@ def changes_between(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]
             )
         elif name in ("ocr", "cascade") and before != now:
             phrases.append(f"--{name} was {'given and is now left out' if before else 'left out and is now given'}")
+        elif name == "sources" and before != now:
+            phrases.append(f"the plug-in sources were {before or 'none'} and are now {now or 'none'}")
         elif name == "roles":
             phrases += _changed_roles(before or {}, now or {})
         elif before != now:

@@ -8,10 +8,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from vse.config.models import MAX_WITNESSES, OPTIONS_OF_ROLES, is_witness, witness_role
-from vse.config.sampling import SHORT_ANSWER_INSTRUCTION
+from vse.config.groups import MAX_WITNESSES, OPTIONS_OF_ROLES, SHORT_ANSWER_INSTRUCTION, is_witness, witness_role
 from vse.config.settings import INTERNAL_SETTINGS, Settings
-from vse.core.errors import InputError, first_problem, one_line
+from vse.records.errors import InputError, first_problem, one_line
 
 # Spelled out in full, so that a later change of a default cannot move results made with the preset.
 PRESETS: dict[str, dict[str, Any]] = {

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import JsonValue, PlainSerializer
 
-from vse.core.hashing import digest_of
+from vse.records.digests import digest_of
 
 HIDDEN = "[hidden]"
 SECRET_NAME = re.compile(

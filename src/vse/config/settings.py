@@ -8,12 +8,10 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from vse.config.models import MachineSettings, ModelSettings
-from vse.config.sampling import SamplingSettings
-from vse.config.scoring import ScoringSettings
+from vse.config.groups import MachineSettings, ModelSettings, SamplingSettings, ScoringSettings
 from vse.config.secrets import with_secrets_hidden
 
-INTERNAL_SETTINGS = ("format_options", "role_base_urls", "answers_given")
+INTERNAL_SETTINGS = ("format_options", "role_base_urls", "answers_given", "sources")
 """Worked out from other options, and so neither keyword arguments nor flags."""
 
 # Programs read these two keys of a run's settings, so they are stored even when they are not set.

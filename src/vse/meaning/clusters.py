@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from vse.core.arrays import Floats
+from vse.records.arrays import Floats
 
 # So far that even an average over every pair of two clusters stays above any cut.
 NEVER = 1e9

@@ -8,15 +8,15 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from vse.config.scoring import ScoringSettings
-from vse.core.arrays import Floats
-from vse.core.records import Comparisons
+from vse.config.groups import ScoringSettings
 from vse.meaning.clusters import Cluster, hierarchical_clusters
 from vse.meaning.contract import DEFAULT_CUTS, DistanceModel
 from vse.meaning.names import name_different_things
 from vse.meaning.short_forms import count_asked_for
 from vse.meaning.values import compare_values
 from vse.meaning.wording import canonical, surely_different, surely_same
+from vse.records.arrays import Floats
+from vse.records.evidence import Comparisons
 
 ENTAILMENT, NEUTRAL, CONTRADICTION = range(3)
 Relation = tuple[float, float, float]
@@ -93,7 +93,7 @@ class Comparer:
         found = hierarchical_clusters(
             self.distances(ordered), self._apart(ordered, ordered), self._settings.linkage, self.cut
         )
-        return [Cluster(sorted(order[i] for i in each.members), order[each.prototype]) for each in found]
+        return [Cluster(sorted(order[i] for i in match.members), order[match.prototype]) for match in found]
 
     def cluster_of(self, answer: str, texts: Sequence[str], clusters: list[Cluster]) -> Cluster | None:
         """The cluster that an outside answer belongs to, if any. The clusters stay as they are."""

@@ -8,9 +8,9 @@ from typing import Protocol
 
 import numpy as np
 
-from vse.config.scoring import ScoringSettings
-from vse.core.arrays import Floats
-from vse.core.stopping import holding
+from vse.config.groups import ScoringSettings
+from vse.records.arrays import Floats
+from vse.system.tasks import holding
 
 DEFAULT_MODELS = {
     "nli": "cross-encoder/nli-deberta-v3-small",
@@ -44,8 +44,9 @@ class SharedDistanceModel:
         for start in range(0, len(pairs), PAIRS_A_TURN):
             with holding(self._turns):
                 parts.append(self._model.compare(question, pairs[start : start + PAIRS_A_TURN]))
-            time.sleep(0.001 * (start + PAIRS_A_TURN < len(pairs)))  # Or this thread would take the lock again.
-        return Relations(np.concatenate([each.relations for each in parts]), any(each.shortened for each in parts))
+            if start + PAIRS_A_TURN < len(pairs):
+                time.sleep(0.001)  # Let a waiting thread have the lock before this one takes it again.
+        return Relations(np.concatenate([part.relations for part in parts]), any(part.shortened for part in parts))
 
 
 def distance_model_key(settings: ScoringSettings) -> str:

@@ -35,7 +35,7 @@ def possible_dates(text: str) -> frozenset[date]:
     if len(text) > MAX_DATE_CHARACTERS:
         return frozenset()
     written = _WEEKDAY.sub("", " ".join(text.split())).removesuffix(".")
-    return frozenset(day for each in _SPELLINGS if (found := each.fullmatch(written)) for day in _days(found))
+    return frozenset(day for spelling in _SPELLINGS if (found := spelling.fullmatch(written)) for day in _days(found))
 
 
 def dates_in(text: str) -> Iterator[tuple[int, int, frozenset[date]]]:

@@ -3,14 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 
-from vse.core.arrays import Floats
 from vse.meaning.contract import DEFAULT_MODELS, Relations
 from vse.meaning.pieces import Pair, compare_in_pieces
 from vse.meaning.text_model import TextModel
+from vse.records.arrays import Floats
 
 # BERTScore's authors publish, for each model, the best layer and the F1 of unrelated sentences.
 BERTSCORE_LAYER_AND_BASELINE = {DEFAULT_MODELS["bertscore"]: (10, 0.814463)}
@@ -34,15 +33,10 @@ class _EmbeddingModel(ABC):
 
     def _relations_of(self, pairs: list[Pair]) -> Floats:
         texts = sorted({text for pair in pairs for text in pair})
-        vectors = self._text_model.run(texts, read=self._vectors, output_hidden_states=True)
+        vectors = self._text_model.token_states(texts, self.layer)
         tokens = dict(zip(texts, vectors, strict=True))
         alike = np.clip([self.similarity(tokens[first], tokens[second]) for first, second in pairs], 0, 1)
         return np.column_stack([alike, np.zeros_like(alike), 1 - alike])
-
-    def _vectors(self, masks: Any, output: Any) -> list[Floats]:
-        return [
-            states[mask].cpu().numpy() for mask, states in zip(masks, output.hidden_states[self.layer], strict=True)
-        ]
 
 
 class CosineModel(_EmbeddingModel):

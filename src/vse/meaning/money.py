@@ -53,7 +53,7 @@ def are_compatible(first: Currencies, second: Currencies) -> bool:
 def possible_numbers(digits: str) -> set[Decimal]:
     """Two for `1,234`, and none for a code such as `007`."""
     matches = filter(None, (spelling.fullmatch(digits) for spelling in _SPELLINGS))
-    return {Decimal(f"0{re.sub(r'[^0-9]', '', each['whole'])}.{each['fraction'] or 0}") for each in matches}
+    return {Decimal(f"0{re.sub(r'[^0-9]', '', match['whole'])}.{match['fraction'] or 0}") for match in matches}
 
 
 @lru_cache(maxsize=4096)

@@ -75,7 +75,7 @@ def _is_name(word: str) -> bool:
     stems = _stems(word)
     cuts = range(SHORTEST_PART_OF_A_COMPOUND, len(word) - SHORTEST_PART_OF_A_COMPOUND + 1)
     return common.isdisjoint(stems) and not any(
-        each[:cut] in common and each[cut:] in common for each in stems for cut in cuts
+        stem[:cut] in common and stem[cut:] in common for stem in stems for cut in cuts
     )
 
 

@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from functools import cache
 
-import numpy as np
-
-from vse.core.arrays import Floats
-from vse.core.errors import ModelError
 from vse.meaning.contract import Relations
 from vse.meaning.pieces import Pair, compare_in_pieces
 from vse.meaning.text_model import TextModel
+from vse.records.arrays import Floats
+from vse.records.errors import ModelError
 
 LABELS = ("entailment", "neutral", "contradiction")
 SPARE_TOKENS = 8
@@ -20,7 +18,7 @@ class NliModel:
     def __init__(self, text_model: TextModel, template: str) -> None:
         self._text_model = text_model
         self._template = template
-        columns = {str(label).lower(): int(index) for index, label in text_model.model.config.id2label.items()}
+        columns = {str(label).lower(): int(index) for index, label in text_model.labels.items()}
         if not set(LABELS) <= set(columns):
             raise ModelError(
                 f"{text_model.name!r} is not an NLI model: its config must name the labels {', '.join(LABELS)}, "
@@ -43,8 +41,7 @@ class NliModel:
                 [self._sentence(asked[room], pair[side]) for pair, room in zip(pieces, rooms, strict=True)]
                 for side in (0, 1)
             )
-            rows = text_model.run(premises, hypotheses, read=lambda _, output: output.logits.softmax(-1).tolist())
-            return np.array(rows)[:, self._columns]
+            return text_model.classify(premises, hypotheses)[:, self._columns]
 
         fits = cache(lambda text: text_model.length(text) <= answer_room)
         relations = compare_in_pieces(pairs, fits, relations_of)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from vse.core.arrays import Floats
+from vse.records.arrays import Floats
 
 Pair = tuple[str, str]
 CONTEXT_WORDS = 12

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from vse.meaning.money import currencies_named
 
-Reading: TypeAlias = tuple[str, str]
+Measure: TypeAlias = tuple[str, str]
 """A dimension or a currency, and so much of it in base units."""
 
 # Pint knows far more, and would read "2 cats" as hundredths of a technical atmosphere.
@@ -52,9 +52,9 @@ _TWO_PARTS = re.compile(r"(?<![\w.,/:^])(\d{1,9}) ?([a-z]+)\.?(?:,? and |,? |)(\
 
 
 @lru_cache(maxsize=4096)
-def quantities_in(form: str) -> tuple[tuple[frozenset[Reading], ...], str]:
+def quantities_in(form: str) -> tuple[tuple[frozenset[Measure], ...], str]:
     """For a canonical answer: what each of its quantities may be, and its text without them."""
-    quantities: list[frozenset[Reading]] = []
+    quantities: list[frozenset[Measure]] = []
 
     def take(found: re.Match[str]) -> str:
         whole, _, parts = found["number"].replace(",", ".").partition("/")
@@ -98,11 +98,11 @@ def _known_part(unit: str) -> tuple[str, str]:
     return (f"{ratio[1]}/{ratio[3]}", "") if is_known else (ratio[1], ratio[2] + ratio[3])
 
 
-def _as_money(number: float, sign: str) -> set[Reading]:
+def _as_money(number: float, sign: str) -> set[Measure]:
     return {(code, f"{number:.15g}") for code in currencies_named(sign)} if sign else set()
 
 
-def _as_measure(number: float, written: str) -> set[Reading]:
+def _as_measure(number: float, written: str) -> set[Measure]:
     expressions = ["/".join(parts) for parts in product(*map(_powers_named, written.split("/")))]
     # A temperature has an offset, so it can be neither squared nor divided.
     usable = (unit for unit in expressions if not ("degree" in unit and re.search(r"[*/]", unit)))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from vse.meaning.dates import possible_dates
 from vse.meaning.formulas import compare_formulas
 from vse.meaning.money import read_amount
-from vse.meaning.units import Reading, quantities_in
+from vse.meaning.units import Measure, quantities_in
 
 _STATES_A_VALUE = re.compile(r"[\d\\^√π]")
 _BESIDE_A_NUMBER = re.compile(r"[^\d\s.,-]")
@@ -36,5 +36,5 @@ def _compare_quantities(first: str, second: str) -> bool | None:
     return True if quantities and rest == other_rest else None
 
 
-def _are_among(few: Sequence[frozenset[Reading]], many: Sequence[frozenset[Reading]]) -> bool:
+def _are_among(few: Sequence[frozenset[Measure]], many: Sequence[frozenset[Measure]]) -> bool:
     return all(any(each & other for other in many) for each in few)

@@ -3,20 +3,20 @@
 import asyncio
 import os
 import re
+import ssl
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from functools import cache
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from vse.config.secrets import SECRET_NAME
-from vse.core.cache import private_cache_folder
-from vse.core.errors import one_line
-from vse.core.files import PRIVATE, replacing
-from vse.core.hashing import digest_of
-from vse.core.loops import on_own_loop
-from vse.core.tls import trusted_certificates
+from vse.records.digests import digest_of
+from vse.records.errors import one_line
+from vse.system.files import PRIVATE, private_cache_folder, replacing
+from vse.system.tasks import on_own_loop
 
 MAX_BYTES = 100 * 2**20
 MAX_SECONDS = 60
@@ -123,3 +123,10 @@ def _seconds_fresh(headers: Mapping[str, str]) -> float:
                 ).total_seconds()
             return max(0, min(lifetime - int(headers.get("age", 0)), MOST_SECONDS_FRESH))
     return 0
+
+
+@cache
+def trusted_certificates() -> ssl.SSLContext:
+    import httpx2
+
+    return httpx2.create_ssl_context()

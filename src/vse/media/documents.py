@@ -9,14 +9,14 @@ from typing import Any, TypeAlias
 
 from PIL import ExifTags
 
-from vse.core.errors import InputError
-from vse.core.limits import MAX_IMAGES, MAX_PAGES
-from vse.core.records import Item
 from vse.media import images
 from vse.media.addresses import local_file
 from vse.media.images import ImageSource, Picture, open_header, open_picture, picture_of_frame, reading
 from vse.media.pdf import HEADER_BYTES, draw_pdf_pages, is_pdf, pdf_page_sizes
 from vse.media.views import Size
+from vse.records.errors import InputError
+from vse.records.evidence import Item
+from vse.records.limits import MAX_IMAGES, MAX_PAGES
 
 SUFFIXES = (*images.SUFFIXES, ".pdf")
 MAX_PIXELS_OF_ALL_PAGES = 320_000_000

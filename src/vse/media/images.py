@@ -14,15 +14,15 @@ import pillow_heif
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from vse.core.errors import InputError, one_line
-from vse.core.hashing import digest_bytes, digest_of
-from vse.core.quiet import no_warnings
-from vse.core.records import Box
 from vse.media.addresses import file_name, local_file, without_secrets
-from vse.media.deep_colour import read_deep_colour
 from vse.media.legibility import letter_height
+from vse.records.digests import digest_bytes, digest_of
+from vse.records.errors import InputError, import_extra, one_line
+from vse.records.evidence import Box
+from vse.system.quiet import no_warnings
 
 MAX_PIXELS = 175_000_000
+SEPARATE_PLANES = 2  # As TIFF numbers it.
 MAX_FILE_BYTES = 512 * 2**20
 # A closed list: some of Pillow's other formats start outside programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "PPM", "HEIF")
@@ -46,6 +46,8 @@ class Picture:
     """Its number in that file."""
     own_text: tuple[tuple[str, Box], ...] = field(default=(), compare=False, repr=False)
     """The lines of text that a PDF holds for this page. Empty for a scan."""
+    has_pictures: bool = field(default=False, compare=False)
+    """Whether a PDF's page holds pictures, in which there may be more text."""
     _resized: dict[tuple[int, int], Image.Image] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @classmethod
@@ -153,7 +155,12 @@ def _has_deep_colour(image: Any) -> bool:
 
 
 def _decode_deep_colour(content: bytes, header: Image.Image) -> Image.Image:
-    image = _from_array(read_deep_colour(content, header))
+    """Read all 16 bits. Pillow keeps only the high byte, which leaves 12-bit data nearly black."""
+    decode = getattr(import_extra("imagecodecs", "images"), f"{str(header.format).lower()}_decode")
+    header.copy()  # Pillow refuses a file with parts missing, which the other library would fill in.
+    samples = decode(content)
+    is_in_planes = getattr(header, "tag_v2", {}).get(ExifTags.Base.PlanarConfiguration) == SEPARATE_PLANES
+    image = _from_array(np.moveaxis(samples, 0, 2) if is_in_planes else samples)
     image.getexif()[ExifTags.Base.Orientation] = header.getexif().get(ExifTags.Base.Orientation, 1)
     return image
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from vse.core.errors import import_extra
-from vse.core.records import Box
 from vse.media.views import shrink_to
+from vse.records.errors import import_extra
+from vse.records.evidence import Box
 
 MAX_SIDE = 3200  # Enough for a long receipt, or for small print on A4.
 MAX_PIXELS = 4_000_000

@@ -10,9 +10,9 @@ from typing import Any
 
 from PIL import Image
 
-from vse.core.limits import MAX_PAGES
 from vse.media import pdf_process
 from vse.media.images import Picture
+from vse.records.limits import MAX_PAGES
 
 HEADER_BYTES = 1024  # Readers allow this much before the signature.
 SECONDS_TO_OPEN, SECONDS_FOR_A_PAGE = 10, 5
@@ -40,7 +40,8 @@ def draw_pdf_pages(file: Path | bytes, numbers: Sequence[int], name: str) -> lis
         content = output.read(page["stride"] * page["size"][1])
         pixels = Image.frombytes(page["mode"], page["size"], content, "raw", page["mode"], page["stride"])
         lines = tuple((text, tuple(box)) for text, box in page["lines"])
-        pictures.append(Picture.of(pixels.convert("RGB"), name=name, page=number, own_text=lines))
+        facts = {"name": name, "page": number, "own_text": lines, "has_pictures": page["has_pictures"]}
+        pictures.append(Picture.of(pixels.convert("RGB"), **facts))
     return pictures
 
 

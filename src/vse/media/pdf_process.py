@@ -58,9 +58,11 @@ def _draw(document: Any, index: int) -> None:
         page = document[index]
     bitmap = page.render(scale=_scale(*page.get_size()), rev_byteorder=True)
     lines = list(islice(_lines(page, bitmap), MAX_LINES))
-    if sum(len(text) for text, _ in lines) < LEAST_TEXT_BESIDE_A_SCAN and _is_mostly_a_picture(page):
+    pictured = _share_in_pictures(page)
+    if sum(len(text) for text, _ in lines) < LEAST_TEXT_BESIDE_A_SCAN and pictured > 1 / 4:
         lines = []
-    _say({"size": (bitmap.width, bitmap.height), "mode": bitmap.mode, "stride": bitmap.stride, "lines": lines})
+    layout = {"size": (bitmap.width, bitmap.height), "mode": bitmap.mode, "stride": bitmap.stride}
+    _say({**layout, "lines": lines, "has_pictures": pictured > 0})
     sys.stdout.buffer.write(bitmap.buffer)
     page.close()
 
@@ -79,7 +81,7 @@ def _lines(page: Any, bitmap: Any) -> Iterator[tuple[str, list[float]]]:
             left, bottom, right, top = text.get_charbox(place, loose=True)
             own = [on_bitmap(left, top), on_bitmap(right, bottom)]
         if corners and (letter in "\r\n" or (own and _are_apart(corners[-2:], own))):
-            across, down = ([min(max(each[axis] / side, 0), 1) for each in corners] for axis, side in _axes(bitmap))
+            across, down = ([min(max(corner[axis] / side, 0), 1) for corner in corners] for axis, side in _axes(bitmap))
             if min(across) < max(across) and min(down) < max(down):  # Otherwise it lies off the page.
                 yield "".join(letters).strip(), [min(across), min(down), max(across), max(down)]
             letters, corners = [], []
@@ -96,13 +98,12 @@ def _are_apart(first: list[tuple[int, int]], second: list[tuple[int, int]]) -> b
     return math.dist(*middles) > 1.5 * max(math.dist(*first), math.dist(*second))
 
 
-def _is_mostly_a_picture(page: Any) -> bool:
+def _share_in_pictures(page: Any) -> float:
     from pypdfium2 import raw
 
-    bounds = (each.get_bounds() for each in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
-    return bool(
-        sum((right - left) * (top - bottom) for left, bottom, right, top in bounds) > math.prod(page.get_size()) / 4
-    )
+    bounds = (picture.get_bounds() for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    area = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
+    return float(area / max(1, math.prod(page.get_size())))
 
 
 def _say(message: dict[str, Any]) -> None:

@@ -2,13 +2,21 @@
 
 import base64
 import io
+from dataclasses import dataclass
 
 from PIL import Image
 
-from vse.core.display import Preview
 from vse.media.views import shrink_to
 
 PREVIEW_SIDE = 512
+
+
+@dataclass(frozen=True)
+class Preview:
+    image: str
+    """A data: URL."""
+    width: int
+    height: int
 
 
 def preview_of(pixels: Image.Image, side: int = PREVIEW_SIDE) -> Preview:
@@ -19,4 +27,8 @@ def preview_of(pixels: Image.Image, side: int = PREVIEW_SIDE) -> Preview:
 def jpeg_url(image: Image.Image) -> str:
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=80)
-    return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
+    return data_url("image/jpeg", buffer.getvalue())
+
+
+def data_url(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

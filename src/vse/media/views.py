@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
-from vse.core.hashing import digest_bytes, digest_of
 from vse.media.images import Picture
+from vse.records.digests import digest_bytes, digest_of
 
 Size = tuple[int, int]
 FEATURE_NOISE = "feature-noise"

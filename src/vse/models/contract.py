@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
-from vse.core.hashing import seed_of
-from vse.core.records import ModelCard, Notice, Sample, Usage
 from vse.media.images import Picture
 from vse.media.views import Size, View
 from vse.models.capabilities import Capabilities, Capability
 from vse.models.replies import failed
+from vse.records.digests import seed_of
+from vse.records.evidence import ModelCard, Notice, Sample, Usage
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Request:
     """Replies to score in place of sampling, one for each sample. Each counts as the whole reply, its end included."""
     hidden_states: bool = False
     """Whether each sample is to carry the model's states at its last token."""
+    topics: tuple[str, ...] = ()
+    """What it asks about, in the probe's own words. No model sees them."""
     approximate: bool = False
     """Whether a clean image may be encoded at the lower precision that views get, where that is faster."""
 

@@ -12,17 +12,15 @@ from typing import Any
 from PIL import Image
 from pydantic import ValidationError
 
-from vse.core.errors import ModelError, first_problem, one_line
-from vse.core.loops import all_or_none, callers_loop, on_loop, on_own_loop
-from vse.core.records import ModelCard, Sample, Usage
-from vse.core.stopping import holding
 from vse.media.views import render, shrink_to
 from vse.models.capabilities import Capabilities, Capability
 from vse.models.contract import Reply, Request, cannot_continue
 from vse.models.replies import Token, failed, read_reply
-from vse.models.specs import FunctionSpec
+from vse.models.specs import DEFAULT_MAX_SIDE, FunctionSpec
+from vse.records.errors import ModelError, first_problem, one_line
+from vse.records.evidence import ModelCard, Sample, Usage
+from vse.system.tasks import all_or_none, callers_loop, holding, on_loop, on_own_loop
 
-DEFAULT_MAX_SIDE = 1024
 CONCURRENCY_IF_ASYNC = 16
 
 _turns: weakref.WeakValueDictionary[int, threading.Semaphore] = weakref.WeakValueDictionary()
@@ -76,13 +74,13 @@ class FunctionModel:
         )
         done = [cannot_continue(request) if request.continuations else next(replies) for request in requests]
         self._has_returned |= {
-            bool(each.logprobs or each.entropies) for reply in done for each in reply.samples if each.valid
+            bool(sample.logprobs or sample.entropies) for reply in done for sample in reply.samples if sample.valid
         }
         return done
 
     def _images(self, request: Request) -> list[Image.Image]:
         side = self.spec.max_side or DEFAULT_MAX_SIDE
-        return [render(each, shrink_to(each.pixels.size, side), request.view) for each in request.pictures]
+        return [render(picture, shrink_to(picture.pixels.size, side), request.view) for picture in request.pictures]
 
     def _call(self, images: Sequence[Image.Image], prompt: str, temperature: float) -> Any:
         copies = [image.copy() for image in images]

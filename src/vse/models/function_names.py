@@ -8,8 +8,8 @@ from functools import partial
 from types import CodeType, FunctionType
 from typing import Any
 
-from vse.config.models import FINGERPRINT_MARK, FUNCTION_PREFIX
-from vse.core.hashing import digest_of
+from vse.config.groups import FINGERPRINT_MARK, FUNCTION_PREFIX
+from vse.records.digests import digest_of
 
 MAX_DEPTH = 4
 _NAMING_ATTRIBUTES = ("model", "model_name", "model_id", "name")

@@ -6,14 +6,17 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+from vse.config.groups import MachineSettings, ScoringSettings
 from vse.config.settings import Settings
-from vse.core.records import ModelCard
-from vse.core.stopping import holding
-from vse.meaning.contract import DistanceModel, SharedDistanceModel, distance_model_key
-from vse.meaning.loading import load_distance_model
-from vse.models.backends import load_model
+from vse.meaning.contract import DistanceModel, SharedDistanceModel, distance_model_key, distance_model_name
+from vse.meaning.embeddings import BertScoreModel, CosineModel
+from vse.meaning.nli import NliModel
+from vse.meaning.text_model import TextModel
+from vse.models.backends import has_torch, load_model, local_module
 from vse.models.contract import Model
 from vse.models.specs import ModelSpec
+from vse.records.evidence import ModelCard
+from vse.system.tasks import holding
 
 Loaded = TypeVar("Loaded")
 
@@ -37,6 +40,13 @@ class ModelPool:
         self.cards[role] = model.card
         return model
 
+    def tool(self, name: str, load: Callable[..., Loaded], *arguments: object) -> Loaded:
+        """Anything else that is slow to load. If it has a `card`, runs record that under its name."""
+        tool = self._get(name, (load, arguments), lambda: load(*arguments))
+        if card := getattr(tool, "card", None):
+            self.cards[name] = card
+        return tool
+
     def distance_model(self, settings: Settings) -> DistanceModel:
         identity = (distance_model_key(settings), settings.device)
         return self._get("distance", identity, lambda: SharedDistanceModel(load_distance_model(settings, settings)))
@@ -56,3 +66,17 @@ class ModelPool:
                 self.loading_seconds += time.perf_counter() - started
             self._held[slot] = (identity, model)
         return cast(Loaded, model)
+
+
+def load_distance_model(scoring: ScoringSettings, machine: MachineSettings) -> DistanceModel:
+    name = distance_model_name(scoring)
+    encoder: TextModel
+    if has_torch():
+        encoder = local_module("text_model", name).TorchTextModel(name, machine, classifier=scoring.distance == "nli")
+    else:
+        from vse.meaning.numpy_text_model import NumpyTextModel
+
+        encoder = NumpyTextModel(name)
+    if scoring.distance == "nli":
+        return NliModel(encoder, scoring.nli_template)
+    return CosineModel(encoder) if scoring.distance == "cosine" else BertScoreModel(encoder)

@@ -5,11 +5,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from vse.config.models import (
+from vse.config.groups import (
     FUNCTION_PREFIX,
     HELPER,
     OPTIONS_OF_ROLES,
     PAGE,
+    READER,
     VISION,
     ModelSettings,
     is_witness,
@@ -17,7 +18,7 @@ from vse.config.models import (
 )
 from vse.config.options import as_list_of_models
 from vse.models.function_names import name_of
-from vse.models.specs import FunctionSpec, HostedSpec, LocalSpec, ModelFunction, ModelSpec, PageReaderSpec
+from vse.models.specs import FunctionSpec, HostedSpec, LocalSpec, ModelFunction, ModelSpec
 
 VISION_KEY_VARIABLE, WITNESS_KEY_VARIABLE = "OPENAI_API_KEY", "VSE_WITNESS_API_KEY"
 
@@ -43,7 +44,12 @@ def specs_by_role(
             specs[role] = LocalSpec(
                 **common, **machine, max_memory=limits, revision=settings.revision if role == VISION else None
             )
-    return specs | ({PAGE: PageReaderSpec()} if settings.ocr else {})
+    return specs
+
+
+def filled_roles(settings: ModelSettings) -> set[str]:
+    """The roles that probes can ask, and those of the readers that are turned on."""
+    return {VISION, HELPER, READER, *settings.roles, *([PAGE] if settings.ocr else [])}
 
 
 def sees_images(role: str) -> bool:
@@ -58,8 +64,8 @@ def take_functions(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str
         functions = {role: model for role, model in roles.items() if callable(model)}
         named["roles"] = {**roles, **{role: name_of(function) for role, function in functions.items()}}
     if witnesses := as_list_of_models(options.get("witness") or []):
-        functions |= {witness_role(number): each for number, each in enumerate(witnesses, 1) if callable(each)}
-        named["witness"] = [name_of(each) if callable(each) else each for each in witnesses]
+        functions |= {witness_role(number): witness for number, witness in enumerate(witnesses, 1) if callable(witness)}
+        named["witness"] = [name_of(witness) if callable(witness) else witness for witness in witnesses]
     if callable(options.get("model")):
         functions[VISION], named["model"] = options["model"], name_of(options["model"])
     return named, functions

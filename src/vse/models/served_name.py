@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from vse.config.models import VISION, ModelSettings
-from vse.core.errors import VseError
+from vse.config.groups import VISION, ModelSettings
 from vse.models.roles import specs_by_role
 from vse.models.specs import HostedSpec
+from vse.records.errors import VseError
 
 
 def served_name(options: Mapping[str, Any]) -> str | None:
@@ -22,3 +22,8 @@ def served_name(options: Mapping[str, Any]) -> str | None:
     with suppress(VseError):  # A bad address gets its message when the model is loaded.
         return only_model(public_address(spec.base_url), client_options(spec))
     return None
+
+
+def with_served_name(options: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The options, with the model's name if the server had to be asked for it."""
+    return {**options, "model": name} if (name := served_name(options)) else options

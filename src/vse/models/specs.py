@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 
 from pydantic import JsonValue
 
-from vse.config.models import Server
+from vse.config.groups import Server
 
 ModelFunction: TypeAlias = Callable[[Any, str, float], Any]
 """Takes a PIL image, or a list where there are several, then the prompt and the temperature.
@@ -61,7 +61,4 @@ class FunctionSpec(ModelSpec):
     concurrency: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class PageReaderSpec(ModelSpec):
-    kind = "reader"
-    name: str = "printed text"
+DEFAULT_MAX_SIDE = 1024

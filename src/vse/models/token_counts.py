@@ -5,8 +5,7 @@ import re
 
 from vse.media.views import Size, shrink_to
 from vse.models.hosted.profiles import SMOLVLM_TILE, expected_profile
-from vse.models.local.families import DEFAULT_MAX_SIDE
-from vse.models.specs import HostedSpec, ModelSpec
+from vse.models.specs import DEFAULT_MAX_SIDE, HostedSpec, ModelSpec
 
 CHARACTERS_A_TOKEN, TEMPLATE_TOKENS = 4, 10
 SMOLVLM_TOKENS, GEMMA_TOKENS = 64, 256

@@ -4,19 +4,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar, Unpack
 
-from vse.core.display import Shown
-from vse.core.errors import VseError
-from vse.core.loops import in_thread
-from vse.core.records import Assessment
+from vse.config.keywords import Keywords, NameOrFunction, OtherKeywords
 from vse.media.documents import Images, as_sources
 from vse.models.pool import ModelPool
+from vse.models.served_name import with_served_name
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
-from vse.pipeline.given import GivenSample, given_case, methods_for_given, plan_for_answer
-from vse.pipeline.plan import Plan
-from vse.pipeline.plans import Plans
+from vse.pipeline.given import GivenSample, format_of_answer, given_case, methods_for_given
+from vse.pipeline.plan import Plan, Plans
+from vse.records.errors import VseError
+from vse.records.results import Assessment, Illustration
+from vse.system.tasks import in_thread
 
 QUESTIONS_AT_ONCE = 64
 """Of those that are awaited, unless `concurrency` is higher. Each holds its decoded images."""
@@ -34,10 +34,10 @@ class Assessor:
 
     _shared_models: ClassVar[ModelPool | None] = None
 
-    def __init__(self, model: Any = None, **settings: Any) -> None:
-        self._plans = Plans(settings if model is None else {"model": model, **settings})
+    def __init__(self, model: NameOrFunction | None = None, **settings: Unpack[OtherKeywords]) -> None:
+        self._plans = Plans(with_served_name(settings if model is None else {"model": model, **settings}))
         self._pool = self._shared_models or ModelPool()
-        self._threads = ThreadPoolExecutor(max(QUESTIONS_AT_ONCE, self._plans.first.settings.concurrency or 0), "vse")
+        self._threads = ThreadPoolExecutor(max(QUESTIONS_AT_ONCE, self._plans.settings.concurrency or 0), "vse")
 
     def ask(self, image: Images, question: str) -> Assessment:
         """Answer a question about an image, a document or a list of them, and say how far to doubt the answer.
@@ -55,13 +55,13 @@ class Assessor:
         Args:
             image: What the answer is about: an image, a document or a list of them.
             question: What was asked.
-            answer: A text or a number. A JSON object, as text or as data, is checked field by field.
+            answer: A text or a number. JSON, as text or as data, is checked field by field.
 
         Raises:
             InputError: The image or the question cannot be used, or the answer is empty or breaks the format.
             ModelError: A model cannot be loaded or reached.
         """
-        plan = plan_for_answer(self._plans.for_checking, answer)
+        plan = self._plans.for_checking_like(format_of_answer(answer, self._plans.settings))
         return self._assess(plan, Case(question, as_sources(image), given_answer=answer))
 
     async def ask_async(self, image: Images, question: str) -> Assessment:
@@ -87,7 +87,7 @@ class Assessor:
                 or as data, are scored field by field.
             answer: The answer under test, in the same form.
         """
-        case = given_case(question, samples, answer, self._plans.for_samples.settings)
+        case = given_case(question, samples, answer, self._plans.settings)
         plan = self._plans.for_scoring(case)
         return Driver(plan, self._pool).score(case, methods_for_given(plan))
 
@@ -104,22 +104,24 @@ class _SharingAssessor(Assessor):
     _shared_models = ModelPool()
 
 
-def ask(image: Images, question: str, **settings: Any) -> Assessment:
+def ask(image: Images, question: str, **settings: Unpack[Keywords]) -> Assessment:
     """`Assessor(**settings).ask(image, question)`, with the last models kept loaded between calls."""
     return _SharingAssessor(**settings).ask(image, question)
 
 
-def check(image: Images, question: str, answer: GivenSample, **settings: Any) -> Assessment:
+def check(image: Images, question: str, answer: GivenSample, **settings: Unpack[Keywords]) -> Assessment:
     """`Assessor(**settings).check(image, question, answer)`, with the last models kept loaded between calls."""
     return _SharingAssessor(**settings).check(image, question, answer)
 
 
-def score(question: str, samples: Sequence[GivenSample], answer: GivenSample = None, **settings: Any) -> Assessment:
+def score(
+    question: str, samples: Sequence[GivenSample], answer: GivenSample = None, **settings: Unpack[Keywords]
+) -> Assessment:
     """`Assessor(**settings).score(question, samples, answer)`, with the last model kept loaded between calls."""
     return _SharingAssessor(**settings).score(question, samples, answer)
 
 
 def _result_of(case: Case) -> Assessment:
     assert case.result is not None
-    case.result._shown = Shown(case.question, case.previews or [])
+    case.result._shown = Illustration(case.question, case.previews or [])
     return case.result

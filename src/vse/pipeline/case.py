@@ -5,19 +5,20 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vse.answers.selection import with_keys_of
-from vse.config.models import VISION
+from vse.config.groups import VISION
 from vse.config.settings import Settings
-from vse.core.display import Preview
-from vse.core.errors import InputError, VseError
-from vse.core.limits import MAX_IMAGES
-from vse.core.records import ANSWER, Assessment, Comparisons, Draws, Sample
 from vse.media.documents import Source, open_pages
 from vse.media.images import Picture
-from vse.media.previews import preview_of
-from vse.methods.base.estimators import Method
-from vse.methods.base.subject import Subject
+from vse.media.previews import Preview, preview_of
 from vse.models.contract import Message
+from vse.models.pool import ModelPool
 from vse.models.roles import sees_images
+from vse.records.errors import InputError, VseError
+from vse.records.evidence import ANSWER, Comparisons, Draws, Sample
+from vse.records.limits import MAX_IMAGES
+from vse.records.results import Assessment
+from vse.sources.base.estimators import Method
+from vse.sources.base.subject import Subject
 
 
 @dataclass
@@ -54,10 +55,12 @@ class Case:
             raise InputError(f"A question takes 1 to {MAX_IMAGES} images, not {count}.")
         self.pictures = open_pages(self.images)
         if self.previews is not None:
-            self.previews = [preview_of(each.pixels) for each in self.pictures]
+            self.previews = [preview_of(picture.pixels) for picture in self.pictures]
 
-    def subject(self, settings: Settings, role: str = VISION) -> Subject:
+    def subject(self, settings: Settings, role: str = VISION, pool: ModelPool | None = None) -> Subject:
         """The item as a probe of that role gets it."""
         chat = self.chat or (Message("user", (*self.pictures, self.question)),)
         own_settings = with_keys_of(self.answer, settings.for_item(self.own_format))
-        return Subject(self.question, own_settings, chat if sees_images(role) else (), self.evidence)
+        return Subject(
+            self.question, own_settings, chat if sees_images(role) else (), self.evidence, _pool=pool or ModelPool()
+        )

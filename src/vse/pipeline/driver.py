@@ -7,25 +7,26 @@ from dataclasses import replace
 from typing import Any
 
 from vse.answers.selection import check_format_options, format_of
-from vse.config.models import is_witness
-from vse.core.errors import InputError, NoAnswerError
-from vse.core.limits import check_question
-from vse.core.records import ANSWER, Assessment, Notice
-from vse.core.rules import RULES_VERSION
+from vse.config.groups import is_witness
 from vse.meaning.contract import DistanceModel
 from vse.media.addresses import forget_fetches
-from vse.methods.base.estimators import DISTANCE, Method
-from vse.methods.base.probes import most_calls, probe_named
 from vse.models.contract import Model
 from vse.models.pool import ModelPool
 from vse.models.roles import sees_images
 from vse.pipeline.case import Case
-from vse.pipeline.gathering import gather
+from vse.pipeline.gathering import gather, observe
 from vse.pipeline.given import given_answer
 from vse.pipeline.plan import Plan, Stage
 from vse.pipeline.scoring import assess
 from vse.policy import scope
 from vse.policy.policy import Policy, decide
+from vse.records.errors import InputError, NoAnswerError
+from vse.records.evidence import ANSWER, Notice
+from vse.records.limits import check_question
+from vse.records.results import Assessment
+from vse.records.rule_versions import RULES_VERSION
+from vse.sources.base.estimators import DISTANCE, Method
+from vse.sources.base.probes import most_calls, probe_named
 
 
 class Driver:
@@ -112,10 +113,12 @@ class Driver:
         if not jobs:
             return
         with self._timed(alive):
-            subjects = [(case.subject(self.plan.settings, role), name) for case, name in jobs]
-            model = self._model(role)
-            gathered = gather(model, subjects, may_fail=is_witness(role))
-        self.plan.check_capabilities(role, model.capabilities)  # Only its replies show what a function can do.
+            subjects = [(case.subject(self.plan.settings, role, self.pool), name) for case, name in jobs]
+            if role in self.plan.models:
+                gathered = gather(model := self._model(role), subjects, may_fail=is_witness(role))
+                self.plan.check_capabilities(role, model.capabilities)  # Only replies show what a function can do.
+            else:
+                gathered = [observe(subject, name) for subject, name in subjects]
         for (case, name), draws in zip(jobs, gathered, strict=True):
             case.evidence[name] = draws
 

@@ -3,18 +3,20 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from pydantic import BaseModel
+
 from vse.answers.base.format import AnswerFormat
 from vse.answers.selection import format_of
-from vse.core.errors import InputError, ModelError, VseError, one_line
-from vse.core.hashing import seed_of
-from vse.core.records import ANSWER, Draws, Sample, Usage
-from vse.methods.base.probes import PROBES, probe_named, with_prerequisites
-from vse.methods.base.regions import NoRegion
-from vse.methods.base.subject import Subject
 from vse.models.capabilities import Capability
 from vse.models.contract import Model, Reply, Request
 from vse.models.replies import failed
 from vse.pipeline.warnings import lost_text_warnings
+from vse.records.digests import seed_of
+from vse.records.errors import InputError, ModelError, VseError, one_line
+from vse.records.evidence import ANSWER, Draws, Sample, Usage
+from vse.sources.base.probes import PROBES, probe_named, with_prerequisites
+from vse.sources.base.regions import NoRegion
+from vse.sources.base.subject import Subject
 
 
 @dataclass
@@ -67,6 +69,18 @@ def gather(model: Model, probes: Sequence[tuple[Subject, str]], *, may_fail: boo
     return [job.draws() for job in jobs]
 
 
+def observe(subject: Subject, reader: str) -> Draws:
+    """Run a reader. One that fails costs this item its score, and another try may mend that."""
+    built_on = with_prerequisites([reader])[:-1]
+    try:
+        observed = (probe_named(reader).returns or BaseModel).model_validate(PROBES.resolve(reader)(subject))
+    except VseError:
+        raise
+    except Exception as error:  # Readers' libraries raise errors of many types.
+        return Draws(samples=[failed(f"it raised {type(error).__name__}: {one_line(error)}")], built_on=built_on)
+    return Draws(samples=[], observed=observed.model_dump(mode="json"), built_on=built_on)
+
+
 def without_failures(evidence: Mapping[str, Draws]) -> dict[str, Draws]:
     """What is worth keeping for another try: not a probe with a failed request, nor anything built on it."""
     bad = {name for name, draws in evidence.items() if draws.failure}
@@ -81,7 +95,7 @@ def _ask(model: Model, requests: Sequence[Request], *, may_fail: bool) -> list[R
     except ModelError as error:
         if not may_fail:
             raise
-        return [Reply([failed(str(error))] * each.samples, usage=Usage(requests=1)) for each in requests]
+        return [Reply([failed(str(error))] * request.samples, usage=Usage(requests=1)) for request in requests]
 
 
 def _seeded_requests(subject: Subject, name: str, first: int) -> list[Request]:
@@ -93,8 +107,8 @@ def _seeded_requests(subject: Subject, name: str, first: int) -> list[Request]:
         raise InputError(f"The probe {name} raised {type(error).__name__}: {one_line(error)}") from error
     if not all(isinstance(request, Request) for request in requests):
         raise InputError(f"The probe {name} must return a list of subject.request(...).")
-    used = {Capability.CONTINUATIONS for each in requests if each.continuations}
-    used |= {Capability.HIDDEN_STATES for each in requests if each.hidden_states}
+    used = {Capability.CONTINUATIONS for request in requests if request.continuations}
+    used |= {Capability.HIDDEN_STATES for request in requests if request.hidden_states}
     for capability in sorted(used - probe_named(name).requires):
         raise InputError(f"The probe {name} uses {capability}, so it must say requires=['{capability}'].")
     return [
@@ -108,11 +122,13 @@ def _content(request: Request) -> list[str]:
 
 
 def _as_draws(name: str, requests: list[Request], replies: list[Reply], answer_format: AnswerFormat) -> Draws:
-    numbers = [each.view.number if each.view else None for each in requests for _ in range(each.samples)]
+    numbers = [request.view.number if request.view else None for request in requests for _ in range(request.samples)]
     notices = [notice for reply in replies for notice in reply.notices]
     notices += lost_text_warnings(requests[0].pictures, replies[0].image_sizes) if requests else []
     return Draws(
-        perturbation=next((f"{each.view.perturbation} {each.view.strength:g}" for each in requests if each.view), None),
+        perturbation=next(
+            (f"{request.view.perturbation} {request.view.strength:g}" for request in requests if request.view), None
+        ),
         view_numbers=numbers if any(request.view for request in requests) else [],
         samples=[
             answer_format.checked(sample, request.messages[-1].text) if request.in_format else sample
@@ -120,6 +136,7 @@ def _as_draws(name: str, requests: list[Request], replies: list[Reply], answer_f
             for sample in reply.samples
         ],
         constrained=bool(requests) and all(request.in_format for request in requests),
+        topics=[list(request.topics) for request in requests] if any(request.topics for request in requests) else [],
         scored=any(request.continuations for request in requests),
         prompts=list(dict.fromkeys(request.messages[-1].text for request in requests)),
         views=len({request.view for request in requests} - {None}),

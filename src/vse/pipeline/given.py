@@ -9,16 +9,16 @@ from pydantic_core import to_json
 from vse.answers.base.format import GIVEN_SAMPLE_KEYS, AnswerFormat
 from vse.answers.selection import format_like, format_of, format_shown_by
 from vse.config.settings import Settings
-from vse.core.errors import InputError, first_problem, one_line
-from vse.core.json_values import count_values
-from vse.core.limits import MAX_ANSWER_CHARACTERS, MAX_SAMPLES, MAX_VALUES_IN_SAMPLES, check_question
-from vse.core.records import ANSWER, Draws, Sample
-from vse.core.stopping import until_unwanted
-from vse.methods.base.estimators import Method, bind, listed_methods, probes_of
-from vse.methods.base.probes import PROBES, probe_named
 from vse.models.replies import UNKNOWN_LOGPROB, read_reply
 from vse.pipeline.case import Case
 from vse.pipeline.plan import Plan
+from vse.records.errors import InputError, first_problem, one_line
+from vse.records.evidence import ANSWER, Draws, Sample
+from vse.records.json_values import count_values
+from vse.records.limits import MAX_ANSWER_CHARACTERS, MAX_SAMPLES, MAX_VALUES_IN_SAMPLES, check_question
+from vse.sources.base.estimators import Method, bind, listed_methods, probes_of
+from vse.sources.base.probes import PROBES, probe_named
+from vse.system.tasks import until_cancelled
 
 GivenSample: TypeAlias = str | float | Mapping[str, Any] | list[Any] | BaseModel | None
 
@@ -29,19 +29,19 @@ def given_case(question: str, samples: Sequence[GivenSample], answer: GivenSampl
         raise InputError("The samples must be a list of answers.")
     if not 2 <= len(samples) <= MAX_SAMPLES:
         raise InputError(f"Scoring takes 2 to {MAX_SAMPLES} samples, not {len(samples)}.")
-    tested, *others = read = [_sample(each, format_of(settings.format_options)) for each in (answer, *samples)]
-    values = sum(count_values(each.text) for each in read)
+    tested, *others = read = [_sample(sample, format_of(settings.format_options)) for sample in (answer, *samples)]
+    values = sum(count_values(sample.text) for sample in read)
     if values > MAX_VALUES_IN_SAMPLES:
         raise InputError(f"The samples hold about {values:,} values in all; the limit is {MAX_VALUES_IN_SAMPLES:,}.")
-    own = {} if settings.format_options else format_shown_by([each.text for each in read if each.valid])
+    own = {} if settings.format_options else format_shown_by([sample.text for sample in read if sample.valid])
     answer_format = format_of(settings.for_item(own).format_options)
 
     def as_draws(listed: list[Sample]) -> Draws:
-        checked = [answer_format.checked(each, question) for each in until_unwanted(listed)]
-        return Draws(samples=checked, constrained=answer_format.has_rules)
+        checked = [answer_format.checked(entry, question) for entry in until_cancelled(listed)]
+        return Draws(samples=checked, constrained=answer_format.validates_replies)
 
     # They stand in for every probe that takes given samples: only the user knows how they were drawn.
-    evidence = dict.fromkeys((each.name for each in PROBES if each.takes_given_samples), as_draws(others))
+    evidence = dict.fromkeys((entry.name for entry in PROBES if entry.takes_given_samples), as_draws(others))
     if tested.valid:
         evidence[ANSWER] = as_draws([tested])
         if problem := evidence[ANSWER].samples[0].problem:
@@ -54,25 +54,22 @@ def given_answer(given: GivenSample, question: str, answer_format: AnswerFormat)
     sample = _sample(given, answer_format)
     if sample.status == "empty":
         raise InputError("The answer is empty.")
-    if not answer_format.has_rules and format_like(sample.text):
+    if not answer_format.validates_replies and format_like(sample.text):
         raise InputError("The answer is JSON, and this run checks plain text; check JSON in a run of its own.")
     sample = answer_format.checked(sample, question)
     if not sample.valid:
         raise InputError(f"The answer cannot be checked: {sample.problem}.")
-    return Draws(samples=[sample], constrained=answer_format.has_rules)
+    return Draws(samples=[sample], constrained=answer_format.validates_replies)
 
 
-def plan_for_answer(plan: Plan, answer: GivenSample) -> Plan:
-    """Where the user chose no format, the one that the answer is in: JSON is checked field by field."""
-    if plan.settings.format_options:
-        return plan
-    its_own = format_like(_sample(answer, plan.answer_format).text)
-    return plan.varied(**its_own) if its_own else plan
+def format_of_answer(answer: GivenSample, settings: Settings) -> dict[str, Any]:
+    """Where the user chose no format, the option for the one that the answer is in: JSON is checked by field."""
+    return {} if settings.format_options else format_like(_sample(answer, format_of({})).text)
 
 
 def methods_for_given(plan: Plan) -> list[Method]:
     """The methods that one set of samples can serve. `all` means those; naming another is an error."""
-    for method in (plan.methods[0], *(bind(each, plan.settings) for each in listed_methods(plan.settings.methods))):
+    for method in (plan.methods[0], *(bind(method, plan.settings) for method in listed_methods(plan.settings.methods))):
         if not _reads_one_set_of_samples(method):
             raise InputError(f"{method.name} is not available for given samples: it needs more calls to the model.")
     return list(filter(_reads_one_set_of_samples, plan.methods))

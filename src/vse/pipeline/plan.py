@@ -1,38 +1,87 @@
-"""The plan says which probes go to which roles, in which order, and which estimators follow. It calls no model."""
+"""The plan says which probes go to which roles, in which order, and which methods follow. It calls no model."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import cycle, groupby
 from typing import Any
 
 from vse.answers.base.format import AnswerFormat
 from vse.answers.selection import format_of, read_files_named, read_settings
-from vse.config.models import HELPER, PAGE, VISION
-from vse.config.sampling import SamplingSettings
+from vse.config.groups import AUTO, HELPER, PAGE, VISION, SamplingSettings, is_witness
 from vse.config.settings import Settings
-from vse.core.errors import InputError
-from vse.core.records import ANSWER
-from vse.media.views import REGION_NOISES
-from vse.methods.auto import CASCADE, check_cascade, method_meant
-from vse.methods.base.estimators import (
-    ESTIMATORS,
+from vse.media.views import FEATURE_NOISE, REGION_NOISES
+from vse.models.backends import capabilities_of
+from vse.models.capabilities import Capabilities, Capability
+from vse.models.roles import filled_roles, how_to_fill, specs_by_role, take_functions
+from vse.models.specs import FunctionSpec, ModelFunction, ModelSpec
+from vse.pipeline.case import Case
+from vse.policy import scope
+from vse.policy.policy import Policy, as_policy
+from vse.records.errors import InputError
+from vse.records.evidence import ANSWER
+from vse.sources.base.estimators import (
     TOKEN_PROBABILITIES,
     Method,
     bind,
     every_method,
     listed_methods,
-    parts_of_blend,
     probes_of,
+    suits,
 )
-from vse.methods.base.probes import probe_named, with_prerequisites
-from vse.methods.on_page import ON_PAGE, PAGE_CHECK
-from vse.models.backends import capabilities_of
-from vse.models.capabilities import Capabilities
-from vse.models.roles import how_to_fill, specs_by_role, take_functions
-from vse.models.specs import ModelFunction, ModelSpec
-from vse.pipeline.requirements import Requirement, can_gather, format_misfit, missing_roles, requirements_of, suits
-from vse.policy import scope
-from vse.policy.policy import Policy, as_policy
+from vse.sources.base.probes import probe_named, with_prerequisites
+from vse.sources.defaults import check_cascade, method_meant, methods_chosen_by, with_defaults_picked
+
+
+@dataclass(frozen=True)
+class Requirement:
+    needed_by: str
+    """The method or the setting to name in a refusal."""
+    role: str
+    capability: Capability
+    reason: str | None = None
+    """What to say in a refusal, where naming the capability would not help."""
+
+    def refusal(self, spec: ModelSpec) -> InputError:
+        model = "a model function" if isinstance(spec, FunctionSpec) else f"the {self.role} model {spec.name!r}"
+        return InputError(f"{self.needed_by} is not available: {self.reason or f'{model} {self.capability.lack}'}.")
+
+
+def requirements_of_probes(method: Method) -> list[Requirement]:
+    """Without these, the method's evidence cannot even be gathered."""
+    probes = [each for each in map(probe_named, probes_of(method)) if not each.optional]
+    return [
+        Requirement(method.name, probe.asks, capability) for probe in probes for capability in sorted(probe.requires)
+    ]
+
+
+def requirements_of(main: Method, sampling: SamplingSettings) -> list[Requirement]:
+    """All that must hold before any model call is paid for. Other methods may go without a score."""
+    requirements = requirements_of_probes(main)
+    if TOKEN_PROBABILITIES in main.needs:
+        requirements.append(Requirement(main.name, VISION, Capability.TOKEN_PROBABILITIES))
+    if sampling.perturbation == FEATURE_NOISE:
+        reason = "it needs the inside of a local model"
+        requirements.append(Requirement(FEATURE_NOISE, VISION, Capability.HIDDEN_STATES, reason))
+    return requirements
+
+
+def missing_roles(method: Method, settings: Settings) -> list[str]:
+    return [role for name in probes_of(method) if (role := probe_named(name).asks) not in filled_roles(settings)]
+
+
+def format_misfit(method: Method, answer_format: AnswerFormat) -> str:
+    if not method.entry.formats:
+        return f"it cannot score {answer_format.name}, as {answer_format.own_method} does"
+    return f"it scores answers in the format {' or '.join(method.entry.formats)}, not {answer_format.name}"
+
+
+def can_gather(method: Method, settings: Settings, models: Mapping[str, ModelSpec]) -> bool:
+    """Whether `--methods all` takes the method."""
+    if missing_roles(method, settings) or not suits(method, format_of(settings.format_options)):
+        return False
+    return all(probe.capability in capabilities_of(models[probe.role]) for probe in requirements_of_probes(method))
 
 
 @dataclass(frozen=True)
@@ -105,25 +154,19 @@ class Plan:
 
 
 def plan_from_options(options: Mapping[str, Any], *, answers_given: bool = False) -> Plan:
-    """From a user's keyword arguments, in which a model may be a function."""
-    named, functions = take_functions(options)
-    given = read_files_named(named)
-    if (source := given.pop("policy", None)) is None:
-        return make_plan(read_settings(given, {"answers_given": answers_given}), functions)
-    policy = as_policy(source)
-    base = {**scope.fitted_settings(policy), "answers_given": answers_given}
-    return make_plan(scope.settings_under(policy, given, base), functions, policy)
+    plans = Plans(options)
+    return plans.for_checking if answers_given else plans.for_asking
 
 
 def make_plan(settings: Settings, functions: Mapping[str, ModelFunction], policy: Policy | None = None) -> Plan:
     """Raises `InputError` for what is known not to work, before any model is loaded."""
-    asked, settings = settings.method, _with_method_picked(settings)
+    asked, settings = settings.method, with_defaults_picked(settings, may_add_sources=policy is None)
     check_cascade(settings)
     models = specs_by_role(settings, settings.temperature, functions)
     answer_format = format_of(settings.format_options)
     main, *others = methods = _chosen_methods(settings, models)
     for method in methods:
-        for role in missing_roles(method, models):
+        for role in missing_roles(method, settings):
             raise InputError(f"{method.name} asks the role {role!r}, which has no model. Give it {how_to_fill(role)}.")
     if not suits(main, answer_format):
         raise InputError(f"{main.name} is not available: {format_misfit(main, answer_format)}.")
@@ -131,7 +174,7 @@ def make_plan(settings: Settings, functions: Mapping[str, ModelFunction], policy
         raise InputError(f"{main.name} is not available: a given answer has no token probabilities.")
     if policy is not None:
         scope.check_roles(policy, models)
-    waves = in_waves(probes_of(main, *(each for each in others if suits(each, answer_format))), settings)
+    waves = in_waves(probes_of(main, *(other for other in others if suits(other, answer_format))), settings)
     requirements = tuple(requirements_of(main, settings))
     plan = Plan(settings, functions, models, methods, waves, requirements, policy, settings.method != asked)
     for role, spec in models.items():
@@ -141,7 +184,7 @@ def make_plan(settings: Settings, functions: Mapping[str, ModelFunction], policy
 
 def plan_for_stored_evidence(settings: Settings) -> Plan:
     """Only scores, so it asks nothing of any model but the distance's."""
-    settings = _with_method_picked(settings)
+    settings = with_defaults_picked(settings)
     models = specs_by_role(settings, settings.temperature, {})
     return Plan(settings, {}, models, _chosen_methods(settings, models), waves=(), requirements=(), policy=None)
 
@@ -169,19 +212,68 @@ def in_waves(probes: Iterable[str], sampling: SamplingSettings) -> tuple[Wave, .
     return tuple(waves)
 
 
-def _with_method_picked(settings: Settings) -> Settings:
-    """Results, runs and policies record the method that `auto` stands for. One that needs the page implies --ocr."""
-    method = method_meant(settings)
-    return settings.model_copy(update={"method": method, "ocr": settings.ocr or method in (ON_PAGE, PAGE_CHECK)})
-
-
 def _chosen_methods(settings: Settings, models: Mapping[str, ModelSpec]) -> tuple[Method, ...]:
-    """The main method, then the others, then the parts of any blends."""
-    answer_format = format_of(settings.format_options)
-    # `all` gathers the full evidence, of which the cascade's would only be a second copy.
-    in_full = (each for each in every_method() if each.name != CASCADE)
-    available = (each for each in in_full if can_gather(bind(each, settings), answer_format, models))
-    named = [ESTIMATORS.resolve(settings.method), *listed_methods(settings.methods, available)]
-    named += [ESTIMATORS.resolve(ON_PAGE)] if settings.ocr else []  # Under any method, the fields get their sources.
-    parts = [part for method in named if len(its_own := parts_of_blend(method, settings)) > 1 for part in its_own]
-    return tuple({method.name: bind(method, settings) for method in (*named, *parts)}.values())
+    available = (method for method in every_method() if can_gather(bind(method, settings), settings, models))
+    return methods_chosen_by(settings, available)
+
+
+class Plans:
+    """A user's options, parsed once, and the plan for each kind of input: a question, an answer, or samples.
+
+    Options may suit only one kind, as a policy for given answers does. The other plans then raise when they are used.
+    """
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        named, self._functions = take_functions(options)
+        given = read_files_named(named)
+        self.policy = None if (source := given.pop("policy", None)) is None else as_policy(source)
+        if self.policy is None:
+            self.settings: Settings = read_settings(given)
+        else:
+            self.settings = scope.settings_under(self.policy, given, scope.fitted_settings(self.policy))
+        listed_methods([method_meant(self.settings)])  # A misspelt name is refused at once.
+
+    @cached_property
+    def for_asking(self) -> Plan:
+        return self._plan(answers_given=False)
+
+    @cached_property
+    def for_checking(self) -> Plan:
+        return self._plan(answers_given=True)
+
+    def for_checking_like(self, own_format: Mapping[str, Any]) -> Plan:
+        """For an answer that shows its own format option."""
+        return self._plan(answers_given=True, format_options=own_format) if own_format else self.for_checking
+
+    def for_scoring(self, case: Case) -> Plan:
+        """Samples come with no image, so no witness can look at one, no page can be read and no view be added."""
+        settings = self.settings.for_item(case.own_format)
+        # With no answer under test, they can only be compared with each other, as the paper does.
+        is_left_to_samples = (
+            case.answer is None and settings.method == AUTO and not format_of(settings.format_options).own_method
+        )
+        roles = {role: model for role, model in settings.roles.items() if not is_witness(role)}
+        changes = {"ocr": False, "cascade": False, "roles": roles, "format_options": settings.format_options}
+        method = "vse" if is_left_to_samples else settings.method
+        return make_plan(
+            settings.model_copy(update={**changes, "method": method, "answers_given": False}), self._functions
+        )
+
+    @cached_property
+    def first(self) -> Plan:
+        """The plan that a server loads at its start: for asking, unless the options suit only given answers."""
+        if not self.settings.answers_given:
+            with suppress(InputError):
+                return self.for_asking
+        try:
+            return self.for_checking
+        except InputError:
+            return self.for_asking
+
+    def _plan(self, *, answers_given: bool, format_options: Mapping[str, Any] | None = None) -> Plan:
+        settings = self.settings.model_copy(update={"answers_given": answers_given})
+        if format_options:  # A format may raise the default of other settings.
+            settings = read_settings(format_options, settings.flat())
+        if self.policy is not None:
+            scope.check_settings(self.policy, settings.stored())
+        return make_plan(settings, self._functions, self.policy)

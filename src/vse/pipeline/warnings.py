@@ -1,12 +1,14 @@
 """The warnings of an assessment."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from vse.core.errors import one_line
-from vse.core.records import ClaimResult, Draws, FieldResult, Meaning, Notice
 from vse.media.images import Picture
 from vse.media.views import Size
+from vse.records.errors import one_line
+from vse.records.evidence import Draws, Notice
+from vse.records.results import Meaning
+from vse.records.units import Unit
 
 TEXT_TOO_SMALL = "text-too-small"
 LEAST_LETTER_PIXELS, GOOD_LETTER_PIXELS = 8, 12
@@ -42,19 +44,19 @@ def answer_warnings(
         )
 
 
-def unsupported_part_warnings(parts: Mapping[str, FieldResult | ClaimResult], method: str) -> Iterator[Notice]:
+def unsupported_part_warnings(parts: Sequence[Unit], method: str) -> Iterator[Notice]:
     """A method that compares the samples only with each other gives 0 when they all agree against the answer."""
-    for name, part in parts.items():
-        if isinstance(part, FieldResult) and part.uncertainty == 0 and part.support == 0:
+    for part in parts:
+        if part.uncertainty == 0 and part.support == 0:
             message = (
-                f"No sample supports the value of {one_line(name, 100)}, though its {method} score is 0: they agree on "
-                "another value, or leave it out. --method auto sees this."
+                f"No sample supports the value of {one_line(part.name, 100)}, though its {method} score is 0: they "
+                "agree on another value, or leave it out. --method auto sees this."
             )
             yield Notice(code="field-unsupported", message=message)
 
 
 def evidence_warnings(used: dict[str, Draws], answer_probes: Collection[str], shown: str | None) -> Iterator[Notice]:
-    answers = [each for name, draws in used.items() if name in answer_probes for each in draws.samples]
+    answers = [sample for name, draws in used.items() if name in answer_probes for sample in draws.samples]
     if cut := sum(sample.status == "truncated" for sample in answers):
         yield Notice(code="truncated", message=f"{cut} of {len(answers)} replies hit the limit; raise --max-tokens.")
     for name, draws in used.items():

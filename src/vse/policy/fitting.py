@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vse.answers.base.units import WHOLE
-from vse.core.arrays import Floats
 from vse.policy.labels import LabelledUnit
 from vse.policy.policy import combined
+from vse.records.arrays import Floats
 from vse.stats.regression import FOLDS, fit_curve, fit_weights
 from vse.stats.threshold import Trial
 
@@ -53,23 +53,23 @@ def choose(
     images_to_combine: int = IMAGES_TO_COMBINE,
 ) -> Fit:
     """The answers come in random order. With too few labels to combine the methods, the first is used."""
-    labelled = [each for each in answers if each.wrong is not None]
-    images = list(dict.fromkeys(each.image for each in labelled))
+    labelled = [answer for answer in answers if answer.wrong is not None]
+    images = list(dict.fromkeys(unit.image for unit in labelled))
     weights, spent = {methods[0]: 1.0}, set[str]()
     if len(methods) > 1 and len(images) >= images_to_combine:
         first = set(images[: int(SHARE_TO_COMBINE * len(images))])
         # These labels may not be tested on even if they yield no combination, since that outcome depended on them.
-        weights, spent = _combination([each for each in labelled if each.image in first], methods) or weights, first
-    others = len({each.image for each in answers}) - len(images) + len(spent)
+        weights, spent = _combination([unit for unit in labelled if unit.image in first], methods) or weights, first
+    others = len({answer.image for answer in answers}) - len(images) + len(spent)
     wanted = min(max(IMAGES_TO_PLACE, int(SHARE_TO_PLACE * len(images))), len(images) // 4)
     under_test = set(images[len(spent) + max(0, wanted - others) :])
 
-    tested = _thinned([each for each in labelled if each.image in under_test])
-    untested = [each for each in answers if each.image not in under_test]
+    tested = _thinned([unit for unit in labelled if unit.image in under_test])
+    untested = [answer for answer in answers if answer.image not in under_test]
     trial = Trial(
         _acceptable_scores(tested, weights), _wrong(tested), _numbered(tested), _acceptable_scores(untested, weights)
     )
-    unseen = [each for each in labelled if each.image not in spent]
+    unseen = [unit for unit in labelled if unit.image not in spent]
     return Fit(weights, trial.threshold(max_error, confidence), trial, unseen)
 
 
@@ -85,12 +85,12 @@ def _combination(answers: Sequence[LabelledUnit], methods: Sequence[str]) -> dic
 
 
 def _thinned(answers: list[LabelledUnit]) -> list[LabelledUnit]:
-    one_each = list({each.image: each for each in answers}.values())
+    one_each = list({answer.image: answer for answer in answers}.values())
     is_cheap = len(one_each) >= (1 - SHARE_TO_THIN) * len(answers)
     return one_each if is_cheap and answers[0].name is WHOLE else answers
 
 
-def what_would_do(trial: Trial, labels: int, max_error: float, confidence: float) -> str:
+def advice_without_threshold(trial: Trial, labels: int, max_error: float, confidence: float) -> str:
     if np.isnan(trial.scores).all():
         return "No labelled answer has both the policy's score and a sample's support; see the warnings in vse export."
     lowest, growth = trial.lowest_error(confidence), trial.growth_needed(max_error, confidence)
@@ -114,7 +114,7 @@ def what_would_do(trial: Trial, labels: int, max_error: float, confidence: float
 
 
 def _scores(answers: Sequence[LabelledUnit], weights: Mapping[str, float]) -> Floats:
-    return np.array([combined(weights, each.scores) for each in answers], dtype=float)
+    return np.array([combined(weights, answer.scores) for answer in answers], dtype=float)
 
 
 def _acceptable_scores(answers: Sequence[LabelledUnit], weights: Mapping[str, float]) -> Floats:
@@ -123,8 +123,8 @@ def _acceptable_scores(answers: Sequence[LabelledUnit], weights: Mapping[str, fl
 
 
 def _wrong(answers: Sequence[LabelledUnit]) -> NDArray[np.bool_]:
-    return np.array([each.wrong for each in answers], dtype=bool)
+    return np.array([answer.wrong for answer in answers], dtype=bool)
 
 
 def _numbered(answers: Sequence[LabelledUnit]) -> NDArray[np.int_]:
-    return np.unique([each.image for each in answers], return_inverse=True)[1]
+    return np.unique([answer.image for answer in answers], return_inverse=True)[1]

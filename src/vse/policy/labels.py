@@ -8,7 +8,7 @@ from itertools import takewhile
 from scipy import stats
 
 from vse.answers.base.units import WHOLE, UnitName
-from vse.core.errors import InputError
+from vse.records.errors import InputError
 
 # How unlikely by chance the labelled answers' scores must be, for the labels to be refused as no random sample.
 SKEW_LEVEL = 0.002
@@ -32,11 +32,11 @@ class LabelledUnit:
 
 
 def randomly_labelled(
-    answers: Sequence[LabelledUnit], methods: Sequence[str], parts_key: str = "fields"
+    answers: Sequence[LabelledUnit], methods: Sequence[str], plural: str = "fields"
 ) -> tuple[list[LabelledUnit], list[str]]:
     """The answers, given in the run's random order, with only the labels that a guarantee can rest on, and warnings."""
-    items = list(dict.fromkeys(each.item for each in answers))
-    labelled = {each.item for each in answers if each.wrong is not None}
+    items = list(dict.fromkeys(answer.item for answer in answers))
+    labelled = {answer.item for answer in answers if answer.wrong is not None}
     start = set(takewhile(labelled.__contains__, items))
     warnings = []
     if start != labelled:
@@ -50,16 +50,20 @@ def randomly_labelled(
             labelled = start
         else:
             raise _refusal("answers", skew)
-    if skew := _skew([each for each in answers if each.item in labelled], methods):
-        raise _refusal(parts_key, skew)
-    return [each if each.item in labelled else replace(each, wrong=None) for each in answers], warnings
+    if skew := _skew([answer for answer in answers if answer.item in labelled], methods):
+        raise _refusal(plural, skew)
+    return [answer if answer.item in labelled else replace(answer, wrong=None) for answer in answers], warnings
 
 
 def _skew(answers: Sequence[LabelledUnit], methods: Sequence[str]) -> str | None:
     """How the labelled answers' scores differ from the others', if by more than chance."""
     for name in methods:
         labelled, others = (
-            [score for each in answers if (each.wrong is None) == side and (score := each.scores.get(name)) is not None]
+            [
+                score
+                for answer in answers
+                if (answer.wrong is None) == side and (score := answer.scores.get(name)) is not None
+            ]
             for side in (False, True)
         )
         if not (labelled and others):

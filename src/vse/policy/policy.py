@@ -1,10 +1,9 @@
 """A policy: which answers to accept. A released format never changes; a change needs a version and a migration."""
 
 import os
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Final, Literal, Self, TypeAlias
+from typing import Annotated, Any, Final, Literal, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field, JsonValue, ValidationError, field_validator, model_validator
@@ -14,15 +13,16 @@ from vse.answers.base.units import WHOLE, UnitName, kind_of_part
 from vse.answers.selection import format_of, format_options_in, read_settings
 from vse.config.secrets import StoredSettings
 from vse.config.settings import Settings
-from vse.core.errors import InputError, check_format_version, first_problem
-from vse.core.marking import DOUBTFUL_FROM
-from vse.core.records import Assessment, ClaimResult, Record
-from vse.core.rules import FIRST_RULES
-from vse.core.text_files import read_text
 from vse.models.specs import Kind
-from vse.policy.support import unsupported_units
+from vse.records.errors import InputError, check_format_version, first_problem
+from vse.records.evidence import Record
+from vse.records.results import Assessment, ScoredAnswer
+from vse.records.rule_versions import FIRST_RULES
+from vse.records.units import DOUBTED_FROM
+from vse.system.user_text import read_text
 
-POLICY_FORMAT_VERSION: Final = 2
+POLICY_FORMAT_VERSION: Final = 3
+WITNESS_SOURCES = ("witness", "cascade-witness")
 MAX_POLICY_BYTES = 16 * 2**20
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -55,7 +55,7 @@ class Scope(Record):
     @property
     def unit(self) -> str:
         """What was labelled, in the plural."""
-        return "answers" if self.fields is None else format_of(self.settings).parts_key
+        return "answers" if self.fields is None else format_of(self.settings).plural
 
     @field_validator("settings")
     @classmethod
@@ -91,8 +91,8 @@ class Calibration(Record):
 class Policy(Record):
     """With probability `confidence`, at most `max_error` of the answers that this accepts are wrong."""
 
-    format_version: Literal[1, 2]
-    """Format 2 only adds keys, and each has a default, so format 1 is read as it is."""
+    format_version: Literal[1, 2, 3]
+    """Each format only adds keys that have a default, so the older ones are read as they are."""
     max_error: Share
     confidence: Share
     weights: Annotated[dict[str, float], Field(min_length=1)]
@@ -131,6 +131,21 @@ def abstains(policy: Policy, score: float | None) -> bool:
     return score is None or (policy.threshold is not None and score > policy.threshold)
 
 
+def unsupported_units(result: ScoredAnswer[Any]) -> set[UnitName]:
+    """The units that have samples, none of which agrees, with the whole answer if there is one.
+
+    No policy accepts them, since some methods give them a score of 0.
+    """
+    names = {unit.name for unit in result.units if unit.support == 0 and not _has_agreeing_witness(unit.scores)}
+    return {WHOLE, *names} if names else set()
+
+
+def _has_agreeing_witness(scores: Mapping[str, float | None]) -> bool:
+    """Support counts only the first witness's replies, and another witness may agree."""
+    doubts = (score for name, score in scores.items() if name.partition(":")[0] in WITNESS_SOURCES)
+    return any(doubt is not None and doubt < DOUBTED_FROM for doubt in doubts)
+
+
 def decide(policy: Policy, result: Assessment, *, failed: bool = False) -> None:
     """Fill in `p_wrong`, `abstain` and `accepted_text`."""
     points, chances = np.array(policy.curve).T
@@ -144,33 +159,20 @@ def decide(policy: Policy, result: Assessment, *, failed: bool = False) -> None:
         chance = round(float(np.interp(score, points, chances)), 4)
         if unit in unsupported and not abstains(policy, score):
             # Where the score misses the lack of support, so does a low probability that is read from it.
-            return chance if chance >= DOUBTFUL_FROM else None, True
+            return chance if chance >= DOUBTED_FROM else None, True
         return chance, abstains(policy, score)
 
     if failed or policy.scope.fields is None:
         result.p_wrong, result.abstain = chance_and_decision(result.scores, WHOLE)
-        for each in parts.values():
-            each.abstain = result.abstain
+        for unit in result.units:
+            unit.p_wrong, unit.abstain = None if parts else result.p_wrong, result.abstain
     else:
-        for name, each in parts.items():
-            each.p_wrong, each.abstain = chance_and_decision(each.scores, name)
-        known = [each.p_wrong for each in parts.values() if each.p_wrong is not None]
+        for name, part in parts.items():
+            part.p_wrong, part.abstain = chance_and_decision(part.scores, name)
+        known = [part.p_wrong for part in parts.values() if part.p_wrong is not None]
         result.p_wrong = max(known) if 0 < len(known) == len(parts) else None
-        result.abstain = not parts or any(each.abstain for each in parts.values())
-    if result.claims is not None:
-        result.accepted_text = _accepted_text(result.answer or "", result.claims)
-
-
-def _accepted_text(answer: str, claims: Sequence[ClaimResult]) -> str:
-    """Nothing is kept of a text in which no claim could be checked."""
-    kept, position = [], 0
-    for start, end in sorted({each.sentence for each in claims if each.abstain}):
-        kept.append(answer[position:start])
-        position = end
-    pieces = [*kept, answer[position:]] if claims else []
-    # The space after a sentence goes with it, and a line break stays.
-    text = "".join(piece.lstrip(" \t") for piece in pieces)
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(line.rstrip() for line in text.split("\n"))).strip()
+        result.abstain = not parts or any(part.abstain for part in parts.values())
+    result.note_decisions()
 
 
 def as_policy(source: PolicySource) -> Policy:

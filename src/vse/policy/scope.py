@@ -5,13 +5,13 @@ from typing import Any
 
 from vse.answers.selection import format_options_in, own_format, read_settings
 from vse.config.changes import SETTINGS_OF_ROLES, changes_between, for_roles
-from vse.config.models import VISION, is_witness
+from vse.config.groups import VISION, is_witness
 from vse.config.settings import Settings
-from vse.core.errors import InputError, ModelError, one_line
-from vse.core.records import Item, ModelCard
-from vse.core.rules import changes_between_rules
 from vse.models.specs import Kind, ModelSpec
 from vse.policy.policy import FittedModel, Policy
+from vse.records.errors import InputError, ModelError, one_line
+from vse.records.evidence import Item, ModelCard
+from vse.records.rule_versions import changes_between_rules
 
 # These leave the scores' distribution as it is. The revision is checked as a commit, once the model is loaded.
 FREE_SETTINGS = ("seed", "method", "methods", "revision")

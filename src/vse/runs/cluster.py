@@ -11,14 +11,14 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from vse.core.errors import InputError, ModelError, VseError, import_extra, one_line
-from vse.methods.base.estimators import ESTIMATORS
-from vse.methods.base.probes import PROBES
-from vse.methods.base.registry import Registry
 from vse.models.roles import sees_images
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import Plan, Stage
+from vse.records.errors import InputError, ModelError, VseError, import_extra, one_line
 from vse.runs.worker import Finished, Task, work
+from vse.sources.base.estimators import ESTIMATORS
+from vse.sources.base.probes import PROBES
+from vse.sources.base.registry import Registry
 
 LOG = logging.getLogger(__name__)
 # Ray redoes a whole block when its worker dies, so blocks are small. Each takes time to schedule, so they are limited.

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from vse.answers.selection import format_of, own_format
-from vse.core.errors import InputError
-from vse.core.records import Item
 from vse.media.documents import open_pages, sources_of
 from vse.media.views import Size
-from vse.methods.base.probes import most_calls, probe_named
 from vse.models.backends import capabilities_of
 from vse.models.hosted.profiles import expected_profile
 from vse.models.roles import sees_images
 from vse.models.specs import HostedSpec, LocalSpec
 from vse.models.token_counts import image_tokens, text_tokens
 from vse.pipeline.plan import Plan
+from vse.records.errors import InputError
+from vse.records.evidence import Item
+from vse.sources.base.probes import ExpectedCost, most_calls, probe_named
 
 ITEMS_TO_OPEN = 20
 
@@ -51,20 +51,21 @@ def forecast(plan: Plan, due: Sequence[tuple[Item, Sequence[str]]]) -> Forecast:
                 requests, prompts = _requests_and_prompts(plan, name, calls)
                 found.calls[role] += calls
                 found.requests += requests
-                found.prompt_tokens += prompts * (for_images[role] + for_text)
+                found.prompt_tokens += prompts * (for_images.get(role, 0) + for_text)
                 found.most_completion_tokens += calls * settings.max_tokens
     return found
 
 
 def _requests_and_prompts(plan: Plan, probe: str, most: int) -> tuple[float, float]:
-    """A local model counts each sample as a request, but reads their prompt once."""
+    """The requests and the prompts to expect. A local model reads the prompt of several samples once."""
     entry = probe_named(probe)
-    spec = plan.models[entry.asks]
-    usual = entry.usual(plan.settings, capabilities_of(spec))
+    if (spec := plan.models.get(entry.asks)) is None:
+        return 0, 0
+    usual = entry.expected_cost(plan.settings, capabilities_of(spec)) if entry.expected_cost else ExpectedCost()
     calls = most * usual.share
     if isinstance(spec, HostedSpec) and expected_profile(spec).draws_together(spec.extra_body):
-        return calls / usual.calls_a_prompt, calls / usual.calls_a_prompt
-    return calls, calls / usual.calls_a_prompt if isinstance(spec, LocalSpec) else calls
+        return calls / usual.calls_per_prompt, calls / usual.calls_per_prompt
+    return calls, calls / usual.calls_per_prompt if isinstance(spec, LocalSpec) else calls
 
 
 def _sizes_of_some(items: Sequence[Item]) -> list[list[Size]]:

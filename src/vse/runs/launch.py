@@ -5,40 +5,33 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
-from vse.answers.json_fields.format import ANY_JSON
-from vse.answers.selection import format_options_in, format_shown_by, read_files_named, read_settings
-from vse.config.scoring import AUTO, ScoringSettings
+from vse.answers.selection import (
+    JSON_WITH_NO_SCHEMA,
+    format_options_in,
+    format_shown_by,
+    read_files_named,
+    read_settings,
+)
+from vse.config.groups import AUTO, ScoringSettings
+from vse.config.keywords import DataKeywords, RunKeywords
 from vse.config.settings import option_name
-from vse.core.errors import InputError
-from vse.datasets.load import DataSet, load_data
-from vse.datasets.tables import SHEET_READERS, SheetChoice
-from vse.methods.auto import method_meant
+from vse.io.load import DataSet, load_data
+from vse.io.tables import SHEET_READERS, SheetChoice
 from vse.models.served_name import served_name
 from vse.pipeline.plan import Plan, Stage, plan_for_stored_evidence, plan_from_options
-from vse.runs.contents import RunContents
-from vse.runs.folder import RunFolder, Shard
-from vse.runs.formats import Manifest
+from vse.records.errors import InputError
 from vse.runs.run import Run
 from vse.runs.runner import Executor, Progress, Runner, Summary, in_this_process
+from vse.sources.defaults import method_meant
+from vse.store.contents import RunContents
+from vse.store.folder import RunFolder, Shard
+from vse.store.formats import Manifest
 
 NOWHERE = f"{os.devnull}/run"  # For a dry run with no folder: it cannot exist.
 LOG = logging.getLogger(__name__)
-DATA_OPTIONS = (
-    "source",
-    "split",
-    "images",
-    "encoding",
-    "question",
-    "id_column",
-    "image_column",
-    "question_column",
-    "reference_column",
-    "choices_column",
-    "per_page",
-    "sheet",
-)
+DATA_OPTIONS = tuple(DataKeywords.__annotations__)
 
 
 @dataclass(frozen=True)
@@ -83,9 +76,8 @@ def prepare_run(
     reading = {name: options.pop(name) for name in DATA_OPTIONS if name in options}
     part = Shard.parse(shard)
     options = read_files_named(options)
-    wanted = plan_from_options(
-        options, answers_given=bool(answer_column)
-    ).settings  # A bad setting should not wait for a large table to be read.
+    # A bad setting should not wait for a large table to be read.
+    wanted = plan_from_options(options, answers_given=bool(answer_column)).settings
     if reading.get("choices_column") and wanted.format_options:
         raise InputError(f"Give only one of --choices-column and {option_name(*wanted.format_options)}.")
     folder = RunFolder(out or NOWHERE)
@@ -132,7 +124,7 @@ def _with_stored_method(plan: Plan, stored: Manifest | None) -> Plan:
 def _format_of_answers(data: DataSet, stored: Manifest | None) -> dict[str, Any]:
     """The format option for a column of given answers: JSON is checked field by field. A run keeps its own."""
     if stored is not None:
-        return {"schema": ANY_JSON} if stored.settings.get("schema") == ANY_JSON else {}
+        return JSON_WITH_NO_SCHEMA if format_options_in(stored.settings) == JSON_WITH_NO_SCHEMA else {}
     return format_shown_by([item.answer for item in data.items if item.answer and not item.choices])
 
 
@@ -151,7 +143,7 @@ def prepare_rescoring(path: str | os.PathLike[str], options: Mapping[str, Any]) 
     return Job(data, runner, [Stage((), scores=True)], in_this_process)
 
 
-def run(data: str | os.PathLike[str], out: str | os.PathLike[str], **options: Any) -> Run:
+def run(data: str | os.PathLike[str], out: str | os.PathLike[str], **options: Unpack[RunKeywords]) -> Run:
     """Assess every item of a data set into the folder `out`, or resume doing so, and return the run.
 
     Args:

@@ -5,14 +5,16 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from vse.core.own_outputs import replacing_own
-from vse.core.records import Assessment, Draws, Item
-from vse.grading.comparison import Evaluation
+from vse.evaluation.comparison import Evaluation
+from vse.evaluation.of_run import evaluate_run
+from vse.evaluation.rows import item_rows
+from vse.io.exports import check_not_own
 from vse.policy.policy import Policy, PolicySource
-from vse.runs.contents import RunContents
-from vse.runs.evaluation import evaluate_run
-from vse.runs.formats import ItemRecord
-from vse.runs.rows import item_rows
+from vse.records.evidence import Draws, Item
+from vse.records.results import Assessment
+from vse.store.contents import RunContents
+from vse.store.formats import ItemRecord
+from vse.system.own_outputs import replacing_own
 
 
 class RunItem(Item):
@@ -90,10 +92,10 @@ class Run:
             InputError: There are no labels, or they are not a random sample.
             VseError: No threshold is valid. The message says what would do.
         """
-        from vse.runs.calibration import calibrate_run  # SciPy and scikit-learn take a second to import.
+        from vse.evaluation.calibration import calibrate_run
 
         if out is not None:
-            self._contents.folder.check_not_own(Path(out))
+            check_not_own(self._contents.folder, Path(out))
         policy = calibrate_run(self._contents.with_score_columns(score_column), max_error, confidence, method, grading)
         if out is not None:
             with replacing_own(Path(out).expanduser(), "policy", lambda: force) as file:

@@ -8,24 +8,24 @@ from pathlib import Path
 from typing import Protocol
 
 from vse.answers.selection import own_format
-from vse.config.models import VISION
-from vse.core.errors import InputError, ModelError
-from vse.core.records import Item, ModelCard, Usage
-from vse.core.rules import RULES_VERSION
-from vse.datasets.cells import as_text
-from vse.datasets.load import DataSet
-from vse.methods.base.estimators import probes_of
+from vse.config.groups import VISION
+from vse.io.cells import as_text
+from vse.io.load import DataSet
 from vse.models.pool import ModelPool
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import Plan, Stage
 from vse.pipeline.warnings import TEXT_TOO_SMALL
 from vse.policy import scope
-from vse.runs import resuming
-from vse.runs.folder import Located, RunFolder, Shard
+from vse.records.errors import InputError, ModelError
+from vse.records.evidence import Item, ModelCard, Usage
+from vse.records.rule_versions import RULES_VERSION
 from vse.runs.forecast import Forecast, forecast
-from vse.runs.formats import FORMAT_VERSION, ItemRecord, Manifest, RecordHead
-from vse.runs.lines import append_line
 from vse.runs.worker import Finished, Task, work
+from vse.sources.base.estimators import probes_of
+from vse.store import resuming
+from vse.store.folder import RecordLocation, RunFolder, Shard
+from vse.store.formats import FORMAT_VERSION, ItemRecord, Manifest, RecordHead
+from vse.store.lines import append_line
 
 LOG = logging.getLogger(__name__)
 MAX_FAILURES_IN_A_ROW = 20
@@ -67,7 +67,7 @@ class Runner:
         self._driver = Driver(replace(plan, policy=None), pool)
         self._scored_with = resuming.scoring_digest(plan.settings.stored())
         self._needed = set(probes_of(plan.methods[0]))
-        self._index: dict[str, Located[RecordHead]] = {}
+        self._index: dict[str, RecordLocation[RecordHead]] = {}
         self._noted_cards: dict[str, ModelCard] = {}
         self._varied: list[bool] = []
         self._has_warned_of_detail = False
@@ -110,8 +110,8 @@ class Runner:
                     self._driver.pool.unload()
         summary.worked_on = len(touched)
         known = [each for group in groups for item in group if (each := self._summary_of(item))]
-        summary.errors = {each.id: each.error for each in known if each.error}
-        summary.complete = sum(bool(each.methods) and each.error is None for each in known)
+        summary.errors = {entry.id: entry.error for entry in known if entry.error}
+        summary.complete = sum(bool(entry.methods) and entry.error is None for entry in known)
         # Another model's backing means something even if it is the same each time.
         is_asked_again = not self.settings.has_second_opinion
         if is_asked_again and len(self._varied) >= ITEMS_TO_JUDGE_VARIATION and not any(self._varied):
@@ -153,7 +153,7 @@ class Runner:
         # A run that never got a record, say for a misspelt model, may start again with other settings.
         if self._index or manifest.models:
             resuming.check_settings(manifest, self.settings)
-        answered = {key for key, each in self._index.items() if each.summary.probes}
+        answered = {key for key, location in self._index.items() if location.summary.probes}
         resuming.check_ids(answered, items)
         wanted = set(self._driver.plan.whole.probes)
         for item in items:
@@ -237,7 +237,9 @@ class Runner:
             if record.id in self._index and self._index[record.id].summary.revision >= record.revision:
                 continue  # A duplicate: Ray redid a dead worker's block, part of which had arrived.
             self._note_models(each.cards)
-            self._index[record.id] = Located(RecordHead.model_validate(dict(record)), path, append_line(path, record))
+            self._index[record.id] = RecordLocation(
+                RecordHead.model_validate(dict(record)), path, append_line(path, record)
+            )
             summary.usage = Usage.total([summary.usage, each.usage])
             if record.result is not None and len(record.result.samples) > 1 and not record.result.probabilities:
                 self._varied.append(len(set(record.result.samples)) > 1)

@@ -6,18 +6,18 @@ from contextlib import suppress
 
 from vse.answers.selection import own_format
 from vse.config.settings import Settings
-from vse.core.errors import InputError
-from vse.core.records import ANSWER, Draws, Item, ModelCard, Record, Usage
-from vse.core.rules import RULES_VERSION
 from vse.media.documents import sources_of
-from vse.methods.base.estimators import ESTIMATORS, Method, bind, probes_of
-from vse.models.replies import read_again
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
 from vse.pipeline.gathering import without_failures
 from vse.pipeline.plan import Stage
-from vse.runs.formats import FORMAT_VERSION, ItemRecord
-from vse.runs.resuming import has_older_rules, image_digest, image_stamp, question_digest, scoring_digest
+from vse.records.errors import InputError
+from vse.records.evidence import ANSWER, Item, ModelCard, Record, Usage
+from vse.records.rule_versions import RULES_VERSION
+from vse.sources.base.estimators import ESTIMATORS, Method, bind, probes_of
+from vse.store.formats import FORMAT_VERSION, ItemRecord
+from vse.store.migrate import evidence_under_present_rules
+from vse.store.resuming import has_older_rules, image_digest, image_stamp, question_digest, scoring_digest
 
 
 class Task(Record):
@@ -79,19 +79,13 @@ def _case(task: Task, settings: Settings) -> Case:
     item = task.item
     case = Case(item.question, sources_of(item), given_answer=item.answer, own_format=own_format(item))
     if (previous := task.previous) is not None:
-        case.evidence = without_failures(previous.evidence) if previous.error else dict(previous.evidence)
-        case.comparisons, case.seconds = previous.comparisons, previous.seconds
-        if previous.rules_version < RULES_VERSION:
-            case.evidence = {name: _read_again(draws) for name, draws in case.evidence.items()}
-            # Under older rules, the ends of long answers went unread.
-            case.comparisons = {key: cached for key, cached in case.comparisons.items() if not cached.shortened}
+        evidence = without_failures(previous.evidence) if previous.error else dict(previous.evidence)
+        case.evidence, case.comparisons = evidence_under_present_rules(
+            evidence, previous.comparisons, previous.rules_version
+        )
+        case.seconds = previous.seconds
         case.more_methods = list(_known_methods(previous.result.scores if previous.result else (), settings))
     return case
-
-
-def _read_again(draws: Draws) -> Draws:
-    samples = draws.samples if draws.constrained or draws.scored else list(map(read_again, draws.samples))
-    return draws if samples == draws.samples else draws.model_copy(update={"samples": samples})
 
 
 def _known_methods(names: Iterable[str], settings: Settings) -> Iterator[Method]:
@@ -121,7 +115,7 @@ def _calls(method: Method, case: Case) -> int:
         for name in probes_of(method)
         if name in case.evidence and not (name == ANSWER and case.given_answer is not None)
     ]
-    return sum(each.usage.requests if each.scored else len(each.samples) for each in drawn)
+    return sum(draws.usage.requests if draws.scored else len(draws.samples) for draws in drawn)
 
 
 def _keep_old_scores(record: ItemRecord, previous: ItemRecord | None, settings: Settings) -> None:
@@ -133,8 +127,7 @@ def _keep_old_scores(record: ItemRecord, previous: ItemRecord | None, settings: 
         record.rules_version = previous.rules_version
     elif record.scored_with == previous.scored_with and not has_older_rules(previous, settings):
         record.result.scores = previous.result.scores | record.result.scores
-        parts = record.result.parts
-        for path, old in previous.result.parts.items():
-            if new := parts.get(path):
-                new.scores = old.scores | new.scores
+        old_scores = {unit.name: unit.scores for unit in previous.result.units}
+        for unit in record.result.units:
+            unit.scores = old_scores.get(unit.name, {}) | unit.scores
         record.calls = previous.calls | record.calls

@@ -10,12 +10,11 @@ from fastapi import APIRouter, Form, HTTPException, Path, Request, Response, Upl
 from fastapi.responses import JSONResponse
 from pydantic import ConfigDict, Field
 
-from vse.core.limits import MAX_SAMPLES
-from vse.core.records import Assessment
 from vse.pipeline.case import Case
-from vse.pipeline.given import given_case, plan_for_answer
-from vse.pipeline.plan import Plan
-from vse.pipeline.plans import Plans
+from vse.pipeline.given import format_of_answer, given_case
+from vse.pipeline.plan import Plan, Plans
+from vse.records.limits import MAX_SAMPLES
+from vse.records.results import Assessment
 from vse.server.body import Body
 from vse.server.chat_reply import chat_reply
 from vse.server.chat_request import ChatRequest
@@ -25,6 +24,7 @@ from vse.server.outcome import Outcome
 from vse.server.responses_reply import responses_reply
 from vse.server.responses_request import ResponsesRequest
 from vse.server.worker import Job, Worker
+from vse.views.units import for_scripts
 
 
 class ScoreRequest(Body):
@@ -69,6 +69,8 @@ class AskReply(Assessment):
     """If it was asked for: each sample with its view."""
     pages: list[ShownPage] | None = None
     """With the gallery: a copy of each image or page."""
+    view: dict[str, Any] | None = None
+    """With the gallery: the verdict and the units as HTML, for the server's own page."""
 
 
 def api_routes(plans: Plans, chat_plan: Plan, worker: Worker, *, refuse_abstentions: bool = False) -> APIRouter:
@@ -99,7 +101,9 @@ def api_routes(plans: Plans, chat_plan: Plan, worker: Worker, *, refuse_abstenti
 
     def check_job(turn: Turn, form: CheckForm) -> Job:
         conversation = Conversation([turn])
-        checking = plan_for_answer(_by_claim(plans.for_checking, form.claims), form.answer)
+        checking = _by_claim(plans.for_checking, form.claims)
+        if own_format := format_of_answer(form.answer, checking.settings):
+            checking = plans.for_checking_like(own_format)
         reply = partial(_as_json, checking, form.gallery)
         return Job(checking, lambda: replace(conversation.open(), given_answer=form.answer), reply, conversation.pixels)
 
@@ -162,5 +166,6 @@ def _by_claim(plan: Plan, is_wanted: bool) -> Plan:
 def _as_json(plan: Plan, with_gallery: bool, case: Case, result: Assessment) -> Response:
     if with_gallery:
         samples = gallery(plan.settings, plan.methods, case, result)
-        result = AskReply(**dict(result), gallery=samples, pages=shown_pages(case))
+        view = for_scripts(result.answer, result.verdict, result.reasons, result.parts.values())
+        result = AskReply(**dict(result), gallery=samples, pages=shown_pages(case), view=view)
     return JSONResponse(result.model_dump(mode="json"))

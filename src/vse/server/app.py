@@ -1,15 +1,12 @@
 """Put the server together."""
 
-from importlib import metadata
-
 from fastapi import FastAPI, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from vse.core import records
 from vse.models.pool import ModelPool
 from vse.pipeline.driver import Driver
-from vse.pipeline.plan import Plan
-from vse.pipeline.plans import Plans
+from vse.pipeline.plan import Plan, Plans
+from vse.records import evidence, results, units
 from vse.server import api, errors, gallery
 from vse.server.access import KEY_VARIABLE, Access
 from vse.server.api import api_routes
@@ -19,6 +16,7 @@ from vse.server.gate import Gate, Limits
 from vse.server.metrics import Counting, Metrics
 from vse.server.pages import add_pages
 from vse.server.worker import Worker
+from vse.system.discovery import own_version
 
 
 def make_app(
@@ -32,7 +30,7 @@ def make_app(
     metrics.waiting.set_function(worker.waiting)
     app = FastAPI(
         title="Visual semantic entropy",
-        version=metadata.version("visual-semantic-entropy"),
+        version=own_version(),
         description=f"If the server has a key in {KEY_VARIABLE}, send it as 'Authorization: Bearer KEY'.",
         docs_url=None,
         redoc_url=None,
@@ -53,7 +51,7 @@ def make_app(
 
     add_pages(app, plan)
     handle_errors(app)
-    describe_fields(app.openapi(), records, api, errors, gallery)
+    describe_fields(app.openapi(), evidence, units, results, api, errors, gallery)
     app.add_middleware(Gate, access, limits, worker.seconds_to_wait)
     app.add_middleware(Counting, metrics, set(app.openapi()["paths"]))
     return app

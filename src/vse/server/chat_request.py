@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, JsonValue
 
 from vse.answers.json_fields.schema_parts import Schema
-from vse.core.records import Notice
+from vse.records.evidence import Notice
 from vse.server.body import Body
 from vse.server.conversation import MAX_REQUEST_CHARACTERS, Conversation, Turn
 from vse.server.errors import FieldError
@@ -134,11 +134,11 @@ class ChatRequest(Body):
 
     @property
     def forced(self) -> Function | None:
-        has_results = any(each.role == "tool" for each in self.messages)
+        has_results = any(message.role == "tool" for message in self.messages)
         return forced_function(self.tools or [], self.tool_choice, has_results=has_results)
 
     def conversation(self, *, under_policy: bool) -> Conversation:
-        names = {call.id: call.function.name for each in self.messages for call in each.tool_calls or ()}
+        names = {call.id: call.function.name for message in self.messages for call in message.tool_calls or ()}
         turns: list[Turn] = []
         for number, message in enumerate(self.messages):
             turn = _turn(message, f"messages.{number}", names)
@@ -173,7 +173,7 @@ class ChatRequest(Body):
         messages = [message] if ignored else []
         if self.tools and self.tool_choice != "none" and not self.forced:
             messages.append("Ignored tools: the model answers in text unless tool_choice names one.")
-        return [Notice(code="field-ignored", message=each) for each in messages]
+        return [Notice(code="field-ignored", message=message) for message in messages]
 
     def _schema(self) -> dict[str, JsonValue] | None:
         if (function := self.forced) is not None:
@@ -203,7 +203,7 @@ def _turn(message: ChatMessage, place: str, names: Mapping[str | None, str]) -> 
         else [_part(each, f"{place}.content.{number}") for number, each in enumerate(message.content or ())]
     )
     parts += [
-        f"I called the tool {each.function.name} with {each.function.arguments}" for each in message.tool_calls or ()
+        f"I called the tool {call.function.name} with {call.function.arguments}" for call in message.tool_calls or ()
     ]
     if not parts:
         raise FieldError(f"{place}.content", "Field required")

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from vse.core.errors import InputError
-from vse.core.limits import MAX_IMAGES, check_question
 from vse.media.documents import open_pages, page_sizes
 from vse.media.images import MAX_PIXELS, Picture
 from vse.models.contract import Message
 from vse.pipeline.case import Case
+from vse.records.errors import InputError
+from vse.records.limits import MAX_IMAGES, check_question
 
 # A small file can hold a vast image. One file may have as many pixels as on the command line.
 MAX_PIXELS_OF_SEVERAL_FILES = 64_000_000

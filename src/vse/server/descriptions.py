@@ -19,6 +19,8 @@ def describe_fields(api: dict[str, Any], *modules: ModuleType) -> None:
     }
     for name, schema in api["components"]["schemas"].items():
         lines = _lines_under_fields(name, classes)
+        if name in ("FieldResult", "ClaimResult"):  # Their keys mean what a unit's do.
+            lines = _lines_under_fields("Unit", classes) | lines
         for field, described in schema.get("properties", {}).items():
             if field in lines:
                 described.setdefault("description", lines[field])
@@ -29,7 +31,7 @@ def _lines_under_fields(name: str, classes: dict[str, ast.ClassDef]) -> dict[str
         return {}
     lines: dict[str, str] = {}
     for base in classes[name].bases:
-        lines |= _lines_under_fields(ast.unparse(base), classes)
+        lines |= _lines_under_fields(ast.unparse(base).partition("[")[0], classes)
     for field, under in pairwise(classes[name].body):
         if isinstance(field, ast.AnnAssign) and isinstance(under, ast.Expr) and isinstance(under.value, ast.Constant):
             lines[ast.unparse(field.target)] = str(under.value.value)

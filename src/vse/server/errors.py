@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from vse.core.errors import InputError, NoAnswerError, VseError, one_line
+from vse.records.errors import InputError, NoAnswerError, VseError, one_line
 
 CLIENT_GONE = 499  # nginx's status for it. Only the metrics see it.
 CODES = {
@@ -80,7 +80,7 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:
         # Of a union's branches, the one that got furthest says most.
-        problem = max(error.errors(), key=lambda each: len(each["loc"]))
+        problem = max(error.errors(), key=lambda error: len(error["loc"]))
         place = [str(step) for step in problem["loc"][1:] if "[" not in str(step) and "-" not in str(step)]
         if problem["type"] == "json_invalid" or not place:
             return error_response(400, "The body must be a JSON object, sent as application/json.")

@@ -7,13 +7,14 @@ from dataclasses import asdict
 from PIL import Image
 
 from vse.config.settings import Settings
-from vse.core.records import Assessment, Record
 from vse.media.previews import jpeg_url, preview_of
 from vse.media.views import render, shrink_to
-from vse.methods.base.estimators import Method
-from vse.methods.base.probes import PROBES
 from vse.pipeline.case import Case
 from vse.pipeline.scoring import shown_probe
+from vse.records.evidence import Record
+from vse.records.results import Assessment
+from vse.sources.base.estimators import Method
+from vse.sources.base.probes import PROBES
 
 THUMBNAIL_SIDE, PAGE_SIDE = 384, 1024
 
@@ -45,7 +46,7 @@ class ShownPage(Record):
 
 
 def shown_pages(case: Case) -> list[ShownPage]:
-    return [ShownPage(**asdict(preview_of(each.pixels, PAGE_SIDE))) for each in case.chat[-1].pictures]
+    return [ShownPage(**asdict(preview_of(picture.pixels, PAGE_SIDE))) for picture in case.chat[-1].pictures]
 
 
 def gallery(settings: Settings, methods: Sequence[Method], case: Case, result: Assessment) -> list[ShownSample]:

@@ -11,7 +11,7 @@ from types import FrameType
 import uvicorn
 from starlette.types import ASGIApp
 
-from vse.core.errors import InputError, one_line
+from vse.records.errors import InputError, one_line
 
 logger = logging.getLogger(__name__)
 

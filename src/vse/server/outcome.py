@@ -3,8 +3,8 @@
 import uuid
 from dataclasses import dataclass
 
-from vse.core.records import Assessment
 from vse.pipeline.case import Case
+from vse.records.results import Assessment
 from vse.server.tools import Function
 
 REFUSAL = "The answer is withheld: it is too uncertain for this server's policy."
@@ -33,5 +33,10 @@ def new_id(prefix: str) -> str:
 
 def score_headers(result: Assessment) -> dict[str, str]:
     """For clients that drop the fields that they do not know. What has no value has no header."""
-    values = {"X-VSE-Uncertainty": result.uncertainty, "X-VSE-P-Wrong": result.p_wrong, "X-VSE-Abstain": result.abstain}
-    return {name: str(value).lower() for name, value in values.items() if value is not None}
+    values = {
+        "Verdict": result.verdict,
+        "Uncertainty": result.uncertainty,
+        "P-Wrong": result.p_wrong,
+        "Abstain": result.abstain,
+    }
+    return {f"X-VSE-{name}": str(value).lower() for name, value in values.items() if value is not None}

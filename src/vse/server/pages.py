@@ -37,5 +37,5 @@ def add_pages(app: FastAPI, plan: Plan) -> None:
     def docs() -> HTMLResponse:
         return page("openapi.html", api=app.openapi())
 
-    app.mount("/static/shared", StaticFiles(packages=[("vse.media", "assets")]))
+    app.mount("/static/shared", StaticFiles(packages=[("vse.views", "assets")]))
     app.mount("/static", StaticFiles(directory=HERE / "static"))

@@ -121,10 +121,10 @@ class ResponsesRequest(Body):
             {
                 "reasoning_effort": others.pop("reasoning", None),
                 **others,
-                "messages": [*system, *(each.as_chat() for each in items)],
+                "messages": [*system, *(item.as_chat() for item in items)],
                 "max_tokens": self.max_output_tokens,
                 "response_format": self._response_format(),
-                "tools": [each.as_chat() for each in self.tools or ()],
+                "tools": [tool.as_chat() for tool in self.tools or ()],
                 "tool_choice": self.tool_choice.as_chat()
                 if isinstance(self.tool_choice, FlatTool)
                 else self.tool_choice,

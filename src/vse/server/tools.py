@@ -52,7 +52,7 @@ ToolChoice = Literal["none", "auto", "required"] | Tool
 def forced_function(tools: list[Tool], choice: ToolChoice | None, *, has_results: bool) -> Function | None:
     """None if the answer is to be text: the request allows no call, or leaves it open after a tool has answered."""
     if isinstance(choice, Tool):
-        named = [each.function for each in tools if each.function.name == choice.function.name]
+        named = [tool.function for tool in tools if tool.function.name == choice.function.name]
         if not named:
             raise FieldError("tool_choice", "it names none of the tools")
         return named[0]

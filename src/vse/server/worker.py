@@ -13,17 +13,16 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from vse.core.errors import ModelError
-from vse.core.loops import in_thread
-from vse.core.records import Assessment
-from vse.core.stopping import SECONDS_BETWEEN_CHECKS, stop_if_unwanted
 from vse.models.pool import ModelPool
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
 from vse.pipeline.given import methods_for_given
 from vse.pipeline.plan import Plan
+from vse.records.errors import ModelError
+from vse.records.results import Assessment
 from vse.server.errors import CLIENT_GONE
 from vse.server.outcome import score_headers
+from vse.system.tasks import SECONDS_BETWEEN_CHECKS, in_thread, raise_if_cancelled
 
 LONGEST_ADVISED_WAIT = 60  # OpenAI's clients disregard a longer one.
 MAX_DECODED_PIXELS = 256_000_000
@@ -88,7 +87,7 @@ class Worker:
             while not self._room.wait_for(
                 lambda: self._decoded_pixels + pixels <= MAX_DECODED_PIXELS, SECONDS_BETWEEN_CHECKS
             ):
-                stop_if_unwanted()
+                raise_if_cancelled()
             self._decoded_pixels += pixels
         try:
             yield

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from vse.core.arrays import Floats
+from vse.records.arrays import Floats
 
 Curve = tuple[Floats, Floats]
 

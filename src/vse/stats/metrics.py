@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from vse.core.arrays import Floats
+from vse.records.arrays import Floats
 
 METRICS = ("auroc", "auprc", "aurc")
 CELLS_PER_CHUNK = 2_000_000

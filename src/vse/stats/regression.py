@@ -9,7 +9,7 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_score
 
-from vse.core.arrays import Floats
+from vse.records.arrays import Floats
 from vse.stats.metrics import percentiles
 
 FOLDS = 5

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from vse.core.arrays import Floats
+from vse.records.arrays import Floats
 
 MAX_STEPS = 200
 STARTS = 4

@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
-from vse.answers.base.units import WHOLE, Claim, Stated, Unit, UnitGrade, UnitName
-from vse.config.sampling import SHORT_ANSWER_INSTRUCTION
-from vse.core.records import Draws, Item, PartsKey, Sample
+from vse.answers.base.units import WHOLE, AnswerPart, Claim, UnitGrade, UnitName, ValueToFind
+from vse.config.groups import SHORT_ANSWER_INSTRUCTION
+from vse.records.evidence import Draws, Item, Sample
+from vse.records.results import PartKind
 
 GIVEN_SAMPLE_KEYS = ("text", "logprobs", "entropies")
 """The keys of an object that wraps a given sample's text with its token statistics."""
@@ -52,10 +53,8 @@ class AnswerFormat:
     """None for the format that applies when the user chooses none."""
     grading: ClassVar[FormatGrading | None] = None
     """None leaves grading to the data set's rule for texts. Otherwise `grade` is used."""
-    has_parts: ClassVar[bool] = False
-    """Whether `units` gives named parts, and not the whole answer."""
-    parts_key: ClassVar[PartsKey] = "fields"
-    """Under which a result lists them."""
+    part_kind: ClassVar[PartKind | None] = None
+    """What `units` gives, if not the whole answer."""
     own_method: ClassVar[str | None] = None
     """The default method of a format whose units the usual methods cannot score. Others must then name the format."""
     uses_distance_model: ClassVar[bool] = True
@@ -65,9 +64,9 @@ class AnswerFormat:
         """That of the option, as `read_option` returned it."""
 
     @property
-    def part_name(self) -> str | None:
-        """What tables call one part: "field" or "claim"."""
-        return self.parts_key.removesuffix("s") if self.has_parts else None
+    def plural(self) -> str:
+        """What messages call its units."""
+        return f"{self.part_kind or 'answer'}s"
 
     # The option.
 
@@ -92,7 +91,7 @@ class AnswerFormat:
         return Constraint()
 
     @property
-    def has_rules(self) -> bool:
+    def validates_replies(self) -> bool:
         """Whether replies are checked against the format. Only the default one has nothing to check."""
         return self.option is not None
 
@@ -132,10 +131,10 @@ class AnswerFormat:
         """Whole answers that mean the same only as themselves."""
         return ()
 
-    def units(self, question: str, answer: Sample | None, replies: Sequence[str]) -> Iterable[Unit]:
+    def units(self, question: str, answer: Sample | None, replies: Sequence[str]) -> Iterable[AnswerPart]:
         """What gets a score. `replies` are the distinct valid ones, the answer's first. Raises `NoUnits`."""
-        stated = None if answer is None else Stated(answer.text, is_printed=False if self.literals else None)
-        return [Unit(WHOLE, question, self.literals, stated=stated)]
+        stated = None if answer is None else ValueToFind(answer.text, is_printed=False if self.literals else None)
+        return [AnswerPart(WHOLE, question, self.literals, stated=stated)]
 
     def is_meant_to_be_short(self, instruction: str) -> bool:
         """Whether a reply that hit the limit on tokens cannot have been the answer that was asked for."""

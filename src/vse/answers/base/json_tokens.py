@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from vse.core.json_values import Step, json_span
+from vse.records.json_values import Step, json_span
 
 Path = tuple[Step, ...]
 # Places are counted in visible ASCII alone, since a token decoded by itself can lose its space or be half a character.

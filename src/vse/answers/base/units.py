@@ -1,4 +1,4 @@
-"""A unit is what gets a score and a grade: a whole answer, or one part of it such as a field."""
+"""How an answer format splits an answer, and what each reply says about each part."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -7,7 +7,8 @@ from typing import Final, TypeAlias
 
 from pydantic import JsonValue
 
-from vse.core.records import ClaimKind, Sample
+from vse.records.evidence import Sample
+from vse.records.units import ClaimKind
 
 UnitName: TypeAlias = str | None
 WHOLE: Final = None
@@ -24,11 +25,11 @@ class Reading:
     is_prose: bool = False
     """Whether other words may mean the same, which only a distance can tell."""
     currencies: frozenset[str] = frozenset()
-    """Those that it may name, which `text` leaves out."""
+    """The currencies that an amount may be in. `text` has only its number."""
 
 
 @dataclass(frozen=True)
-class Stated:
+class ValueToFind:
     """A value of the answer under test, with all that helps to find it on a page."""
 
     value: JsonValue
@@ -62,7 +63,9 @@ def _no_tokens(sample: Sample) -> None:
 
 
 @dataclass(frozen=True)
-class Unit:
+class AnswerPart:
+    """What becomes a unit once it is judged."""
+
     name: UnitName
     question: str
     """What the distance model is told was asked."""
@@ -74,7 +77,11 @@ class Unit:
     """For a part: which of a reply's tokens spell it, if that is known."""
     claim: Claim | None = None
     """For a part that is checked against the image, and not compared with other replies."""
-    stated: Stated | None = None
+    stated: ValueToFind | None = None
+
+    def value_in(self, reply: str | None) -> JsonValue:
+        """What a reply says about this part."""
+        return reply if reply is None or self.name is WHOLE else self.readings[reply].value
 
     @classmethod
     def part(
@@ -83,9 +90,9 @@ class Unit:
         question: str,
         readings: Mapping[str, Reading],
         tokens_in: Callable[[Sample], slice | None] = _no_tokens,
-        stated: Stated | None = None,
-    ) -> "Unit":
-        literals = [each.text for each in readings.values() if not each.is_prose]
+        stated: ValueToFind | None = None,
+    ) -> "AnswerPart":
+        literals = [reading.text for reading in readings.values() if not reading.is_prose]
         return cls(name, question, literals, readings, tokens_in, stated=stated)
 
 

@@ -11,9 +11,9 @@ from vse.answers.base.json_tokens import FieldTokens
 from vse.answers.base.units import WHOLE, UnitGrade, UnitName
 from vse.answers.choices.lists import check_choices
 from vse.answers.choices.replies import CHOICE_KEY, lettered_options, pick_choice
-from vse.core.errors import one_line
-from vse.core.json_values import json_in, parse_json
-from vse.core.records import Draws, Item, Sample
+from vse.records.errors import one_line
+from vse.records.evidence import Draws, Item, Sample
+from vse.records.json_values import json_in, parse_json
 
 LETTER_INSTRUCTION = "Answer with the option's letter from the given choices directly."
 _FILE_NAME = re.compile(r"[^,;|\n]+\.(?:txt|csv|json)")
@@ -66,14 +66,14 @@ class Choices(AnswerFormat):
         if samples is None or not samples.is_usable:
             return {}
         # A sample that does not know its view's probabilities counts for its own choice alone.
-        shares = [each.probabilities or {each.text: 1} for each in samples.valid_samples]
-        means = {choice: sum(each.get(choice, 0) for each in shares) / len(shares) for choice in self.value}
+        shares = [sample.probabilities or {sample.text: 1} for sample in samples.valid_samples]
+        means = {choice: sum(share.get(choice, 0) for share in shares) / len(shares) for choice in self.value}
         return {"probabilities": {choice: round(mean, 8) for choice, mean in means.items()}}
 
     def grade(self, item: Item, answer: str) -> dict[UnitName, UnitGrade]:
         if not item.references:
             return {}
-        named = [choice for each in item.references if (choice := self._named_by(each)) is not None]
+        named = [choice for reference in item.references if (choice := self._named_by(reference)) is not None]
         if not named:  # No choice is right, but the answer would still be taken, so it counts as an error.
             return {WHOLE: UnitGrade(False, is_unclear=True)}
         return {WHOLE: UnitGrade(named.count(answer) == max(map(named.count, named)))}
@@ -93,5 +93,5 @@ def _own_statistics(sample: Sample) -> dict[str, Any]:
         if sample.tokens and isinstance(parse_json(text := json_in(sample.text)), dict):
             tokens = FieldTokens(text, sample.tokens).of((CHOICE_KEY,))
             statistics: dict[str, Any] = sample.model_dump(include={"logprobs", "entropies", "tokens"})
-            return {name: each[tokens] if each and tokens else None for name, each in statistics.items()}
+            return {name: statistic[tokens] if statistic and tokens else None for name, statistic in statistics.items()}
     return {}

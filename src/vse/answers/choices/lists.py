@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 from numbers import Real
 
-from vse.core.errors import InputError, one_line
-from vse.core.list_cells import parse_list
+from vse.records.errors import InputError, one_line
+from vse.system.user_text import parse_list
 
 MAX_CHOICES = 2000
 MAX_CHOICE_CHARACTERS = 1000

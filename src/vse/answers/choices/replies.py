@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 
-from vse.core.json_values import json_in, parse_json
+from vse.records.json_values import json_in, parse_json
 
 # Most servers can be held only to a JSON object, so they give their choice under this key.
 CHOICE_KEY = "answer"

@@ -16,18 +16,18 @@ from vse.answers.base.format import (
     answer_format,
 )
 from vse.answers.base.json_tokens import FieldTokens, in_one_line
-from vse.answers.base.units import NoUnits, Reading, Unit, UnitGrade, UnitName
+from vse.answers.base.units import AnswerPart, NoUnits, Reading, UnitGrade, UnitName
 from vse.answers.json_fields.grading import grade_fields
 from vse.answers.json_fields.lists import with_rows_matched
 from vse.answers.json_fields.paths import Path, path_name, paths_in, read_fields
 from vse.answers.json_fields.schema_parts import Schema, without_own_keywords
 from vse.answers.json_fields.schemas import breach_of, check_schema
 from vse.answers.json_fields.stated import stated_at
-from vse.core.errors import one_line
-from vse.core.json_values import MAX_LEAVES, json_in, leaves, parse_json
-from vse.core.limits import MAX_PAIRS, MAX_PAIRS_OF_TEXTS
-from vse.core.records import Draws, Item, Sample
-from vse.core.stopping import until_unwanted
+from vse.records.errors import one_line
+from vse.records.evidence import Draws, Item, Sample
+from vse.records.json_values import MAX_LEAVES, json_in, leaves, parse_json
+from vse.records.limits import MAX_PAIRS, MAX_PAIRS_OF_TEXTS
+from vse.system.tasks import until_cancelled
 
 ANY_JSON: Schema = {"type": ["object", "array"]}
 """The schema of given answers that came with none."""
@@ -44,7 +44,7 @@ class JsonFields(AnswerFormat):
         least_max_tokens=1024,
     )
     grading = FormatGrading("fields", "each field by value, and text normalised")
-    has_parts = True
+    part_kind = "field"
     value: Schema
 
     @classmethod
@@ -86,7 +86,7 @@ class JsonFields(AnswerFormat):
         """In the layout that a local model is held to. Numbers keep their digits, since 12.50 is not spelled 12.5."""
         return [in_one_line(answer)]
 
-    def units(self, question: str, answer: Sample | None, replies: Sequence[str]) -> Iterator[Unit]:
+    def units(self, question: str, answer: Sample | None, replies: Sequence[str]) -> Iterator[AnswerPart]:
         answers = int(answer is not None)
         # Rows are matched reply by reply. A fixed order keeps the samples' own order from moving the score.
         in_order = [*replies[:answers], *sorted(replies[answers:])]
@@ -102,13 +102,13 @@ class JsonFields(AnswerFormat):
 
         if len(paths) * len(replies) > MAX_READINGS:
             raise NoUnits(f"{len(replies)} samples with {len(paths):,} fields between them are too many to compare")
-        by_path = {path: read_fields(parsed, path, self.value) for path in until_unwanted(paths or [()])}
+        by_path = {path: read_fields(parsed, path, self.value) for path in until_cancelled(paths or [()])}
         _check_pairs(by_path.values())
         for path, own in by_path.items():
             name, readings = path_name(path), dict(zip(replies, own, strict=True))
             stated = stated_at(parsed[0], path, self.value) if answer is not None and parsed else None
             asked = f"What is the {name}?" if path else question
-            yield Unit.part(name, asked, readings, partial(tokens_in, path), stated)
+            yield AnswerPart.part(name, asked, readings, partial(tokens_in, path), stated)
 
     def units_in(self, answer: str) -> list[UnitName]:
         return [path_name(path) for path, _ in leaves(parse_json(answer))]
@@ -135,8 +135,8 @@ class JsonFields(AnswerFormat):
 
 
 def _check_pairs(fields: Collection[Sequence[Reading]]) -> None:
-    pairs = sum(len({each.text for each in readings}) ** 2 for readings in fields)
-    of_texts = sum(len({each.text for each in readings if each.is_prose}) ** 2 for readings in fields)
+    pairs = sum(len({reading.text for reading in readings}) ** 2 for readings in fields)
+    of_texts = sum(len({reading.text for reading in readings if reading.is_prose}) ** 2 for readings in fields)
     for count, limit in ((pairs, MAX_PAIRS), (of_texts, MAX_PAIRS_OF_TEXTS)):
         if count > limit:
             raise NoUnits(f"the samples' values make {count:,} pairs to compare, and the limit is {limit:,}")

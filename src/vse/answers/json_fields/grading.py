@@ -12,12 +12,12 @@ from vse.answers.base.units import UnitGrade, UnitName
 from vse.answers.json_fields.lists import with_rows_matched
 from vse.answers.json_fields.paths import Path, as_number, path_name, paths_in, read_fields, spelled
 from vse.answers.json_fields.schema_parts import NUMBER_TYPES, Schema, schemas_at, takes_dates, types_in
-from vse.core.columns import column_key
-from vse.core.json_values import leaves, parse_json
-from vse.core.records import Item
 from vse.meaning.dates import as_instant
 from vse.meaning.money import read_amount
 from vse.meaning.wording import canonical, same_value
+from vse.records.evidence import Item
+from vse.records.json_values import leaves, parse_json
+from vse.system.user_text import column_key
 
 _BOOLEANS = {"yes": "true", "y": "true", "1": "true", "no": "false", "n": "false", "0": "false"}
 _SPACED_MARK = re.compile(r" ?([^\w\s]) ?")
@@ -70,7 +70,7 @@ def _truth(references: Sequence[str], said: JsonValue) -> JsonValue:
     values = [_parsed(reference) for reference in references]
     if isinstance(said, list) and values:
         return values
-    return next((each for each in values if isinstance(each, dict) == isinstance(said, dict)), None)
+    return next((value for value in values if isinstance(value, dict) == isinstance(said, dict)), None)
 
 
 def _parsed(reference: str) -> JsonValue:
@@ -85,7 +85,7 @@ def _parsed(reference: str) -> JsonValue:
 def _in_columns(item: Item, said: JsonValue, schema: Schema) -> dict[Path, JsonValue]:
     """For each field that has a column, an answer that holds only that cell."""
     cells = {column_key(name): cell for name, cell in item.extra.items() if cell not in (None, "")}
-    named = [(key,) for each in schemas_at(schema, ()) for key in each.get("properties", ())]
+    named = [(key,) for schema_part in schemas_at(schema, ()) for key in schema_part.get("properties", ())]
     truths: dict[Path, JsonValue] = {}
     for path in (*named, *(path for path, _ in leaves(said))):
         if (cell := cells.get(column_key(path_name(path)))) is not None:

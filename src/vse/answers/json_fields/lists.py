@@ -9,10 +9,10 @@ import numpy as np
 from pydantic import JsonValue
 
 from vse.answers.json_fields.schema_parts import Schema, is_ordered, schemas_at
-from vse.core.json_values import Step, leaves
-from vse.core.stopping import until_unwanted
 from vse.meaning.dates import as_instant
 from vse.meaning.money import read_amount
+from vse.records.json_values import Step, leaves
+from vse.system.tasks import until_cancelled
 
 NO_ROW: Final = cast(JsonValue, object())
 """Holds the place of a row that only other answers have."""
@@ -29,8 +29,8 @@ Contents = dict[tuple[str, ...], str]
 def with_rows_matched(answers: Sequence[JsonValue], schema: Schema, path: tuple[Step, ...] = ()) -> list[JsonValue]:
     """The first answer stays as it is. Rows that it lacks come after its own, with `NO_ROW` in any gap."""
     matched: list[Any] = list(answers)
-    objects = {place: dict(each) for place, each in enumerate(answers) if isinstance(each, dict)}
-    lists = {place: list(each) for place, each in enumerate(answers) if isinstance(each, list)}
+    objects = {place: dict(answer) for place, answer in enumerate(answers) if isinstance(answer, dict)}
+    lists = {place: list(answer) for place, answer in enumerate(answers) if isinstance(answer, list)}
     if len(lists) > 1 and not is_ordered(schemas_at(schema, path)):
         lists = dict(zip(lists, _in_one_order(list(lists.values())), strict=True))
     holders: dict[Step, list[Any]] = defaultdict(list)
@@ -41,7 +41,7 @@ def with_rows_matched(answers: Sequence[JsonValue], schema: Schema, path: tuple[
             if isinstance(inner, dict | list):
                 holders[step].append(container)
     for step, containers in holders.items():
-        inner_values = with_rows_matched([each[step] for each in containers], schema, (*path, step))
+        inner_values = with_rows_matched([container[step] for container in containers], schema, (*path, step))
         for container, inner in zip(containers, inner_values, strict=True):
             container[step] = inner
     return matched
@@ -56,7 +56,7 @@ def without_gaps(value: JsonValue) -> JsonValue:
 def _in_one_order(lists: list[list[JsonValue]]) -> list[list[JsonValue]]:
     known: list[Contents] = []
     ordered = []
-    for rows in until_unwanted(lists):
+    for rows in until_cancelled(lists):
         contents = [_contents(row) for row in rows]
         places = _pair(contents, known)
         for number, content in enumerate(contents):
@@ -118,7 +118,7 @@ def _contents(row: JsonValue) -> Contents:
     for path, value in leaves(row):
         if value is not None:
             texts[tuple(step for step in path if isinstance(step, str))].append(_plain(value))
-    return {key: " ".join(sorted(each)) for key, each in texts.items()}
+    return {key: " ".join(sorted(text)) for key, text in texts.items()}
 
 
 def _plain(value: JsonValue) -> str:

@@ -11,9 +11,9 @@ from pydantic import JsonValue
 from vse.answers.base.units import Reading
 from vse.answers.json_fields.lists import NO_ROW, without_gaps
 from vse.answers.json_fields.schema_parts import NUMBER_TYPES, Schema, schemas_at, takes_dates, types_in
-from vse.core.json_values import Step, leaves
 from vse.meaning.dates import as_instant
 from vse.meaning.money import Currencies, currencies_named, read_amount
+from vse.records.json_values import Step, leaves
 
 Path = tuple[Step, ...]
 NOT_THERE = "(not there)"
@@ -78,13 +78,13 @@ def read_field(answer: JsonValue, path: Path, schema: Schema) -> Reading:
 
 def _read_text(value: str, schemas: list[Schema]) -> Reading:
     text = " ".join(value.split())
-    if any(each.keys() & {"enum", "const"} for each in schemas):
+    if any(schema_part.keys() & {"enum", "const"} for schema_part in schemas):
         return Reading(value, json.dumps(value, ensure_ascii=False))
     if types_in(schemas) & NUMBER_TYPES and (number := as_number(text)):
         return Reading(value, number)
     if instant := as_instant(text, is_known_as_date=takes_dates(schemas)):
         return Reading(value, instant)
-    is_fixed = any(each.keys() & {"pattern", "format"} for each in schemas)
+    is_fixed = any(schema_part.keys() & {"pattern", "format"} for schema_part in schemas)
     if not is_fixed and (amount := read_amount(text)):
         return Reading(value, spelled(amount.value), currencies=amount.currencies)
     if not is_fixed and 0 < len(text) <= LONGEST_CURRENCY_SIGN and (currencies := currencies_named(text)):

@@ -11,8 +11,8 @@ from pydantic import JsonValue
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 from vse.answers.json_fields.schema_parts import Schema, parts_of
-from vse.core.errors import one_line
-from vse.core.json_values import leaves
+from vse.records.errors import one_line
+from vse.records.json_values import leaves
 
 MAX_SECONDS = 0.03
 MAX_REPEATS = 100_000

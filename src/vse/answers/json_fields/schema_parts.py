@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import unquote
 
-from vse.core.json_values import Step
+from vse.records.json_values import Step
 
 Schema = dict[str, Any]
 MAX_ALTERNATIVES = 10_000
@@ -58,21 +58,29 @@ def schemas_at(schema: Schema, path: Sequence[Step]) -> list[Schema]:
     """Every part of the schema that may describe the value at a path."""
     found = _alternatives(schema, [schema])
     for step in path:
-        found = _alternatives(schema, [_inside(each, step) for each in found])
+        found = _alternatives(schema, [_inside(match, step) for match in found])
     return found
 
 
 def types_in(schemas: Sequence[Schema]) -> set[str]:
-    return {str(name) for each in schemas if "type" in each for name in _listed(each, "type") or [each["type"]]}
+    return {
+        str(name)
+        for schema_part in schemas
+        if "type" in schema_part
+        for name in _listed(schema_part, "type") or [schema_part["type"]]
+    }
 
 
 def takes_dates(schemas: Sequence[Schema]) -> bool:
-    return any(each.get("format") in ("date", "date-time") for each in schemas)
+    return any(schema_part.get("format") in ("date", "date-time") for schema_part in schemas)
 
 
 def is_ordered(schemas: Sequence[Schema]) -> bool:
     """Whether a list's order matters: the schema says so, or gives each place a schema of its own."""
-    return any(each.get(ORDERED) is True or _listed(each, "prefixItems") or _listed(each, "items") for each in schemas)
+    return any(
+        schema_part.get(ORDERED) is True or _listed(schema_part, "prefixItems") or _listed(schema_part, "items")
+        for schema_part in schemas
+    )
 
 
 def without_own_keywords(root: Schema) -> Schema:

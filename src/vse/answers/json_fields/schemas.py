@@ -10,8 +10,8 @@ from pydantic import BaseModel, JsonValue, PydanticUserError
 
 from vse.answers.json_fields.patterns import matches, with_key_patterns_matched
 from vse.answers.json_fields.schema_parts import OWN_KEYWORDS, Schema, check_alternatives, parts_of, referred_to
-from vse.core.errors import InputError, one_line
-from vse.core.json_values import parse_json
+from vse.records.errors import InputError, one_line
+from vse.records.json_values import parse_json
 
 MAX_SCHEMA_CHARACTERS = 200_000
 

@@ -9,7 +9,7 @@ from vse.answers.long_text.neighbours import correct_parts
 from vse.answers.long_text.phrases import Phrase, denied_places, guessed_places, phrases_in, without_hedges
 from vse.answers.long_text.statements import other_statements
 from vse.answers.long_text.words import EDGE, Part, Word, is_english, sentences_in, word_at
-from vse.core.records import ClaimKind
+from vse.records.units import ClaimKind
 
 _SPATIAL = [each.split() for each in vocabulary.SPATIAL]
 # After a negation, these lead straight to what is said not to be there: "does not show any dogs".
@@ -73,7 +73,7 @@ class _Sentence:
         """Each with the words since the one before, and with its subject: the man of "a man in a hat is running"."""
         subject, after_last, is_worn = None, 0, False
         for phrase in self._phrases:
-            link = [each.lower for each in self._words[after_last : phrase.first]]
+            link = [word.lower for word in self._words[after_last : phrase.first]]
             is_worn = link in (["wearing"], ["in"]) or (is_worn and link == ["and"])
             subject, after_last = subject if subject and (is_worn or link in _SPATIAL) else phrase, phrase.after
             yield phrase, link, subject
@@ -86,7 +86,7 @@ class _Sentence:
         yield self._claim("object", phrase.name, f"There {be} {some}.", question)
         for qualities in _runs(phrase.qualities, self._words[phrase.first : phrase.after]):
             yield self._about(phrase, "attribute", qualities, _written(qualities))
-        numbers = [each for each in phrase.words if each.part is Part.NUMBER]
+        numbers = [word for word in phrase.words if word.part is Part.NUMBER]
         before = self._at(phrase.first - 1).lower
         is_one = _written(numbers) in ("one", "1")
         if numbers and (before in vocabulary.EXACT_BEFORE_ONE if is_one else phrase.is_plural):
@@ -109,11 +109,11 @@ class _Sentence:
             following = _written(self._words[phrase.after : phrase.after + 3]).replace("n't", "not").split()
             return following[1:] in (["not", "visible"], ["not", "present"], ["not", "there"])
         between = self._words[negation + 1 : min(phrase.first, negation + _MOST_WORDS_BEFORE_VERB)]
-        return all(each.lower in _LEADS_TO_ABSENCE or each.part is Part.ADVERB for each in between)
+        return all(word.lower in _LEADS_TO_ABSENCE or word.part is Part.ADVERB for word in between)
 
     def _absence(self, phrase: Phrase) -> Claim:
         """With its qualities and its place: "no red car on the road" allows other cars."""
-        what = " ".join([*(each.lower for each in phrase.qualities), phrase.noun])
+        what = " ".join([*(quality.lower for quality in phrase.qualities), phrase.noun])
         where, last = self._place_at(self._past_links(phrase.after))
         what, be = f"{what} {where}".strip(), _be(phrase)
         question = f"{be.title()} there {'any' if phrase.is_plural else _article(what)} {what}?"
@@ -127,7 +127,7 @@ class _Sentence:
         """A verb speaks of the clause's subject, and a bare "on the table" of the nearest phrase."""
         place = self._past_links(phrase.after)
         word, denies = self._at(place), place in self._denied
-        has_be = any(each.lower in vocabulary.BE for each in self._words[phrase.after : place])
+        has_be = any(word.lower in vocabulary.BE for word in self._words[phrase.after : place])
         if place in self._guessed:
             return
         if has_be and (qualities := self._qualities_at(place)):
@@ -195,7 +195,7 @@ class _Sentence:
         )
 
     def _spatial_at(self, place: int) -> list[str] | None:
-        ahead = [each.lower for each in self._words[place : place + 4]]
+        ahead = [word.lower for word in self._words[place : place + 4]]
         return next((each for each in _SPATIAL if ahead[: len(each)] == each), None)
 
     def _place_at(self, place: int) -> tuple[str, Word]:
@@ -207,7 +207,7 @@ class _Sentence:
         if (target := self._target_at(start)) and target.is_thing:
             return f"{' '.join(preposition)} the {target.noun}", target.name[-1]
         ahead = self._words[start + 1 : start + 3] if self._at(start).lower == "the" else []
-        sides = [each for each in ahead if each.lower in vocabulary.PLACES]
+        sides = [word for word in ahead if word.lower in vocabulary.PLACES]
         if not sides or len(preposition) > 1 or preposition[0] not in ("on", "in", "at"):
             return "", EDGE
         return f"{preposition[0]} the {_written(sides)}", sides[-1]
@@ -221,7 +221,7 @@ class _Sentence:
             last = place
             while word.part is not Part.QUOTATION and self._at(last + 1).text.isupper():
                 last += 1
-            written = " ".join(each.text for each in self._words[place : last + 1]).strip("\"“”'‘’").strip(" .,")
+            written = " ".join(word.text for word in self._words[place : last + 1]).strip("\"“”'‘’").strip(" .,")
             denies = place in self._denied
             statement = f'The text "{written}" is {"not " * denies}written in the image.'
             question = f'Is the text "{written}" visible?'
@@ -267,7 +267,7 @@ def _some(phrase: Phrase) -> str:
 
 
 def _written(words: Sequence[Word]) -> str:
-    return " ".join(each.lower for each in words)
+    return " ".join(word.lower for word in words)
 
 
 def _runs(qualities: Sequence[Word], words: Sequence[Word]) -> list[list[Word]]:

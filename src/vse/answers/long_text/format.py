@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from vse.answers.base.format import AnswerFormat, BadReply, FormatGrading, FormatOption, answer_format
-from vse.answers.base.units import Claim, NoUnits, Unit
+from vse.answers.base.units import AnswerPart, Claim, NoUnits
 from vse.answers.long_text.finder import claims_in
-from vse.config.sampling import SHORT_ANSWER_INSTRUCTION
-from vse.core.errors import InputError
-from vse.core.limits import MAX_CLAIMS
-from vse.core.records import Sample, claim_name
+from vse.config.groups import SHORT_ANSWER_INSTRUCTION
+from vse.records.errors import InputError
+from vse.records.evidence import Sample
+from vse.records.limits import MAX_CLAIMS
+from vse.records.units import claim_name
 
 
 @answer_format
@@ -18,8 +19,7 @@ class LongText(AnswerFormat):
         "claims", "The answer is long text, such as a caption. Check each claim.", is_switch=True, least_max_tokens=512
     )
     grading = FormatGrading("claims", "only labels can grade a claim")
-    has_parts = True
-    parts_key = "claims"
+    part_kind = "claim"
     own_method = "claim-check"
     uses_distance_model = False
 
@@ -40,8 +40,8 @@ class LongText(AnswerFormat):
     def claims_in(self, answer: str) -> list[Claim]:
         return list(claims_in(answer))
 
-    def units(self, question: str, answer: Sample | None, replies: Sequence[str]) -> Iterator[Unit]:
+    def units(self, question: str, answer: Sample | None, replies: Sequence[str]) -> Iterator[AnswerPart]:
         if not (claims := claims_in(answer.text) if answer else ()):
             raise NoUnits("no claim about the image was found in the text. Only English is understood")
         for place, claim in enumerate(claims):
-            yield Unit(claim_name(claim.kind, place), question, claim=claim)
+            yield AnswerPart(claim_name(claim.kind, place), question, claim=claim)

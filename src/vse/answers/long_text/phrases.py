@@ -37,16 +37,16 @@ class Phrase:
     def qualities(self) -> list[Word]:
         """Its adjectives for what can be seen."""
         before_name = self.words[: -len(self.name)]
-        return [each for each in before_name if each.part is Part.ADJECTIVE and each.lower not in vocabulary.VAGUE]
+        return [word for word in before_name if word.part is Part.ADJECTIVE and word.lower not in vocabulary.VAGUE]
 
     @property
     def noun(self) -> str:
         """The name as it is written inside a sentence."""
-        return " ".join(each.lower if each.text.istitle() else each.text for each in self.name)
+        return " ".join(word.lower if word.text.istitle() else word.text for word in self.name)
 
 
 def phrases_in(words: Sequence[Word]) -> list[Phrase]:
-    letters = "".join("&" if each.lower in (",", "and") else _LETTER_OF.get(each.part, "-") for each in words)
+    letters = "".join("&" if word.lower in (",", "and") else _LETTER_OF.get(word.part, "-") for word in words)
     return [_phrase(words, *found.span()) for found in _PHRASE.finditer(letters)]
 
 
@@ -122,7 +122,7 @@ def _phrase(sentence: Sequence[Word], first: int, after: int) -> Phrase:
         name_start -= 1
     head, is_before_of = words[-1].lower, word_at(sentence, after).lower == "of"
     forms = {head, head.removesuffix("s"), re.sub("ies$", "y", head), head.removesuffix("es")}
-    is_abstract = any(each.endswith(vocabulary.ABSTRACT_ENDINGS) for each in forms) and forms.isdisjoint(
+    is_abstract = any(form.endswith(vocabulary.ABSTRACT_ENDINGS) for form in forms) and forms.isdisjoint(
         vocabulary.CONCRETE_DESPITE_ENDING
     )
     is_the_image = _speaks_of_the_image(sentence, first, after)

@@ -124,7 +124,7 @@ def _look_up_parts(words: list[Word]) -> None:
     """By the commonest use of each word. In small letters, since a capital would make "Dogs" a name."""
     from textblob.en import parser
 
-    for word, (_, tag) in zip(words, parser.find_tags([each.lower for each in words]), strict=True):
+    for word, (_, tag) in zip(words, parser.find_tags([word.lower for word in words]), strict=True):
         word.is_plural = tag in ("NNS", "NNPS", "VBZ")
         if word.text[0] in "\"“'‘" and len(word.text) > 2 and word.lower != "'re":
             word.part = Part.QUOTATION

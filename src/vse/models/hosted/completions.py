@@ -6,10 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from vse.core.errors import first_problem, one_line
-from vse.core.records import Sample, Usage
-from vse.models.replies import UNKNOWN_LOGPROB, Token, failed, read_reply
-from vse.models.reply_markers import answer_span
+from vse.models.replies import UNKNOWN_LOGPROB, Token, answer_span, failed, read_reply
+from vse.records.errors import first_problem, one_line
+from vse.records.evidence import Sample, Usage
 
 MAX_TOKEN_COUNT = 10**9
 # OpenAI's finish reasons, and Gemini's own, which it sends alone or as in "content_filter: PROHIBITED_CONTENT".
@@ -66,7 +65,7 @@ def read_completion(body: object) -> tuple[list[Sample], Usage]:
     except ValidationError as error:
         return [failed(f"the server's reply is not a chat completion ({first_problem(error)})")], Usage()
     counts = dict(completion.usage or _Usage())
-    usage = Usage(**{name: each for name, each in counts.items() if type(each) is int and each <= MAX_TOKEN_COUNT})
+    usage = Usage(**{name: count for name, count in counts.items() if type(count) is int and count <= MAX_TOKEN_COUNT})
     return list(map(_read_choice, completion.choices)), usage
 
 
@@ -79,7 +78,7 @@ def _read_choice(choice: _Choice) -> Sample:
     content = message.content or ""
     text = content if isinstance(content, str) else "".join(part.text for part in content if part.type == "text")
     listed = (choice.logprobs.content if choice.logprobs else None) or []
-    tokens = [Token(each.token, _known(each.logprob), _entropy(each.top_logprobs or [])) for each in listed]
+    tokens = [Token(entry.token, _known(entry.logprob), _entropy(entry.top_logprobs or [])) for entry in listed]
     reasoned_apart = message.reasoning or message.reasoning_content
     sample = read_reply(text, cut_off=bool(_CUT_OFF.search(reason)), tokens=tokens)
     written = "".join(token.text for token in tokens)
@@ -96,7 +95,9 @@ def _known(logprob: float | None) -> float | None:
 
 def _entropy(alternatives: list[_Alternative]) -> float | None:
     """A lower bound: all the tokens that the server did not list count as one."""
-    probabilities = [math.exp(value) for each in alternatives if (value := _known(each.logprob)) is not None]
+    probabilities = [
+        math.exp(value) for alternative in alternatives if (value := _known(alternative.logprob)) is not None
+    ]
     if not probabilities:
         return None
     return abs(sum(each * math.log(each) for each in [*probabilities, 1 - sum(probabilities)] if each > 0))

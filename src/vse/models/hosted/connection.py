@@ -12,14 +12,14 @@ import httpx2
 import openai
 
 from vse.config.secrets import secrets_in
-from vse.core.errors import InputError, ModelError, one_line
-from vse.core.records import Sample, Usage
 from vse.models.hosted.completions import read_completion
 from vse.models.hosted.detect import new_client, public_address, unreachable
 from vse.models.hosted.problems import FATAL_STATUSES, Problem, problem_inside, read_problem
 from vse.models.replies import failed
 from vse.models.roles import VISION_KEY_VARIABLE
 from vse.models.specs import HostedSpec
+from vse.records.errors import InputError, ModelError, one_line
+from vse.records.evidence import Sample, Usage
 
 MakeBody = Callable[[], dict[str, Any]]
 
@@ -71,7 +71,7 @@ class Connection:
         said = self.without_secrets(problem.message)
         if problem.is_about_the_content:
             return Sample(status="refused", problem=f"the server refused this input (HTTP {problem.status}: {said})")
-        # A key that has worked is not what a 403 is about.
+        # After one success, a 403 is about this item and not the key.
         if (status := problem.fatal_status) and not (status == 403 and self._has_answered):
             what = FATAL_STATUSES[status].format(key=self._spec.key_variable)
             self._fatal_errors.append(
@@ -88,7 +88,7 @@ class Connection:
         return one_line(text, 300)
 
     def _is_worth_a_retry(self, problem: Problem) -> bool:
-        return problem.may_pass and not problem.fatal_status and (problem.delay or 0) <= LONGEST_WAIT_ON_REQUEST
+        return problem.is_retryable and not problem.fatal_status and (problem.delay or 0) <= LONGEST_WAIT_ON_REQUEST
 
     async def _attempt(self, body: MakeBody, usage: Usage, *, is_last: bool) -> list[Sample] | Problem | str:
         """A text says how the connection failed."""

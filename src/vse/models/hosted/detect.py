@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 import httpx2
 import openai
 
-from vse.config.models import Server
-from vse.core.errors import InputError, ModelError, one_line
-from vse.core.loops import on_own_loop
-from vse.core.tls import trusted_certificates
+from vse.config.groups import Server
+from vse.media.addresses import trusted_certificates
+from vse.records.errors import InputError, ModelError, one_line
+from vse.system.tasks import on_own_loop
 
 PROBE_SECONDS = 5
 OWNERS: dict[str, Server] = {
@@ -74,7 +74,7 @@ def detect_server(address: str, client_options: Mapping[str, Any], known: Server
 
 def only_model(address: str, client_options: Mapping[str, Any]) -> str | None:
     """The name of the model, if the server has just one."""
-    names = [name for each in _models(address, client_options) if isinstance(name := each.get("id"), str)]
+    names = [name for model in _models(address, client_options) if isinstance(name := model.get("id"), str)]
     # `transformers serve` lists what it has downloaded, and loads whichever model it is asked for.
     is_only_one = len(names) == 1 and detect_server(address, client_options, None) != "transformers"
     return one_line(names[0]) if is_only_one and names[0].strip() else None
@@ -82,7 +82,7 @@ def only_model(address: str, client_options: Mapping[str, Any]) -> str | None:
 
 def _models(address: str, client_options: Mapping[str, Any]) -> list[dict[str, Any]]:
     listed = _get(client_options, "models", address).get("data")
-    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+    return [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
 
 
 def _get(client_options: Mapping[str, Any], path: str, address: str) -> dict[str, Any]:

@@ -13,17 +13,17 @@ from PIL import Image
 
 from vse.answers.choices.replies import pick_choice
 from vse.config.secrets import lacks_hidden_texts
-from vse.core.errors import InputError
-from vse.core.loops import all_or_none, on_own_loop
-from vse.core.records import ModelCard, Notice, Sample, Usage
 from vse.media.views import Size, render
 from vse.models.contract import Reply, Request, cannot_continue
 from vse.models.hosted.connection import Connection, client_options
 from vse.models.hosted.detect import detect_server, public_address
 from vse.models.hosted.problems import Problem
 from vse.models.hosted.profiles import PROFILES, ignores_temperature, known_server
-from vse.models.hosted.refusals import Refusals
+from vse.models.hosted.unsupported_fields import UnsupportedFields
 from vse.models.specs import HostedSpec
+from vse.records.errors import InputError
+from vse.records.evidence import ModelCard, Notice, Sample, Usage
+from vse.system.tasks import all_or_none, on_own_loop
 
 Messages = list[dict[str, Any]]
 
@@ -38,7 +38,7 @@ class HostedModel:
         if spec.temperature > self._profile.max_temperature:
             raise InputError(f"This server takes a --temperature of at most {self._profile.max_temperature:g}.")
         self.capabilities = self._profile.capabilities(spec.extra_body)
-        self._refusals = Refusals()
+        self._refusals = UnsupportedFields()
         self._draws_together = self._profile.draws_together(spec.extra_body)
         self.parallel_requests = spec.concurrency or self._profile.concurrency
         self._connection = Connection(spec, self.parallel_requests)
@@ -66,7 +66,7 @@ class HostedModel:
             self._sample(request, messages, seed, reply, sample)
             for seed, sample in zip_longest(request.sample_seeds, drawn)
         )
-        if may_share and len(drawn) < request.samples and any(each.valid for each in reply.samples):
+        if may_share and len(drawn) < request.samples and any(sample.valid for sample in reply.samples):
             self._draws_together = False  # Single requests work, so it is `n` that the server does not take.
         return reply
 
@@ -111,14 +111,14 @@ class HostedModel:
     ) -> Sample:
         """A constraint can change a reply that was a choice already, so only one that is none is asked for again."""
         sample = drawn or await self._ask(request, messages, self._profile.fields(request, seed), reply)
-        if not (request.choices and sample.valid and (holding := self._profile.holding_to(request.choices))):
+        if not (request.choices and sample.valid and (holding := self._profile.constrained(request.choices))):
             return sample
         if sample.status == "ok" and pick_choice(sample.text, request.choices, request.messages[-1].text) is not None:
             return sample
         held = holding | self.spec.extra_body
         if not holding.keys() & self._refusals.adapt({name: each for name, each in held.items() if each})[0].keys():
             return sample
-        told = self._profile.told_of_holding(messages)
+        told = self._profile.told_of_constraint(messages)
         return await self._ask(request, told, self._profile.fields(request, seed) | holding, reply)
 
     async def _ask(self, request: Request, messages: Messages, own: dict[str, Any], reply: Reply) -> Sample:
@@ -154,7 +154,7 @@ class HostedModel:
 
 def _may_be_about_a_field(problem: Problem) -> bool:
     # OpenAI answers 403 when a model may not be asked for its token probabilities, and llama.cpp 500 to a schema.
-    return problem.status in (400, 403, 422, 500) and not (problem.may_pass or problem.is_about_the_content)
+    return problem.status in (400, 403, 422, 500) and not (problem.is_retryable or problem.is_about_the_content)
 
 
 def _png_url(image: Image.Image) -> str:

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from vse.core.json_values import leaves
+from vse.records.json_values import leaves
 
 MAX_ERROR_BYTES = 2**16
 PASSING_STATUSES = (408, 409, 429)
-# Refusals that would meet every later request too, and what to do about each.
+# UnsupportedFields that would meet every later request too, and what to do about each.
 FATAL_STATUSES = {
     401: "did not accept the key in {key}",
     402: "wants payment",
@@ -55,7 +55,7 @@ class Problem:
         return self.status if self.status in FATAL_STATUSES else None
 
     @property
-    def may_pass(self) -> bool:
+    def is_retryable(self) -> bool:
         if self.status in PASSING_STATUSES:
             return True
         return self.status >= 500 and self.status != 501 and not _NEVER_PASSES.search(self.message.lower())
@@ -80,7 +80,7 @@ def problem_inside(body: Any, headers: Mapping[str, str]) -> Problem | None:
     whole = body[0] if isinstance(body, list) and body else body
     choices = whole.get("choices") if isinstance(whole, dict) else None
     holders = [whole, *(choices[:1] if isinstance(choices, list) else ())]
-    error = next((each["error"] for each in holders if isinstance(each, dict) and each.get("error")), None)
+    error = next((holder["error"] for holder in holders if isinstance(holder, dict) and holder.get("error")), None)
     if error is None:
         return None
     code = re.fullmatch(r"[45]\d\d", str(error.get("code") or error.get("status"))) if isinstance(error, dict) else None

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from vse.answers.choices.replies import CHOICE_KEY
-from vse.config.models import Server
+from vse.config.groups import Server
 from vse.media.views import Size, shrink_to
 from vse.models.capabilities import Capabilities, Capability
 from vse.models.contract import Request
@@ -67,17 +67,17 @@ class Profile:
         }
         return {name: value for name, value in fields.items() if name not in self.left_out}
 
-    def holding_to(self, choices: Sequence[str]) -> dict[str, Any]:
+    def constrained(self, choices: Sequence[str]) -> dict[str, Any]:
         """The fields that allow no reply but a choice. Empty if the server has none."""
         if self.takes_grammars:
             spellings = dict.fromkeys(each for choice in choices for each in (choice, choice[0].upper() + choice[1:]))
-            alternatives = " | ".join(json.dumps(each, ensure_ascii=False) for each in spellings)
+            alternatives = " | ".join(json.dumps(spelling, ensure_ascii=False) for spelling in spellings)
             return {"grammar": f'root ::= " "? ({alternatives}) "."?'}
         properties = {CHOICE_KEY: {"type": "string", "enum": list(choices)}}
         schema = {"type": "object", "properties": properties, "required": [CHOICE_KEY], "additionalProperties": False}
         return {} if "response_format" in self.left_out else {"response_format": _response_format(schema)}
 
-    def told_of_holding(self, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    def told_of_constraint(self, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """A model that must write JSON, and was not asked to, writes nonsense into it."""
         if self.takes_grammars:
             return messages

@@ -1,9 +1,8 @@
-// Show a result. Text from users and models only ever becomes text nodes.
+// Show a result. Text from users and models becomes text nodes, or arrives escaped.
 
 import { chance, explanation, percent, samplesTitle, score } from "./words.js";
 
 export const byId = (id) => document.getElementById(id);
-const isDoubtful = ({ uncertainty, abstain }) => abstain ?? (uncertainty === null || uncertainty >= 0.5);
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -17,64 +16,27 @@ function fact(name, value, note = "", alarming = false) {
 }
 
 function facts(result, isGiven) {
-  const listed = result.claims || result.fields ? [] : [fact(isGiven ? "Given answer" : "Answer", result.answer)];
+  const listed = result.part_kind ? [] : [fact(isGiven ? "Given answer" : "Answer", result.answer)];
   if (result.abstain !== null) listed.push(fact("Policy", result.abstain ? "Abstain" : "Accept", chance(result), result.abstain));
-  const ofWorst = result.fields ? ", of the worst field" : result.claims ? ", of the worst claim" : "";
+  const ofWorst = result.part_kind ? `, of the worst ${result.part_kind}` : "";
   listed.push(fact("Uncertainty", score(result.uncertainty), `${result.method}${ofWorst}`));
   // With no score, the few samples that are left say nothing about the answer.
   if (result.uncertainty !== null && result.answer_support !== null) {
     listed.push(fact("Support", percent(result.answer_support), `of ${result.samples_valid} samples agree`));
   }
-  for (const [name, doubt] of Object.entries(result.scores).filter(([name]) => name.startsWith("witness"))) {
-    const role = name.split("=")[1] ?? "witness";
-    listed.push(fact(role === "vision" ? "Checker" : role.replace("w", "W").replace("-", " "), score(doubt), "its doubt of the answer"));
-  }
   if (typeof result.accepted_text === "string") listed.push(fact("Accepted text", "", result.accepted_text || "(none)"));
   return listed;
 }
 
-function markedText({ answer, claims }) {
-  const characters = [...answer]; // Offsets count characters, and JavaScript's own count an emoji twice.
-  const isMarked = characters.map(() => false);
-  for (const { start, end } of claims.filter(isDoubtful)) isMarked.fill(true, start, end);
-  const pieces = [];
-  for (let start = 0, end = 1; end <= characters.length; end++) {
-    if (isMarked[end] === isMarked[start]) continue;
-    const text = characters.slice(start, end).join("");
-    pieces.push(isMarked[start] ? element("mark", { title: "Doubtful" }, text) : text);
-    start = end;
-  }
-  return pieces;
+function unitRow({ name, html, source }) {
+  const made = fromView(html);
+  if (source) made.tabIndex = 0;
+  return linkToBox(made, name, () => byId("pages"));
 }
 
-const row = (tag, ...cells) => element("tr", {}, ...cells.map((cell) => element(tag, { dir: "auto" }, cell)));
-const doubt = (part) => [score(part.uncertainty), chance(part), part.abstain && "abstain"].filter(Boolean).join("; ");
-
-function claimRows({ claims }) {
-  const kindOf = (claim) => element("span", { className: "kind" }, claim.kind);
-  const distinct = [...new Map(claims.map((claim) => [claim.text, claim])).values()];
-  distinct.sort((one, other) => (other.uncertainty ?? 1) - (one.uncertainty ?? 1));
-  return [row("th", "Claim", "Kind", "Uncertainty"), ...distinct.map((claim) => row("td", claim.text, kindOf(claim), doubt(claim)))];
-}
-
-function fieldRows({ fields }) {
-  const hasSources = Object.values(fields).some(({ source }) => source);
-  const fieldRow = ([name, field]) => {
-    const text = typeof field.value === "string" ? field.value : JSON.stringify(field.value);
-    const value = isDoubtful(field) ? element("mark", { title: "Doubtful" }, text) : text;
-    const made = row("td", name, value, doubt(field), ...(hasSources ? [field.source?.text ?? "–"] : []));
-    if (field.source) made.tabIndex = 0;
-    return linkToBox(made, name, () => byId("pages"));
-  };
-  return [row("th", "Field", "Value", "Uncertainty", ...(hasSources ? ["Printed"] : [])), ...Object.entries(fields).map(fieldRow)];
-}
-
-function pagesWithBoxes({ pages, fields }) {
-  const printed = Object.entries(fields ?? {}).filter(([, { source }]) => source);
-  const boxesOn = (at) =>
-    printed
-      .filter(([, { source }]) => source.page === at + 1)
-      .map(([name, field]) => ({ name, box: field.source.box, doubtful: isDoubtful(field) }));
+function pagesWithBoxes({ pages, view }) {
+  const printed = view.units.filter(({ source }) => source);
+  const boxesOn = (at) => printed.filter(({ source }) => source.page === at + 1).map((unit) => ({ ...unit, box: unit.source.box }));
   const boxed = ({ image, ...size }, at) =>
     element("div", { className: "boxed" }, element("img", { src: image, alt: `Page ${at + 1}` }), boxesOver(size, boxesOn(at)));
   return printed.length || pages.length > 1 ? pages.map(boxed) : [];
@@ -110,7 +72,7 @@ export function show({ progress = "", error = "", result = null, question = "", 
   byId("progress").textContent = progress;
   byId("error").textContent = error;
   byId("asked").textContent = question;
-  fill("text", () => (result.claims ? markedText(result) : []));
+  fill("text", ({ view }) => [view.text, view.verdict].filter(Boolean).map((html) => fromView(html)));
   fill("summary", () => facts(result, isGiven));
   fill("explanation", () => [explanation(result)]);
   const isExplained = ({ code }) => code === "no-score" && result.uncertainty === null;
@@ -118,7 +80,7 @@ export function show({ progress = "", error = "", result = null, question = "", 
   fill("warnings", () =>
     result.warnings.filter((each) => !isExplained(each) && !isMisleading(each)).map(({ message }) => element("li", {}, message)),
   );
-  fill("parts", () => (result.claims?.length ? claimRows(result) : result.fields ? fieldRows(result) : []));
+  fill("parts", ({ view }) => view.units.map(unitRow));
   byId("parts").hidden = !byId("parts").children.length;
   fill("pages", pagesWithBoxes);
   byId("samples-title").hidden = !result?.gallery.length;

@@ -28,8 +28,7 @@ export function introduction(method) {
 
 export function explanation(result) {
   if (result.uncertainty === null) {
-    const why = result.warnings.find(({ code }) => code === "no-score")?.message ?? "";
-    return `There is no score, so treat this answer as unchecked. ${why}`;
+    return "There is no score, so treat this answer as unchecked.";
   }
   const known = TESTS[result.method];
   const what = known

@@ -1,1 +1,0 @@
-"""What every other package builds on: records, errors, digests, files and text."""

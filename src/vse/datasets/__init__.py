@@ -1,1 +1,0 @@
-"""Reading users' tables and the benchmarks' layouts."""

@@ -1,0 +1,1 @@
+"""Grade answers, compare methods and calibrate policies."""

@@ -1,1 +1,0 @@
-"""Whether answers are right, and how well each method finds the wrong ones."""

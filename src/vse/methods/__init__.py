@@ -1,5 +1,0 @@
-"""Methods, each with its probes beside its estimator. Every module here is imported, which registers them."""
-
-from vse.core.discovery import import_every_module
-
-import_every_module(__name__)

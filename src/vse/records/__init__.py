@@ -1,0 +1,1 @@
+"""What flows through the program: evidence, units, findings, results and errors."""

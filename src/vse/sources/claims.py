@@ -1,0 +1,141 @@
+"""The source for claims: ask a model that sees the image one small question about each claim of a long answer.
+
+A local model gives its probability of "no" for each question. Any other gets them as numbered lists, to save requests.
+"""
+
+import math
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from statistics import fmean
+
+from vse.answers.base.units import Claim
+from vse.answers.selection import format_of
+from vse.config.groups import VISION
+from vse.config.settings import Settings
+from vse.models.capabilities import Capabilities, Capability
+from vse.models.contract import Request
+from vse.records.evidence import ANSWER, Draws, Sample, is_enough
+from vse.records.units import Finding, verdict_for
+from vse.sources.base.estimators import opinion
+from vse.sources.base.evidence import Evidence, NoScore, Unchecked, quoted
+from vse.sources.base.probes import CallsByAnswer, ExpectedCost, probe
+from vse.sources.base.subject import Subject
+
+FORMATS = ["claims"]
+YES, NO = "Yes", "No"
+# It comes first, so that a local model reads it once for all the questions.
+SINGLE_OPENING = "Answer yes or no. In the image, "
+LIST_OPENING = (
+    "Look at the image and answer each question with yes or no. Reply with only a JSON object from each number to its "
+    'answer, such as {"1": "yes", "2": "no"}.'
+)
+QUESTIONS_IN_A_LIST = 50
+TOKENS_FOR_A_VERDICT = 12
+# Without token probabilities, the share of "no" among these is all that grades the doubt.
+SAMPLES_OF_A_LIST = 3
+
+_VERDICT = re.compile(r"\b(\d{1,3})\W{1,8}(yes|no|true|false)\b", re.IGNORECASE)
+
+
+def _distinct_questions(claims: Sequence[Claim]) -> list[str]:
+    """In alphabetical order, so that those which start alike are read together."""
+    return sorted({claim.question for claim in claims if claim.question})
+
+
+def _single_prompt(question: str) -> str:
+    return SINGLE_OPENING + question[0].lower() + question[1:]
+
+
+def _samples_of_a_list(capabilities: Capabilities) -> int:
+    return 1 if Capability.TOKEN_PROBABILITIES in capabilities else SAMPLES_OF_A_LIST
+
+
+def _calls(settings: Settings, capabilities: Capabilities, answer: str | None) -> int:
+    """An answer that is yet to be written is taken to hold a new question in every third token."""
+    questions = settings.max_tokens // 3
+    if answer is not None:
+        questions = len(_distinct_questions(format_of(settings.format_options).claims_in(answer)))
+    if Capability.CONTINUATIONS in capabilities:
+        return questions
+    return math.ceil(questions / QUESTIONS_IN_A_LIST) * _samples_of_a_list(capabilities)
+
+
+@probe(
+    "claim-questions",
+    calls=CallsByAnswer(_calls),
+    needs=[ANSWER],
+    asks="{role}",
+    expected_cost=lambda _, capabilities: ExpectedCost(calls_per_prompt=_samples_of_a_list(capabilities)),
+)
+def claim_questions(subject: Subject, *, role: str = VISION) -> list[Request]:
+    """A question to answer with yes or no for each claim. The model is not shown the text under test."""
+    questions = _distinct_questions(subject.claims())
+    if Capability.CONTINUATIONS in subject.capabilities:
+        return [
+            subject.request(_single_prompt(question), choices=(YES, NO), temperature=0, topics=[question])
+            for question in questions
+        ]
+    samples, requests = _samples_of_a_list(subject.capabilities), []
+    for start in range(0, len(questions), QUESTIONS_IN_A_LIST):
+        listed = questions[start : start + QUESTIONS_IN_A_LIST]
+        lines = [f"{number}. {question}" for number, question in enumerate(listed, 1)]
+        requests.append(
+            subject.request(
+                "\n".join([LIST_OPENING, *lines]),
+                samples=samples,
+                temperature=0 if samples == 1 else None,
+                max_tokens=subject.settings.max_tokens + TOKENS_FOR_A_VERDICT * len(lines),
+                topics=listed,
+            )
+        )
+    return requests
+
+
+def _chances_of_no(draws: Draws) -> dict[str, float | str]:
+    """By question, the probability of "no", or the reason why there is none."""
+    chances: dict[str, float | str] = {}
+    for questions, replies in draws.by_request():
+        problem = next(
+            (reply.problem for reply in replies if reply.problem), "its reply has no yes or no for some claim"
+        )
+        if replies[0].probabilities:
+            chances[questions[0]] = replies[0].probabilities[NO]
+            continue
+        verdicts = defaultdict(list)
+        for reply in replies:
+            for number, chance in dict(_verdicts_in(reply)).items():
+                verdicts[number].append(chance)
+        for number, question in enumerate(questions, 1):
+            chances[question] = fmean(verdicts[number]) if is_enough(len(verdicts[number]), len(replies)) else problem
+    return chances
+
+
+def _verdicts_in(reply: Sample) -> Iterator[tuple[int, float]]:
+    """The number of each question that a reply answers, and the probability of "no" that it stands for."""
+    has_probabilities = reply.tokens and reply.logprobs
+    ends = list(accumulate(map(len, reply.tokens or ())))
+    for found in _VERDICT.finditer("".join(reply.tokens or ()) if has_probabilities else reply.text):
+        sureness = 1.0
+        if has_probabilities and reply.logprobs:
+            # What is left of a low probability may be other spellings of the same verdict, so it never turns it over.
+            sureness = max(0.5, math.exp(reply.logprobs[bisect_right(ends, found.start(2))]))
+        yield int(found[1]), sureness if found[2].lower() in ("no", "false") else 1 - sureness
+
+
+@opinion("claim-doubt", needs=["claim-questions:role={role}"], formats=FORMATS)
+def claim_doubt(evidence: Evidence, *, role: str = VISION) -> Finding:
+    """The probability that one model answers against the claim."""
+    assert evidence.claim is not None
+    if not evidence.claim.question:
+        raise Unchecked("a part of the text is not in English, and was not checked")
+    chances = evidence.read_once(f"claim-questions:role={role}", _chances_of_no)
+    if (chance := chances.get(evidence.claim.question)) is None:
+        raise Unchecked(f"the {role} model was not asked about every claim; run the item afresh")
+    if isinstance(chance, str):
+        raise NoScore(f"the {role} model gave no verdict: {chance}")
+    reply = {"backed": "yes", "unchecked": "it is not sure", "doubted": "no"}[verdict_for(chance)]
+    text = f"Asked {quoted(evidence.claim.question)}, {evidence.model_name(role).replace('The ', 'the ')} said {reply}."
+    return Finding(doubt=1 - chance if evidence.claim.denies else chance, text=text)

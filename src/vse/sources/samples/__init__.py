@@ -1,0 +1,1 @@
+"""Ask the model again: the paper's method and its baselines, as estimators over samples."""

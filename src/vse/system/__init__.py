@@ -1,0 +1,1 @@
+"""Files, the cache, threads and event loops."""

@@ -1,0 +1,129 @@
+"""The one view of a unit. The terminal prints its words, and the notebook, the report and the page share its HTML."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from itertools import pairwise
+from typing import Any
+
+from vse.records.errors import one_line
+from vse.records.results import Assessment, Illustration
+from vse.records.units import Reason, Unit, needs_a_look
+
+SHOWN_RIVALS = 3
+LONGEST_ASIDE = 300
+
+
+@dataclass(frozen=True)
+class UnitView:
+    """A unit in the words that a person reads."""
+
+    name: str
+    value: str
+    verdict: str
+    is_marked: bool
+    reasons: list[Reason]
+    suggestion: str | None
+    score: str
+    figures: list[str]
+    """The support, the rivals and a policy's decision, as far as there are any."""
+
+    @classmethod
+    def of(cls, unit: Unit) -> "UnitView":
+        figures = [decision_on(unit.p_wrong, unit.abstain)]
+        if unit.support is not None and unit.uncertainty is not None:
+            rivals = (f"{_aside(rival.value)} {rival.weight:.0%}" for rival in unit.rivals[:SHOWN_RIVALS])
+            figures += [f"support {unit.support:.0%}", f"rivals {', '.join(rivals)}" if unit.rivals else None]
+        return cls(
+            name=unit.name,
+            value=_as_json(unit.value) if unit.span is None else str(unit.value),
+            verdict=unit.verdict,
+            is_marked=needs_a_look(unit.verdict, unit.abstain),
+            reasons=unit.reasons,
+            suggestion=None if unit.suggestion is None else _aside(unit.suggestion),
+            score=score_text(unit.uncertainty),
+            figures=list(filter(None, figures)),
+        )
+
+
+def score_text(score: float | None) -> str:
+    return "no score" if score is None else f"{score:.3f}"
+
+
+def decision_on(p_wrong: float | None, abstain: bool | None) -> str | None:
+    """A policy's decision in words. Rounding must not turn a small chance into none, nor a large one into certainty."""
+    if abstain is None:
+        return None
+    decision = "abstain" if abstain else "accept"
+    if p_wrong is None:
+        return decision
+    chance = "under 1%" if p_wrong < 0.01 else "over 99%" if p_wrong > 0.99 else f"{p_wrong:.0%}"
+    return f"{decision} ({chance} likely to be wrong)"
+
+
+def marked_pieces(answer: str, units: Iterable[Unit]) -> list[tuple[str, bool]] | None:
+    """The answer in pieces, each with whether it is marked. None if its units do not lie in its text."""
+    merged: list[list[int]] = []
+    spans = [(unit.span, needs_a_look(unit.verdict, unit.abstain)) for unit in units if unit.span]
+    for start, end in sorted(span for span, is_marked in spans if is_marked):
+        if merged and start <= merged[-1][1]:
+            merged[-1][1] = max(end, merged[-1][1])
+        else:
+            merged.append([start, end])
+    cuts = [0, *(cut for span in merged for cut in span), len(answer)]
+    pieces = [(answer[start:end], place % 2 == 1) for place, (start, end) in enumerate(pairwise(cuts)) if start < end]
+    return pieces if spans else None
+
+
+def for_scripts(answer: str | None, verdict: str, reasons: list[Reason], parts: Iterable[Unit]) -> dict[str, Any]:
+    """What the scripts of the report and the page show of a result. All text in its HTML is escaped."""
+    macros, units = _macros(), list(parts)
+    pieces = marked_pieces(answer or "", units)
+    return {
+        "verdict": str(macros.verdict(verdict, reasons[:1] if units else reasons)),
+        "text": pieces and str(macros.marked_text(pieces)),
+        "units": [
+            {"name": unit.name, "html": str(macros.unit(view := UnitView.of(unit))), "doubtful": view.is_marked}
+            | {"source": unit.source and unit.source.model_dump()}
+            for unit in units
+        ],
+    }
+
+
+def notebook_html(result: Assessment, illustration: Illustration) -> str:
+    """It has no script, and all text in it is escaped."""
+    parts = list(result.parts.values())
+    return str(
+        _macros().notebook(
+            result,
+            illustration,
+            [(unit, UnitView.of(unit)) for unit in parts],
+            marked_pieces(result.answer or "", parts),
+            score_text(result.uncertainty),
+            decision_on(result.p_wrong, result.abstain),
+            shared_asset("units.css"),
+        )
+    )
+
+
+def shared_asset(name: str) -> str:
+    return (resources.files("vse.views") / "assets" / name).read_text(encoding="utf-8")
+
+
+@cache
+def _macros() -> Any:
+    import jinja2
+
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    return environment.from_string(shared_asset("units.html")).module
+
+
+def _aside(value: object) -> str:
+    return one_line(_as_json(value), LONGEST_ASIDE)
+
+
+def _as_json(value: object) -> str:
+    """Write a value out here, because JavaScript would round a long integer."""
+    return json.dumps(value, ensure_ascii=False)
