@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+IN_PARALLEL := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-lowest lint bench
+.PHONY: demo test test-quick test-lowest lint bench
 
 demo: .venv/plain.installed
 	$(BIN)/vse demo
 
+# The tests with real models take all cores themselves, so they run alone.
 test: .venv/dev.installed
-	$(BIN)/pytest
+	$(IN_PARALLEL) -m "not real_model"
+	$(BIN)/pytest -m real_model
+
+test-quick: .venv/dev.installed
+	HF_HUB_OFFLINE=1 $(IN_PARALLEL) -m "not real_model and not slow"
 
 # The lowest versions go into a folder of their own, which is found before the usual ones.
 test-lowest: .venv/dev.installed

@@ -17,6 +17,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 SHARED = Path(os.environ.get("VSE_SHARED", Path(__file__).resolve().parents[2] / "shared"))
+SLOW_FIXTURES = {"browser"}
+SLOW_FILES = ("docs/test_examples.py", "test_cluster.py", "test_gpu_path.py", "test_new_format.py", "test_tuned.py")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -28,8 +30,14 @@ def pytest_runtest_makereport(item, call):
     return report
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """Code for one platform does not exist on the others. Its tests are left out there, since a skip fails in CI."""
+    """Mark the slow tests, and leave out those for another platform, since a skip fails in CI."""
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames) or any(map(item.path.match, SLOW_FILES)):
+            item.add_marker("slow")
+        if "download" in item.fixturenames:
+            item.add_marker("real_model")
     if (platform.system(), platform.machine()) != ("Linux", "x86_64"):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("x86_linux")])
         items[:] = [item for item in items if not item.get_closest_marker("x86_linux")]

@@ -69,5 +69,7 @@ def test_from_a_wheel_and_from_git_it_is_small_and_works_without_torch(tmp_path,
 
     scan_of(INVOICE).save(tmp_path / "scan.png")
     assert result("check", "scan.png", "Total?", "1481.40", "--method", "on-page")["verdict"] == "unchecked"
+    for needs_analysis in (["analyze", "--help"], ["demo"]):
+        assert "./slim[analysis]" in call(command, *needs_analysis, cwd=tmp_path, check=False).stderr
     refused = call(command, *invoice, "--model", "smolvlm", cwd=tmp_path, check=False)
     assert (refused.returncode, refused.stderr.count("\n"), "needs torch" in refused.stderr) == (1, 1, True)

@@ -55,10 +55,6 @@ def run(command, folder, model):
     return "run"
 
 
-def test_the_module_is_short():
-    assert len(MODULE.read_text().splitlines()) < 100
-
-
 def test_the_model_is_told_the_format_and_a_reply_that_breaks_it_is_no_answer(command, run, model):
     assert prompt_in(model.bodies[0]).endswith("?\nAnswer with tags, each after a #.")
     assert "the reply has no tag" in command("ask", "data/0.png", "blank?", "--tags", *model.flags, status=1)

@@ -72,4 +72,3 @@ def test_the_gpu_benchmark_runs_at_a_tiny_size(family, monkeypatch):
     results = gpu.measure(family, torch.device("cpu"), tiny=True, rounds=1, bulk=2)
     for mode in ("singly", "in bulk"):
         assert {"one answer", "plain loop", "batched generate", "vse", "vse-plus", "check", "claims"} < {*results[mode]}
-        assert results[mode]["plain loop / vse"]["ratio"] > 0

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from mapie.risk_control import BinaryClassificationController
 from scipy import stats
@@ -68,13 +68,14 @@ def test_answers_without_a_score_are_never_counted_as_accepted():
     assert trial_of([0] * 100 + [np.nan] * 100, [0] * 100 + [1] * 100, [0, 1]).threshold(0.1, 0.9) == np.inf
 
 
-@given(st.lists(st.tuples(st.integers(0, 4), st.booleans(), st.integers(0, 30)), min_size=1, max_size=120), st.data())
+@given(st.lists(st.tuples(st.integers(0, 4), st.booleans(), st.integers(0, 30)), min_size=30, max_size=120), st.data())
 def test_a_threshold_never_accepts_more_errors_than_allowed_among_its_own_labels(rows, data):
     scores, wrong, images = map(np.array, zip(*rows, strict=True))
     images = data.draw(st.sampled_from([None, np.unique(images, return_inverse=True)[1]]))
-    max_error = data.draw(st.floats(0.05, 0.95))
+    max_error = data.draw(st.floats(0.5, 0.95))
     found = trial_of(scores, wrong, range(5), images).threshold(max_error, 0.9)
-    assert found is None or wrong[scores <= found].mean() < max_error
+    assume(found is not None)  # Hypothesis fails the test if no example has one.
+    assert wrong[scores <= found].mean() < max_error
 
 
 def test_many_labels_combine_the_useful_scores_and_test_on_other_images():

@@ -213,7 +213,7 @@ def test_format_1_opens_whole():
     [
         (lambda text: "", "not a policy"),
         (lambda text: "[" * 100_000, "not a policy"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 3'), "upgrade"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 99'), "upgrade"),
         (lambda text: text.replace('"threshold"', '"limit"'), "threshold"),
         (lambda text: text.replace('"views"', '"trust_remote_code"'), "trust_remote_code"),
     ],

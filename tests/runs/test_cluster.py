@@ -52,6 +52,8 @@ def test_two_workers_one_killed_midway_equal_one_process(table, out, server, unb
     assert [result["scores"].pop("length") for _, _, _, result, _ in found] == [
         len(each[3]["answer"]) for each in found
     ]
+    for _, _, _, result, _ in found:
+        del result["units"][0]["scores"]["length"]
     assert found == unbroken
     server.bodies.clear()
     vse.run(table, out, **server.vse_options)

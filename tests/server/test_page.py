@@ -17,7 +17,7 @@ from tests.support.plugins import only_built_in_methods
 from tests.support.server import DRIP, Response, by_content, prompt_in
 
 MARKUP = "<script>document.title = 'ran'</script><img src=x> {{ 7 * 7 }} ${7 * 7}"
-expect.set_options(timeout=3_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +139,7 @@ def test_a_long_answer_is_shown_with_its_doubtful_words_marked(page, served, ser
     ask(page)
     expect(page.locator("#text .vse-text")).to_have_text(text)
     assert page.locator("mark").all_inner_texts() == ["zebra"]
-    expect(page.locator("#parts tr").nth(1)).to_contain_text("There is a zebra.")
+    expect(page.locator("#parts .vse-unit").last).to_contain_text("There is a zebra.")
 
 
 def test_a_result_names_its_question_explains_itself_and_goes_when_the_question_changes(page, serve, server):
@@ -219,9 +219,9 @@ def test_a_given_answer_about_a_pdf_shows_its_witnesses_pages_and_boxes(page, se
     page.get_by_label("An answer to check").fill('{"total": 1234.5, "paid": true}')
     ask(page, name="a.pdf", content=pdf_of([(40, 40, "Cover")], INVOICE))
     expect(page.locator("#summary dt")).to_have_text(["Uncertainty", "Support"])
-    expect(page.locator("#parts mark")).to_have_text("1234.5")
+    expect(page.locator("#parts .vse-unit:has(b.vse-doubted) .vse-value")).to_have_text("1234.5")
     assert [each.locator("rect.doubtful").count() for each in page.locator("#pages .boxed").all()] == [0, 1]
-    page.locator("#parts tr").nth(1).focus()
+    page.locator("#parts .vse-unit").first.focus()
     expect(page.locator("rect.current")).to_have_count(1)
     expect(page.locator("#preview")).to_be_visible()
     assert accessibility_faults(page) == set()

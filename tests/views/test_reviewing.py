@@ -114,7 +114,7 @@ def test_a_given_answer_shows_its_pages_boxes_and_witnesses(open_report, tmp_pat
     expect(cards(page).locator("figcaption")).to_have_text(["a.pdf, page 1", "a.pdf, page 2"])
     assert [each.locator("rect.doubtful").count() for each in cards(page).locator("figure").all()] == [0, 1]
     expect(cards(page)).to_contain_text("The checker read 1481.4.")
-    expect(cards(page)).to_contain_text("1,234.50 (page 2)")
+    expect(cards(page)).to_contain_text('1,481.40 stands beside "Total".')
     assert accessibility_faults(page) == set()
     page.get_by_role("button", name="Enlarge a.pdf, page 2").press("Enter")
     expect(page.get_by_role("dialog").locator("rect")).to_have_count(1)

@@ -41,9 +41,11 @@ def test_fields_are_compared_and_shown_one_by_one(open_report, make_run):
     top = max(vse.load_run(run).rows(), key=lambda row: row["percentile"])
     fields = page.locator("[data-view=items] .card").first.locator(".field")
     expect(fields.locator(".vse-name")).to_have_text(list(top["fields"]))
-    expect(fields.locator("dd:first-of-type")).to_have_text([str(top["parsed"]["total"]), str(SERIAL), '"</script>"'])
-    expect(fields.locator(".score")).to_have_text([f"{each['uncertainty']:.3f}" for each in top["fields"].values()])
-    expect(fields.first.locator(".bars")).to_contain_text(str(top["fields"]["total"]["rivals"][0]["value"]))
+    expect(fields.locator(".vse-value")).to_have_text([str(top["parsed"]["total"]), str(SERIAL), '"</script>"'])
+    expect(fields.locator(".vse-figures")).to_contain_text(
+        [f"{each['uncertainty']:.3f}" for each in top["fields"].values()]
+    )
+    expect(fields.first.locator(".vse-figures")).to_contain_text(str(top["fields"]["total"]["rivals"][0]["value"]))
 
 
 def test_each_field_is_marked_and_eval_reads_the_marks(open_report, make_run, save, cli):

@@ -45,12 +45,12 @@ def main() -> None:
 def execute(arguments: list[str]) -> int:
     """Run a command and return its exit status, with one line on standard error for what went wrong."""
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, callback=_root)
-    for name, (module, summary) in COMMANDS.items():
-        called = name in arguments[:2]
-        app.command(name, help=summary)(
-            getattr(importlib.import_module(f"vse.cli.{module}"), module) if called else lambda: None
-        )
     try:
+        for name, (module, summary) in COMMANDS.items():
+            called = name in arguments[:2]
+            app.command(name, help=summary)(
+                getattr(importlib.import_module(f"vse.cli.{module}"), module) if called else lambda: None
+            )
         return int(app(arguments, prog_name="vse", standalone_mode=False) or 0)
     except VseError as error:
         say(f"Error: {error}")

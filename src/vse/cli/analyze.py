@@ -9,8 +9,11 @@ from vse.answers.base.format import formats_by_option
 from vse.cli.jobs import SOME_FAILED, ProgressBar, interrupted, warn_of_some
 from vse.cli.messages import printable, say, warn
 from vse.cli.options import ALL_SETTINGS, DATA_OPTIONS, Cutoff, Grading, Json, Labels, Preset, with_settings
-from vse.studies.launch import carry_out
-from vse.studies.paper import STUDIES
+from vse.records.errors import needing_extra
+
+with needing_extra("analysis"):
+    from vse.studies.launch import carry_out
+    from vse.studies.paper import STUDIES
 
 _NOT_FOR_STUDIES = (
     "method",

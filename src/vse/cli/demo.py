@@ -8,6 +8,7 @@ from vse.cli.options import ALL_SETTINGS, Json, Preset, with_settings
 from vse.cli.terminal import show_assessment
 from vse.config.groups import ModelSettings
 from vse.pipeline.assessor import ask, check
+from vse.records.errors import needing_extra
 from vse.records.results import Assessment
 
 # A photograph that scikit-learn ships (CC BY 2.0; credited in its README). Both questions share its encoded views.
@@ -18,7 +19,8 @@ CAPTION = "An orange flower with many petals. A bee sits on the flower."
 
 @with_settings(ALL_SETTINGS)
 def demo(as_json: Json = False, preset: Preset = None, **settings: Any) -> None:
-    from sklearn.datasets import load_sample_image
+    with needing_extra("analysis"):
+        from sklearn.datasets import load_sample_image
 
     def show(result: Assessment, question: str | None) -> None:
         if as_json:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import fastcluster
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,12 +20,13 @@ class Cluster:
 
 def hierarchical_clusters(distances: Floats, apart: NDArray[np.bool_], linkage: str, cut: float) -> list[Cluster]:
     """Cluster the rows, heaviest cluster first. Two rows marked `apart` never meet, not even through a third."""
-    from scipy.cluster import hierarchy
-
     labels = np.zeros(len(distances), dtype=int)
     if distances.any():
         condensed = np.where(apart, NEVER, distances)[np.triu_indices(len(distances), k=1)]
-        labels = hierarchy.fcluster(hierarchy.linkage(condensed, method=linkage), cut, criterion="distance")
+        labels = np.arange(len(distances))
+        for merged, (first, second, height, _) in enumerate(fastcluster.linkage(condensed, linkage), len(distances)):
+            if round(height, 9) <= cut:
+                labels[(labels == first) | (labels == second)] = merged
     clusters = []
     for label in dict.fromkeys(labels):
         members = np.flatnonzero(labels == label)

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import erf, softmax
 
 from vse.meaning.text_model import TextModel
 from vse.records.arrays import Floats
@@ -57,7 +56,7 @@ class NumpyTextModel(TextModel):
         else:
             activation = _gelu if self._is_deberta else np.tanh
             logits = self._linear(activation(self._linear(first_tokens, "pooler.dense")), "classifier")
-        return np.asarray(softmax(logits, axis=-1), dtype=float)
+        return np.asarray(_softmax(logits), dtype=float)
 
     def token_states(self, texts: Sequence[str], layer: int) -> list[Floats]:
         return [self._encoded(self._tokenizer.encode(text), layer) for text in until_cancelled(texts)]
@@ -92,7 +91,7 @@ class NumpyTextModel(TextModel):
             buckets = (buckets - buckets.min())[None]
             scores += np.take_along_axis(queries @ offset_keys[:, used].swapaxes(1, 2), buckets, axis=2)
             scores += np.take_along_axis(offset_queries[:, used] @ keys.swapaxes(1, 2), buckets, axis=1)
-        weights = softmax(scores / math.sqrt(queries.shape[-1] * (3 if self._is_deberta else 1)), axis=-1)
+        weights = _softmax(scores / math.sqrt(queries.shape[-1] * (3 if self._is_deberta else 1)))
         return (weights @ values).swapaxes(0, 1).reshape(len(states), -1)
 
     def _offsets_by_head(self, name: str) -> tuple[Array, Array]:
@@ -142,4 +141,12 @@ def _file_of(model: str, name: str) -> Path:
 
 
 def _gelu(values: Array) -> Array:
-    return values * (1 + erf(values / math.sqrt(2))) / 2
+    # NumPy has no error function. This is formula 7.1.26 of Abramowitz and Stegun, which is as exact as float32.
+    step = 1 / (1 + 0.3275911 / math.sqrt(2) * np.abs(values))
+    series = 0.254829592 + step * (-0.284496736 + step * (1.421413741 + step * (-1.453152027 + step * 1.061405429)))
+    return np.maximum(values, 0) - np.abs(values) * step * series * np.exp(-values * values / 2) / 2
+
+
+def _softmax(values: Any) -> Any:
+    powers = np.exp(values - values.max(axis=-1, keepdims=True))
+    return powers / powers.sum(axis=-1, keepdims=True)

@@ -157,11 +157,12 @@ def _has_deep_colour(image: Any) -> bool:
 def _decode_deep_colour(content: bytes, header: Image.Image) -> Image.Image:
     """Read all 16 bits. Pillow keeps only the high byte, which leaves 12-bit data nearly black."""
     decode = getattr(import_extra("imagecodecs", "images"), f"{str(header.format).lower()}_decode")
+    orientation = header.getexif().get(ExifTags.Base.Orientation, 1)  # Loading a TIFF removes it.
     header.copy()  # Pillow refuses a file with parts missing, which the other library would fill in.
     samples = decode(content)
     is_in_planes = getattr(header, "tag_v2", {}).get(ExifTags.Base.PlanarConfiguration) == SEPARATE_PLANES
     image = _from_array(np.moveaxis(samples, 0, 2) if is_in_planes else samples)
-    image.getexif()[ExifTags.Base.Orientation] = header.getexif().get(ExifTags.Base.Orientation, 1)
+    image.getexif()[ExifTags.Base.Orientation] = orientation
     return image
 
 

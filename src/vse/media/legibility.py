@@ -5,33 +5,27 @@ from PIL import Image, ImageFilter
 
 WORKING_SIDE = 1700
 INK_CONTRAST, BACKGROUND_RADIUS = 30, 12
-LEAST_LETTERS = 50
-LEAST_SHARE_IN_LINES = 0.4
+STRIP_WIDTH = 16
+LEAST_MARKS = 30
+LEAST_SHARE_IN_LINES = 0.15
 
 
 def letter_height(pixels: Image.Image) -> float | None:
     """The median, in pixels. None unless many dark marks stand side by side at one height, as letters do."""
-    from scipy import ndimage, spatial
-
     factor = -(-max(pixels.size) // WORKING_SIDE)
     grey = pixels.convert("L").reduce(factor)
-    background = np.asarray(grey.filter(ImageFilter.BoxBlur(BACKGROUND_RADIUS)), dtype=np.int16)
-    marks, count = ndimage.label(np.asarray(grey) < background - INK_CONTRAST, np.ones((3, 3)))
-    if count < LEAST_LETTERS:
-        return None
-    boxes = np.array([(rows.start, rows.stop, each.start, each.stop) for rows, each in ndimage.find_objects(marks)])
-    top, bottom, left, right = boxes[(boxes[:, 1] - boxes[:, 0]) >= 5].T
-    height = bottom - top
-    if len(height) < LEAST_LETTERS:
-        return None
-    # The mark that starts nearest to where each one ends.
-    _, beside = spatial.KDTree(np.column_stack([left, 4 * bottom])).query(np.column_stack([right + 1, 4 * bottom]))
-    in_line = (
-        (left[beside] > left)
-        & (left[beside] - right < height)
-        & (abs(bottom[beside] - bottom) <= 0.15 * height)
-        & (abs(height[beside] - height) <= 0.4 * height)
-    )
-    if in_line.sum() < LEAST_LETTERS or in_line.mean() < LEAST_SHARE_IN_LINES:
+    ink = np.asarray(grey) < np.asarray(grey.filter(ImageFilter.BoxBlur(BACKGROUND_RADIUS)), np.int16) - INK_CONTRAST
+    # A mark is a run of rows with ink in one upright strip, which is about as wide as a letter or two.
+    inked = np.logical_or.reduceat(ink, np.arange(0, grey.width, STRIP_WIDTH), axis=1).T
+    edges = np.diff(inked.astype(np.int8), prepend=0, append=0)
+    (strip, top), (_, bottom) = np.nonzero(edges == 1), np.nonzero(edges == -1)
+    is_tall = bottom - top >= 5
+    strip, height, bottom = strip[is_tall], (bottom - top)[is_tall], bottom[is_tall]
+    heights = np.zeros((len(inked) + 2, grey.height + 3))
+    heights[strip, bottom] = height
+    in_line = np.ones(len(height), bool)
+    for beside in (strip + 1, strip + 2):
+        in_line &= np.any([abs(heights[beside, bottom + shift] - height) <= 0.4 * height for shift in (-1, 0, 1)], 0)
+    if in_line.sum() < LEAST_MARKS or in_line.mean() < LEAST_SHARE_IN_LINES:
         return None
     return factor * float(np.median(height[in_line]))

@@ -1,6 +1,8 @@
 """Refuse a policy for anything that it was not fitted for."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
+from statistics import NormalDist
 from typing import Any
 
 from vse.answers.selection import format_options_in, own_format, read_settings
@@ -123,10 +125,10 @@ def drift(policy: Policy, abstained: int, answers: int) -> str | None:
     then, expected = policy.calibration.answers, 1 - policy.calibration.coverage
     if not answers or abs(abstained / answers - expected) < DRIFT_GAP:
         return None
-    from scipy import stats
-
-    table = [[abstained, answers - abstained], [round(then * expected), then - round(then * expected)]]
-    if stats.fisher_exact(table).pvalue >= DRIFT_LEVEL:
+    pooled = (abstained + then * expected) / (answers + then)
+    spread = math.sqrt(pooled * (1 - pooled) * (1 / answers + 1 / then))
+    correction = (1 / answers + 1 / then) / 2  # For continuity, so that a few answers raise no alarm.
+    if abs(abstained / answers - expected) - correction <= NormalDist().inv_cdf(1 - DRIFT_LEVEL / 2) * spread:
         return None
     return (
         f"The policy abstains on {abstained / answers:.0%} of these {answers:,} "

@@ -54,15 +54,21 @@ def check_format_version(error: "ValidationError", path: object, newest: int) ->
             ) from None
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Import an optional dependency, or say how to get it."""
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Around imports of optional dependencies: say how to get them if they are missing."""
     try:
-        return importlib.import_module(module)
+        yield
     except ImportError as error:
         folder = "." if util.find_spec("torch") else "./slim"
         raise InputError(
             f"This needs the '{extra}' extra: run pip install '{folder}[{extra}]' in a copy of the project."
         ) from error
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    with needing_extra(extra):
+        return importlib.import_module(module)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from vse.evaluation.of_run import evaluate_run
 from vse.evaluation.rows import item_rows
 from vse.io.exports import check_not_own
 from vse.policy.policy import Policy, PolicySource
+from vse.records.errors import needing_extra
 from vse.records.evidence import Draws, Item
 from vse.records.results import Assessment
 from vse.store.contents import RunContents
@@ -92,7 +93,8 @@ class Run:
             InputError: There are no labels, or they are not a random sample.
             VseError: No threshold is valid. The message says what would do.
         """
-        from vse.evaluation.calibration import calibrate_run
+        with needing_extra("analysis"):
+            from vse.evaluation.calibration import calibrate_run
 
         if out is not None:
             check_not_own(self._contents.folder, Path(out))

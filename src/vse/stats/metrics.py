@@ -79,29 +79,24 @@ def _chunks(weights: NDArray[np.uint8], width: int) -> Iterator[NDArray[np.uint8
 def _weighted_metrics(
     level: NDArray[np.int_], wrong: NDArray[np.bool_], images: NDArray[np.int_], weights: NDArray[np.uint8]
 ) -> dict[str, Floats]:
-    """Only the counts of right and wrong answers at each level of the score matter, so a resample is one product."""
-    from scipy import sparse
-
+    """Only the counts of right and wrong answers at each level of the score matter."""
     levels = int(level.max(initial=0)) + 1
-    places = (level + levels * wrong, images)
-    counts = sparse.csc_array((np.ones(len(level), np.float32), places), shape=(2 * levels, weights.shape[1]))
+    cells = level + levels * wrong
     parts = []
-    for chunk in _chunks(weights, max(counts.shape)):
-        totals = (counts @ chunk.T.astype(np.float32, order="C")).T.astype(float, order="C")
+    for chunk in _chunks(weights, max(2 * levels, weights.shape[1])):
+        totals = np.array([np.bincount(cells, row[images], 2 * levels) for row in chunk], dtype=float)
         parts.append(_metrics(totals[:, :levels], totals[:, levels:]))
     return {name: np.concatenate(column) for name, column in zip(METRICS, zip(*parts, strict=True), strict=True)}
 
 
 def _metrics(right: Floats, wrong: Floats) -> tuple[Floats, Floats, Floats]:
     """From counts of shape (resamples, distinct scores in rising order)."""
-    from scipy.special import digamma
-
     tied = right + wrong
     all_right, all_wrong, everything = right.sum(axis=1), wrong.sum(axis=1), tied.sum(axis=1)
     below, wrong_below = tied.cumsum(axis=1) - tied, wrong.cumsum(axis=1) - wrong
     precision = (all_wrong[:, None] - wrong_below) / np.maximum(everything[:, None] - below, 1)
     # The sum of the risk after accepting each item of a tie, averaged over the orders of the tie.
-    harmonic = digamma(np.arange(1, everything.max(initial=0) + 2))
+    harmonic = np.append(0, np.cumsum(1 / np.arange(1, everything.max(initial=0) + 1)))
     steps = harmonic[(below + tied).astype(int)] - harmonic[below.astype(int)]
     risks = wrong + (wrong_below - below * wrong / np.maximum(tied, 1)) * steps
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -83,12 +83,12 @@ def _pair(rows: Sequence[Contents], known: Sequence[Contents]) -> dict[int, int]
     places = sorted(place for each in free.values() for place in each)
     if not 1 < len(numbers) * len(places) <= MAX_PAIRS_TO_WEIGH:
         return pairs | dict(zip(numbers, places, strict=False))
-    from scipy.optimize import linear_sum_assignment
+    from lap import lapjv
 
     likeness = _likeness([rows[number] for number in numbers], [known[place] for place in places])
     likeness -= WEIGHT_OF_PLACE * np.subtract.outer(numbers, places) ** 2 / len(known)
-    chosen = zip(*linear_sum_assignment(likeness, maximize=True), strict=True)
-    return pairs | {numbers[row]: places[column] for row, column in chosen}
+    _, columns, _ = lapjv(-likeness, extend_cost=True)
+    return pairs | {numbers[row]: places[column] for row, column in enumerate(columns) if column >= 0}
 
 
 def _likeness(rows: Sequence[Contents], others: Sequence[Contents]) -> Any:

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 
 from vse.media.images import SUFFIXES, Picture, open_picture
 from vse.media.views import Region
-from vse.records.errors import InputError, one_line
+from vse.records.errors import InputError, needing_extra, one_line
 from vse.records.evidence import Sample, Status
 
 MAX_NAMES = 32
@@ -46,7 +46,8 @@ def find_region(picture: Picture, question: str, answer: str, regions: str, dete
 
 def named_objects(question: str, answer: str) -> tuple[str, ...]:
     """Every word that could name an object. The detector finds nothing for most of those that do not."""
-    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+    with needing_extra("analysis"):
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     words = re.findall(r"\w+", f"{answer} {question}".lower())
     stop_words = ENGLISH_STOP_WORDS - OBJECTS

@@ -17,6 +17,7 @@ from vse.evaluation.rows import graded_rows
 from vse.evaluation.run_grades import grades_of
 from vse.media.addresses import forget_fetches
 from vse.media.documents import Page
+from vse.records.errors import InputError, needing_extra
 from vse.records.results import Row
 from vse.store.contents import RunContents
 from vse.store.resuming import image_has_changed
@@ -128,18 +129,22 @@ def _above_all_folders(rows: list[Row]) -> str:
 def _comparison(
     run: RunContents, grading: Mapping[str, Any], selection: Selection, answers: GradedScores, fields: GradedScores
 ) -> dict[str, Any]:
-    from vse.views.report.figures import plots
-
     against = partial(evaluate_run, run, None, seed=0, grading=grading)
     evaluation, ((reported, _),) = against(None), selection.methods.most_common(1)
     table, *by_field = tables_of([evaluation])
+    try:
+        with needing_extra("analysis"):
+            from vse.views.report.figures import plots
+        drawn, warnings = plots(answers if evaluation.unit == "answers" else fields, evaluation, reported), []
+    except InputError as missing:
+        drawn, warnings = [], [f"There are no plots. {missing}"]
     return {
         "unit": evaluation.unit,
         "verdict": verdict_on(evaluation, against),
         "table": table,
         "by_field": by_field,
-        "plots": plots(answers if evaluation.unit == "answers" else fields, evaluation, reported),
-        "warnings": evaluation.warnings,
+        "plots": drawn,
+        "warnings": [*evaluation.warnings, *warnings],
     }
 
 
