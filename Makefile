@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 IN_PARALLEL := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-quick test-lowest lint bench
+.PHONY: demo test test-quick test-lowest lint bench verifydoc
 
 demo: .venv/plain.installed
 	$(BIN)/vse demo
@@ -35,6 +35,10 @@ bench: .venv/plain.installed $(if $(POLYGRAPH),.venv/polygraph/installed)
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet lm-polygraph==0.7.0 torchvision num2words
 	touch $@
+
+verifydoc: | $(BIN)/pip
+	$(PYTHON) -m venv .venv/verifydoc
+	.venv/verifydoc/bin/pip install --quiet 'verifydoc[pdf]==0.10.0'
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

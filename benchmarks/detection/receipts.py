@@ -1,6 +1,6 @@
 """Scanned receipts: how well each score finds the fields that the default model reads wrongly.
 
-With --gather it asks the model and reads the pages, where the stored evidence lacks that. Otherwise it only replays.
+With --gather it asks the model for the replies that are not stored. Otherwise it replays those on the pages.
 """
 
 import argparse
@@ -13,6 +13,8 @@ import numpy as np
 from benchmarks.common import SHARED, mean_with_interval, save
 from benchmarks.detection import RESULTS
 from benchmarks.detection.evidence import Stored, read_stored, write_stored
+from benchmarks.documents.sets import documents
+from vse.config.groups import PAGE
 from vse.evaluation.comparison import Outcome, compare
 from vse.io.load import load_data
 from vse.pipeline.driver import Driver
@@ -47,6 +49,7 @@ def gather(split: str, limit: int | None) -> None:
         before = stored.get(item.id) or Stored(id=item.id, evidence={}, comparisons={})
         if ANSWER not in before.evidence:
             (case,) = driver.process([before.as_case(item)])
+            del case.evidence[PAGE]
             stored[item.id] = Stored(id=item.id, evidence=case.evidence, comparisons={})
             write_stored(f"receipts-{split}", stored)
             print(item.id, f"{case.seconds:.1f} s", case.error or "", flush=True)
@@ -59,8 +62,10 @@ def graded_fields(split: str, *, as_given: bool = False) -> Iterator[Graded]:
         Driver(plan_from_options(OPTIONS | options, answers_given=as_given)),
         read_stored(f"receipts-{split}"),
     )
+    pages = {document.id: document for document in documents("receipts", split)}
     for item in receipts(split):
         if item.id in stored and (answer := (case := stored[item.id].as_case(item)).answer) and answer.valid:
+            case.evidence[PAGE] = Draws(samples=[], observed=pages[item.id].pages.model_dump(mode="json"))
             if as_given:
                 case.evidence[ANSWER] = Draws(samples=[Sample(text=answer.text)], constrained=True)
             fields, grades = (

@@ -12,12 +12,13 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["vse"]):
+    from vse.io.separated import separated_cells
+
     from vse.answers.base.json_tokens import FieldTokens
     from vse.answers.choices.lists import check_choices
     from vse.answers.choices.replies import pick_choice
     from vse.answers.json_fields.format import JsonFields
     from vse.answers.json_fields.paths import path_name
-    from vse.io.separated import separated_cells
     from vse.meaning.dates import as_instant, dates_in
     from vse.meaning.money import possible_amounts
     from vse.meaning.wording import canonical, surely_different

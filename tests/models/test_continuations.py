@@ -75,7 +75,7 @@ def test_hidden_states_are_those_of_a_forward_pass_at_the_replys_last_token(fami
 @every_family
 def test_prompts_read_as_one_tree_give_the_logits_of_a_forward_pass_each(family):
     model, processor = tiny.build(family)
-    builder = PromptBuilder(processor, sizing_for(model.config.model_type, processor.image_processor, None))
+    builder = PromptBuilder(processor, lambda _: sizing_for(model.config.model_type, processor.image_processor, None))
     texts = ("Is it red?", "Is it a cat?", "Why?", "Is it red?!")
     prompts = [builder.build(request(picture(90, 60), text)) for text in texts]
     prefiller = Prefiller(model, ImageEncoder(model, None))

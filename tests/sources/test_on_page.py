@@ -3,12 +3,12 @@ import math
 import sys
 
 import pytest
+from vse.sources.page.page_text import PageText
 
 import vse
 from tests.support.documents import HEIGHT, INVOICE, WIDTH, pdf_of, scan_of
 from vse.answers.base.units import ValueToFind
 from vse.media.documents import open_pages
-from vse.sources.page.page_text import PageText
 from vse.sources.page.reader import PageReader
 
 PDF = pdf_of(INVOICE)

@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 
 import pytest
+from vse.sources.page.page_text import PageText
 
 import vse
 from tests.support.documents import pdf_of, saved
 from vse.answers.base.units import ValueToFind
 from vse.records.evidence import PrintedText
-from vse.sources.page.page_text import PageText
 
 INVOICE = Path(__file__).parents[2] / "examples" / "documents" / "invoice.pdf"
 

@@ -14,7 +14,7 @@ from vse.config.options import defaults_under, is_set, make_settings
 from vse.config.settings import Settings, option_name
 from vse.records.errors import InputError
 from vse.records.evidence import Item, Sample
-from vse.records.json_values import json_in, parse_json
+from vse.records.json_values import parse_json
 from vse.system.user_text import read_text
 
 MAX_OPTION_FILE_BYTES = 4 * 2**20
@@ -34,6 +34,10 @@ def read_settings(options: Mapping[str, Any], base: Mapping[str, Any] | None = N
             defaults["method"] = AUTO
     settings = make_settings({**options, **checked}, defaults, formats_by_option())
     _refuse_two_formats(set(settings.format_options))
+    if settings.rules:
+        if not (answer_format := format_of(settings.format_options or JSON_WITH_NO_SCHEMA)).is_read_from_pages:
+            raise InputError("--rule is about the fields of JSON answers.")
+        answer_format.check_rules(settings.rules)
     return settings
 
 
@@ -51,7 +55,10 @@ def format_options_in(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def check_format_options(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: formats_by_option()[name].read_option(value) for name, value in format_options_in(options).items()}
+    chosen = format_options_in(options).items()
+    return {
+        name: value if value is ANY_JSON else formats_by_option()[name].read_option(value) for name, value in chosen
+    }
 
 
 def format_of(options: Mapping[str, Any]) -> AnswerFormat:
@@ -71,19 +78,19 @@ def format_shown_by(texts: Sequence[str]) -> dict[str, Any]:
 
 
 def format_like(answer: str) -> dict[str, Any]:
-    """The format option under which a checker writes answers like a given one. Raises `InputError` for broken JSON."""
+    """The format option for a given answer. Raises `InputError` for broken JSON."""
     if not is_meant_as_json(answer):
         return {}
-    if problem := JsonFields(ANY_JSON).checked(Sample(text=answer), "").problem:
+    if problem := JsonFields(ANY_JSON).checked(Sample(text=answer), "", is_under_test=True).problem:
         raise InputError(f"The answer cannot be checked: {problem}.")
-    return {"schema": schema_like(parse_json(json_in(answer)))}
+    return JSON_WITH_NO_SCHEMA
 
 
 def with_keys_of(answer: Sample | None, settings: Settings) -> Settings:
     """Where given JSON has no schema, a checker is asked for the keys that this answer has."""
     if answer is None or not answer.valid or settings.format_options != JSON_WITH_NO_SCHEMA:
         return settings
-    return settings.model_copy(update={"format_options": format_like(answer.text)})
+    return settings.model_copy(update={"format_options": {"schema": schema_like(parse_json(answer.text))}})
 
 
 def _refuse_two_formats(names: set[str]) -> None:

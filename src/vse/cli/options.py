@@ -29,7 +29,7 @@ _HEADINGS: dict[type[SettingsGroup], str] = {
 # Settings that are typed in another form than they are kept in.
 _TYPED_AS: dict[str, Any] = {"methods": str, "extra_body": str, "roles": list[str]}
 
-FIRST_OPTIONS = ("model", "base_url", "witness", *formats_by_option(), "ocr", "method")
+FIRST_OPTIONS = ("model", "base_url", "witness", *formats_by_option(), "rules", "ocr", "method")
 """What a newcomer needs. The help has these at its top, and all others under headings."""
 ALL_SETTINGS = (
     *FIRST_OPTIONS,

@@ -30,8 +30,12 @@ def run(
     limit: Annotated[int | None, typer.Option(help="Only the first so many items.")] = None,
     answer_column: Annotated[
         str | None,
+        typer.Option(help="The column of answers to check. No model then answers.", rich_help_panel="Data"),
+    ] = None,
+    witness_column: Annotated[
+        list[str] | None,
         typer.Option(
-            help="The column of answers to check. No model then answers; --model checks.", rich_help_panel="Data"
+            help="A column of another system's answers, as a witness; repeat it for more.", rich_help_panel="Data"
         ),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the data, and count requests and tokens.")] = False,
@@ -59,6 +63,7 @@ def run(
         out,
         limit=limit,
         answer_column=answer_column,
+        witness_column=witness_column,
         per_page=per_page,
         shard=shard,
         retry_failed=retry_failed,

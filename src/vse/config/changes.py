@@ -32,6 +32,11 @@ def changes_between(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]
             phrases.append(f"--{name} was {'given and is now left out' if before else 'left out and is now given'}")
         elif name == "sources" and before != now:
             phrases.append(f"the plug-in sources were {before or 'none'} and are now {now or 'none'}")
+        elif name == "others":
+            if len(before or ()) != len(now or ()):
+                phrases.append(f"each item had {len(before or ())} other answers and now has {len(now or ())}")
+        elif name == "is_model_named" and before != now:
+            phrases.append(f"--model was {'given and is now left out' if before else 'left out and is now given'}")
         elif name == "roles":
             phrases += _changed_roles(before or {}, now or {})
         elif before != now:

@@ -139,6 +139,8 @@ class SamplingSettings(SettingsGroup):
     """Fixes the views and the samples."""
     answers_given: bool = False
     """Whether the user gives the answers under test, so that the vision model only checks them."""
+    is_model_named: bool = True
+    """False where the answers are given and the user named no model, so that the default one is only a last resort."""
 
 
 AUTO = "auto"
@@ -146,6 +148,20 @@ AUTO = "auto"
 Distance = Literal["nli", "cosine", "bertscore", "exact"]
 NliRule = Literal["mean", "max", "min"]
 Linkage = Literal["average", "complete"]
+
+
+class FieldProfile(BaseModel):
+    """What the values of one field look like in a batch."""
+
+    shapes: dict[str, int]
+    """How many have each of the commonest shapes."""
+    classes: dict[str, int]
+    """How many have letters, digits, both, or nothing."""
+    size: float
+    spread: float
+    """The median and the spread of the logarithms of their lengths or magnitudes."""
+    differing: float = 0
+    """The share of them that another system read otherwise."""
 
 
 class ScoringSettings(SettingsGroup):
@@ -156,6 +172,12 @@ class ScoringSettings(SettingsGroup):
     """More methods to compute, separated by commas, or 'all'."""
     sources: list[str] = []
     """The plug-in sources that join the default methods."""
+    rules: Annotated[list[str], Field(max_length=200)] = []
+    """What must hold between fields, such as 'net + tax == total'; repeat it for more."""
+    others: Annotated[list[str], Field(max_length=MAX_WITNESSES)] = []
+    """The names of the other systems whose answers are given."""
+    batch: dict[str, FieldProfile] = {}
+    """By field, what its values look like in the run, or in the one that a policy was fitted on."""
     distance: Distance = "nli"
     """How the meanings of two answers are compared."""
     distance_model: str | None = None

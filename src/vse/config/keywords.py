@@ -55,6 +55,7 @@ class OtherKeywords(TypedDict, total=False):
     # Scoring.
     method: str
     methods: str | Sequence[str]
+    rules: str | Sequence[str] | None
     distance: Distance
     distance_model: FilePath | None
     multilingual: bool
@@ -87,6 +88,7 @@ class DataKeywords(TypedDict, total=False):
 
 class RunKeywords(Keywords, DataKeywords, total=False):
     answer_column: str | None
+    witness_column: str | Sequence[str] | None
     limit: int | None
     shard: str | None
     retry_failed: bool

@@ -56,6 +56,8 @@ def make_settings(options: Mapping[str, Any], defaults: Mapping[str, Any], forma
     if internal := options.keys() & set(INTERNAL_SETTINGS):
         raise InputError(f"There is no setting {min(internal)}.")
     given = {name: _as_text_if_path(value) for name, value in options.items() if name != "preset"}
+    if "rules" in given:
+        given["rules"] = [given["rules"]] if isinstance(given["rules"], str) else given["rules"] or []
     if "instruction" in given and given["instruction"] is None:
         given["instruction"] = ""
     roles = _roles(given.pop("roles", None) or {}, given.pop("witness", None) or [], defaults)

@@ -8,10 +8,18 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from vse.config.groups import MachineSettings, ModelSettings, SamplingSettings, ScoringSettings
+from vse.config.groups import VISION, MachineSettings, ModelSettings, SamplingSettings, ScoringSettings
 from vse.config.secrets import with_secrets_hidden
 
-INTERNAL_SETTINGS = ("format_options", "role_base_urls", "answers_given", "sources")
+INTERNAL_SETTINGS = (
+    "format_options",
+    "role_base_urls",
+    "answers_given",
+    "is_model_named",
+    "sources",
+    "others",
+    "batch",
+)
 """Worked out from other options, and so neither keyword arguments nor flags."""
 
 # Programs read these two keys of a run's settings, so they are stored even when they are not set.
@@ -29,7 +37,13 @@ class Settings(ScoringSettings, SamplingSettings, ModelSettings):
 
     @property
     def has_other_models(self) -> bool:
-        return self.answers_given or bool(self.witnesses)
+        return self.answers_given or bool(self.witnesses or self.others)
+
+    @property
+    def checkers(self) -> list[str]:
+        """The roles of the models that look at the image to check a given answer, or the vision model's."""
+        is_asked = self.answers_given and (self.is_model_named or not self.others)
+        return [*([VISION] if is_asked else []), *self.witnesses]
 
     def for_item(self, own_format: Mapping[str, Any]) -> "Settings":
         """With an item's own format, such as its choices, unless the user chose one for all items."""
@@ -49,4 +63,6 @@ class Settings(ScoringSettings, SamplingSettings, ModelSettings):
 
 
 def option_name(setting: str) -> str:
-    return "--role" if setting == "roles" else "--" + setting.replace("_", "-")
+    return {"roles": "--role", "rules": "--rule", "others": "--witness-column"}.get(setting) or "--" + setting.replace(
+        "_", "-"
+    )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -10,6 +11,7 @@ from vse.answers.selection import own_format, read_settings
 from vse.config.groups import HELPER, VISION
 from vse.evaluation.grades import Grades
 from vse.evaluation.run_grades import grades_of
+from vse.pipeline.given import batch_of
 from vse.policy.fitting import IMAGES_TO_COMBINE, IMAGES_TO_WEIGH, advice_without_threshold, choose
 from vse.policy.labels import LabelledUnit, randomly_labelled
 from vse.policy.policy import POLICY_FORMAT_VERSION, Calibration, FittedModel, Policy, Scope, unsupported_units
@@ -17,7 +19,10 @@ from vse.policy.scope import binding_settings, kind_of
 from vse.records.errors import InputError, VseError, one_line
 from vse.sources.base.estimators import ESTIMATORS, bind, probes_of
 from vse.sources.base.probes import most_calls
+from vse.sources.batch import LEAST_ITEMS
 from vse.store.contents import RunContents, random_order
+
+SHARE_FOR_THE_BATCH = 0.2
 
 
 def calibrate_run(
@@ -30,6 +35,8 @@ def calibrate_run(
     methods, grades = _candidates(run, method), grades_of(run, **grading)
     if grades.misplaced_labels:
         raise InputError(f"{grades.misplaced_labels}. A guarantee needs labels of this run's own answers.")
+    batch, grades = _batch_outside_the_test(run, grades)
+    run = run.in_batch(batch)
     units = [unit for key in random_order(run.results) for unit in _units_of(run, key, grades)]
     if all(unit.wrong is None for unit in units):
         raise InputError("The run has no labels. Draw a sample with vse export --sample N, and give it as --labels.")
@@ -59,6 +66,7 @@ def calibrate_run(
     probes = probes_of(*(bind(ESTIMATORS.resolve(name), settings) for name in fit.weights if name not in columns))
     calls = most_calls(probes, settings)
     scope = _scope(run, calls.keys(), sorted(kinds) if grades.parts else None, columns)
+    scope.settings["batch"] = batch
     return Policy(
         format_version=POLICY_FORMAT_VERSION,
         max_error=max_error,
@@ -81,6 +89,29 @@ def calibrate_run(
             seconds=_seconds_for(run, probes),
             warnings=[*grades.warnings, *warnings],
         ),
+    )
+
+
+def _batch_outside_the_test(run: RunContents, grades: Grades) -> tuple[dict[str, Any], Grades]:
+    """The profile for the policy to freeze, and the grades that are left to test on.
+
+    It is learnt on items with no label, so that a tested item stands to it as a future one will. Where those are too
+    few and labels many, the last labelled items of the random order are given up for it.
+    """
+    if not run.manifest.settings.get("batch"):
+        return {}, grades
+    order = random_order(run.results)
+    labelled = list(dict.fromkeys(run.image_of(key) for key in order if key in grades.scores))
+    lacking = LEAST_ITEMS - (len(set(map(run.image_of, order))) - len(labelled))
+    tested = set(
+        labelled[: len(labelled) - lacking] if 0 < lacking <= SHARE_FOR_THE_BATCH * len(labelled) else labelled
+    )
+    outside = [run.by_id[key] for key in order if run.image_of(key) not in tested]
+    batch = batch_of(([item.answer, *item.others.values()] for item in outside), run.answer_format)
+    scores = {key: score for key, score in grades.scores.items() if run.image_of(key) in tested}
+    parts = {key: own for key, own in grades.parts.items() if key in scores}
+    return {field: profile.model_dump() for field, profile in batch.items()}, replace(
+        grades, scores=scores, parts=parts
     )
 
 

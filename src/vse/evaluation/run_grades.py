@@ -2,10 +2,13 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from vse.answers.base.units import UnitGrade
 from vse.answers.selection import format_options_in, read_settings
 from vse.config.groups import HELPER, MachineSettings
 from vse.config.settings import Settings
@@ -19,6 +22,7 @@ from vse.models.roles import specs_by_role
 from vse.records.digests import digest_of
 from vse.records.errors import InputError
 from vse.records.evidence import Item
+from vse.records.results import ResultSummary
 from vse.store.contents import RunContents
 from vse.store.folder import RunFolder
 from vse.store.formats import FORMAT_VERSION, JudgeGrade
@@ -45,6 +49,7 @@ def ask_judge(model: Model, prompts: Sequence[str], settings: MachineSettings) -
 
 
 GRADES_AT_ONCE = 16
+_ROW = re.compile(r"(?P<table>.*)\[\d+\]")
 
 
 def grade_by_judge(folder: RunFolder, answered: Sequence[tuple[Item, str]], settings: Settings) -> Grades:
@@ -88,7 +93,24 @@ def grades_of(
         return grade_by_judge(run.folder, answered, judge_settings)
     if grading is not None:
         return grade_by_rule(grading, answered, cutoff)
-    return grade_by_format(run.manifest.grading, answered, cutoff, format_options_in(run.manifest.settings))
+    grades = grade_by_format(run.manifest.grading, answered, cutoff, format_options_in(run.manifest.settings))
+    return replace(grades, parts={key: _with_missing_rows(own, run.results[key]) for key, own in grades.parts.items()})
+
+
+def _with_missing_rows(grades: Mapping[str, UnitGrade], result: ResultSummary) -> dict[str, UnitGrade]:
+    """A true row that has no units is one error, named as a source would. One that only a source sees is none."""
+    kept, lacking = dict(grades), defaultdict[str, set[str]](set)
+    rows = {found[0] for name in result.parts if (found := _ROW.match(name))}
+    for name, grade in grades.items():
+        if (found := _ROW.match(name)) and found[0] not in rows and not grade.correct:
+            lacking[found["table"]].add(found[0])
+            del kept[name]
+    for table, missing in lacking.items():
+        kept |= {f"{table}[+{number}]": UnitGrade(False) for number in range(1, len(missing) + 1)}
+    tables = {found["table"] for name in grades if (found := _ROW.match(name))}
+    return {
+        name: UnitGrade(True) for name in result.parts if name.rpartition("[+")[0] in tables and "[+" in name
+    } | kept
 
 
 def answers_of(run: RunContents) -> dict[str, Answered]:

@@ -2,13 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from vse.answers.selection import check_format_options, own_format
+from vse.answers.selection import check_format_options, format_shown_by, own_format
 from vse.io.benchmarks import BENCHMARKS, Benchmark, find_benchmark, hub_rows
 from vse.io.cells import Cells, as_answer
 from vse.io.documents import folder_items, page_by_page
@@ -18,7 +18,7 @@ from vse.io.tables import Row, SheetChoice, read_table
 from vse.media.addresses import is_address, without_keys, without_secrets
 from vse.records.digests import digest_of
 from vse.records.errors import InputError
-from vse.records.evidence import Item
+from vse.records.evidence import ANY_QUESTION, Item
 from vse.records.limits import check_question
 from vse.system.user_text import column_key
 
@@ -54,6 +54,7 @@ def load_data(
     encoding: str | None = None,
     question: str | None = None,
     answer_column: str | None = None,
+    witness_columns: Sequence[str] = (),
     per_page: bool = False,
     sheet: str | SheetChoice | None = None,
     **columns: str | None,
@@ -69,8 +70,8 @@ def load_data(
         check_question(question)
         if path.is_dir() and columns.get("choices_column"):
             raise InputError("A folder of images has no columns; give the choices with --choices.")
-        if path.is_dir() and answer_column:
-            raise InputError("A folder of images has no columns; --answer-column needs a table.")
+        if path.is_dir() and (answer_column or witness_columns):
+            raise InputError("A folder of images has no columns; --answer-column and --witness-column need a table.")
         if path.is_dir():
             placed, notes = folder_items(path.absolute(), question)
             if not placed:
@@ -82,12 +83,12 @@ def load_data(
     told = Source(file, folder.resolve(), question, **columns)
     choice = sheet if isinstance(sheet, SheetChoice) else SheetChoice(sheet)
     if file is not None:
-        named = {column_key(name) for name in (*columns.values(), answer_column) if name}
+        named = {column_key(name) for name in (*columns.values(), answer_column, *witness_columns) if name}
         rows = plain_rows(read_table(file, HEADER_WORDS | named, encoding, choice), told.question_column)
     else:
         assert benchmark is not None
         rows = hub_rows(source or benchmark.hub_id, split or benchmark.split)
-    read = _read(os.fspath(data), rows, told, benchmark, answer_column, per_page)
+    read = _read(os.fspath(data), rows, told, benchmark, answer_column, witness_columns, per_page)
     return replace(read, table=file and file.resolve(), sheet=choice.name, passed_over=choice.notes)
 
 
@@ -97,23 +98,32 @@ def _read(
     source: Source,
     benchmark: Benchmark | None,
     answer_column: str | None,
+    witness_columns: Sequence[str],
     per_page: bool,
 ) -> DataSet:
-    answers: dict[str, str] = {}
-    cells = map(Cells, _without_answers(rows, answer_column, answers) if answer_column else rows)
+    answers: dict[str, dict[str, str]] = {}
+    options = dict.fromkeys(witness_columns, "--witness-column") | (
+        {answer_column: "--answer-column"} if answer_column else {}
+    )
+    if answer_column and column_key(answer_column) in map(column_key, witness_columns):
+        raise InputError(f"The column {answer_column!r} cannot be its own witness.")
+    cells = map(Cells, _without_answers(rows, options, answers) if options else rows)
     first = next(cells, None)
     if first is None:
         raise InputError(f"{source.path or written} has no rows.")
     if source.choices_column and not first.has(source.choices_column):
         first.need(source.choices_column, "--choices-column")
+    has_no_question = source.question is None and not source.question_column and not first.has("question")
+    if answer_column and has_no_question and format_shown_by([answers[first.place][answer_column]]):
+        source = replace(source, question=ANY_QUESTION)
     layout = benchmark.layout if benchmark else recognise(first, source)
     placed: Iterable[Placed] = layout.read(chain([first], cells), source)
     if benchmark and benchmark.part:
         placed = (entry for entry in placed if entry[1].extra["part"] == benchmark.part)
     if source.choices_column:
         placed = (with_choices(entry, source) for entry in placed)
-    if answer_column:
-        placed = ((place, item.model_copy(update={"answer": answers[place]})) for place, item in placed)
+    if options:
+        placed = ((place, _with_answers(item, answers[place], answer_column)) for place, item in placed)
     name = written if benchmark else layout.name
     if source.path is not None and name in ("table", "vlmevalkit"):
         name = source.path.resolve().parent.name if source.path.stem == "items" else source.path.stem
@@ -123,13 +133,22 @@ def _read(
     return data
 
 
-def _without_answers(rows: Iterator[Row], column: str, answers: dict[str, str]) -> Iterator[Row]:
-    """Moves each row's given answer into `answers`, by its place, so that no layout takes it for a reference."""
+def _without_answers(rows: Iterator[Row], options: dict[str, str], answers: dict[str, dict[str, str]]) -> Iterator[Row]:
+    """Moves each row's given answers into `answers`, by its place, so that no layout takes one for a reference."""
+    keys = set(map(column_key, options))
     for number, row in enumerate(rows):
         # A JSON row may leave out an empty cell, so only the first must have the column.
-        cell = Cells(row).need(column, "--answer-column") if number == 0 else Cells(row).peek(column)
-        answers[row.place] = as_answer(cell)
-        yield Row(row.place, {name: cell for name, cell in row.cells.items() if column_key(name) != column_key(column)})
+        cells = Cells(row)
+        answers[row.place] = {
+            column: as_answer(cells.need(column, option) if number == 0 else cells.peek(column))
+            for column, option in options.items()
+        }
+        yield Row(row.place, {name: cell for name, cell in row.cells.items() if column_key(name) not in keys})
+
+
+def _with_answers(item: Item, answers: dict[str, str], answer_column: str | None) -> Item:
+    others = {column: answer for column, answer in answers.items() if column != answer_column}
+    return item.model_copy(update={"answer": answers.get(answer_column or ""), "others": others})
 
 
 def _answer_is_reference(row: Cells) -> bool:

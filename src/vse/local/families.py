@@ -1,11 +1,12 @@
 """What differs between model families: short names, and the image size that each leaves as it is."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from vse.media.views import Size, shrink_to
+from vse.media.images import Picture
+from vse.media.views import MAX_SIDE_FOR_TEXT, Size, shrink_to, side_for
 from vse.models.specs import DEFAULT_MAX_SIDE
 
 SHORT_NAMES = {
@@ -19,6 +20,7 @@ SHORT_NAMES = {
     "llava-next": "llava-hf/llama3-llava-next-8b-hf",
 }
 QWEN_MAX_ASPECT_RATIO = 200
+PAGES_AT_FULL_SIZE = 3
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,16 @@ class Sizing:
     fit: Callable[[Size], Size]
     """From an image's size to one that the processor will not shrink."""
     processor_options: dict[str, Any] = field(default_factory=dict)
+
+
+def sizing_of(model_type: str, image_processor: Any, max_side: int | None, pictures: Sequence[Picture]) -> Sizing:
+    """Larger than usual where pages need that, as far as so many of them leave room in the model's context."""
+    is_tiled = _SIZINGS.get(model_type) is _smolvlm
+    usual = image_processor.max_image_size["longest_edge"] if is_tiled else DEFAULT_MAX_SIDE
+    room = MAX_SIDE_FOR_TEXT / math.sqrt(max(1, len(pictures) / PAGES_AT_FULL_SIZE))
+    side = int(min(side_for(pictures, max_side, usual), room))
+    has_own_limit = model_type in ("internvl", "llava_next")  # Left alone, these take all the detail that they can.
+    return sizing_for(model_type, image_processor, max_side or (side if side > usual and not has_own_limit else None))
 
 
 def sizing_for(model_type: str, image_processor: Any, max_side: int | None) -> Sizing:

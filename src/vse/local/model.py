@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import cycle
 from typing import Any
 
@@ -12,7 +13,7 @@ from vse.local.compiled import compiled_encoder
 from vse.local.constraints import Branch, Constraints, draw_choice
 from vse.local.continuations import Continuation
 from vse.local.decoding import BATCHED_MODEL_TYPES, BatchedDecoder, PlainDecoder
-from vse.local.families import sizing_for
+from vse.local.families import sizing_of
 from vse.local.features import ImageEncoder, is_spread
 from vse.local.hidden_states import HiddenStates
 from vse.local.memory import bytes_a_token, free_bytes, return_freed_memory
@@ -51,7 +52,7 @@ class LocalModel:
         self._turns = SharedTurns()
         model_type = model.config.model_type
         images = getattr(processor, "image_processor", None)
-        self._prompts = PromptBuilder(processor, images and sizing_for(model_type, images, spec.max_side))
+        self._prompts = PromptBuilder(processor, images and partial(sizing_of, model_type, images, spec.max_side))
         self._preparer = Preparer(self._prompts, spare_threads(model.device) if images else 0)
         self._context = getattr(model.config.get_text_config(), "max_position_embeddings", None)
         ends = model.generation_config.eos_token_id

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 
 from vse.local.families import Sizing
+from vse.media.images import Picture
 from vse.media.views import Size, View, render
 from vse.models.contract import Request
 from vse.models.replies import ALL_MARKS, THINK_CLOSE, THINK_OPEN
@@ -50,7 +51,7 @@ class Prompt:
 
 
 class PromptBuilder:
-    def __init__(self, processor: Any, sizing: Sizing | None) -> None:
+    def __init__(self, processor: Any, sizing: Callable[[Sequence[Picture]], Sizing] | None) -> None:
         """`sizing` is None for a model that reads only text; its processor is a tokenizer."""
         self._processor = processor
         self._sizing = sizing
@@ -76,9 +77,8 @@ class PromptBuilder:
         if self._sizing is None:
             chat: list[Any] = [{"role": turn.role, "content": self._as_text(turn.text)} for turn in request.messages]
         else:
-            images = [
-                render(picture, self._sizing.fit(picture.pixels.size), request.view) for picture in request.pictures
-            ]
+            sizing = self._sizing(request.pictures)
+            images = [render(picture, sizing.fit(picture.pixels.size), request.view) for picture in request.pictures]
             unplaced = iter(images)
             chat = [
                 {
@@ -92,7 +92,7 @@ class PromptBuilder:
                 }
                 for turn in request.messages
             ]
-            options = {"processor_kwargs": dict(self._sizing.processor_options)}
+            options = {"processor_kwargs": dict(sizing.processor_options)}
         inputs = self._processor.apply_chat_template(
             chat,
             add_generation_prompt=True,

@@ -7,6 +7,8 @@ from decimal import Decimal
 from functools import cache, lru_cache
 from typing import TypeAlias
 
+from vse.meaning.spelling import plain
+
 Currencies: TypeAlias = frozenset[str]
 """The ISO codes that a sign may stand for. `$` has several."""
 
@@ -17,6 +19,7 @@ _LOCALES = "en en_AU en_CA en_MY en_NZ en_PK en_SG cs da hu id nb pl sv".split()
 _ALSO_WORDS = frozenset("all bob cop cup ft gel kgs mad mop pen rub sos top try".split())  # noqa: SIM905
 # Where these are at home, a comma groups the digits.
 _POINT_CURRENCIES = frozenset("USD GBP JPY CNY KRW INR AUD NZD SGD HKD MYR THB PHP ILS MXN TWD PKR".split())  # noqa: SIM905
+_HOME_SIGNS = {"円": "JPY", "元": "CNY TWD", "원": "KRW", "¥": "JPY CNY", "₽": "RUB", "₺": "TRY", "฿": "THB"}
 _WITHOUT_FRACTIONS = frozenset({"IDR", "VND", "CLP", "ISK", "HUF", "PYG"})
 
 _WHOLE = r"(?:0|[1-9]\d*)"
@@ -61,7 +64,7 @@ def possible_amounts(text: str) -> tuple[Amount, ...]:
     """What a text may stand for, if it is a number with or without a currency and nothing else."""
     if len(text) > MAX_AMOUNT_CHARACTERS:
         return ()
-    written = " ".join(text.replace("−", "-").replace("–", "-").split())
+    written = " ".join(plain(text).replace("−", "-").replace("–", "-").split())
     if in_brackets := re.fullmatch(r"\((.*[.,]\d\d\b.*)\)", written):  # How accounts write a negative amount.
         written = f"-{in_brackets[1]}"
     if (found := _AMOUNT.fullmatch(written)) is None or not (numbers := possible_numbers(found["digits"])):
@@ -104,5 +107,7 @@ def _currencies_by_sign() -> dict[str, Currencies]:
         for sign in {code, *symbols, *names, *(name.split()[-1] for name in names)}:
             if not (len(sign) == 1 and sign.isascii() and sign.isalpha()):  # R100 is as likely a room as a price.
                 signs[sign if sign.casefold() in _ALSO_WORDS else sign.casefold()].add(code)
+    for sign, codes in _HOME_SIGNS.items():
+        signs[sign].update(codes.split())
     signs["$"] |= signs["dollars"] | signs["pesos"]
     return {sign: frozenset(codes) for sign, codes in signs.items()}

@@ -1,18 +1,19 @@
 """Files that may have several pages: PDF and TIFF. Any other image is a document of one page."""
 
+import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from PIL import ExifTags
+from PIL import ExifTags, Image
 
 from vse.media import images
 from vse.media.addresses import local_file
-from vse.media.images import ImageSource, Picture, open_header, open_picture, picture_of_frame, reading
-from vse.media.pdf import HEADER_BYTES, draw_pdf_pages, is_pdf, pdf_page_sizes
+from vse.media.images import ImageSource, Picture, open_header, open_picture, pixels_of_frame, reading
+from vse.media.pdf.client import HEADER_BYTES, Pdf, is_pdf
 from vse.media.views import Size
 from vse.records.errors import InputError
 from vse.records.evidence import Item
@@ -45,22 +46,36 @@ def as_sources(given: Images) -> list[ImageSource]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def open_pages(sources: Sequence[Source]) -> tuple[Picture, ...]:
-    """Every page of each, in order. Too many are refused before they are drawn."""
+def open_pages(sources: Sequence[Source], most: int = MAX_IMAGES) -> tuple[Picture, ...]:
+    """Every page of each, in order. A document's pages are not drawn yet, and too many are refused."""
     pictures: list[Picture] = []
     for source in sources:
         whole = source.path if isinstance(source, Page) else source
         with reading(whole):
             if (file := _as_document(whole)) is None:
                 pictures.append(open_picture(whole))
-            else:
-                numbers = [source.number] if isinstance(source, Page) else _all_pages(file, len(pictures))
-                pictures += (draw_pdf_pages if is_pdf(_start(file)) else _tiff_pages)(
-                    file, numbers, images.name_of(whole)
-                )
+                continue
+            sizes, pdf = _page_sizes(file), Pdf(file) if is_pdf(_start(file)) else None
+            numbers = [source.number] if isinstance(source, Page) else _all_pages(sizes, len(pictures), most)
+            if max(numbers) > len(sizes):
+                raise ValueError(f"it has no page {max(numbers)}")
+            pictures += [
+                Picture(sizes[number - 1], partial(_draw, whole, file, number), images.name_of(whole), number, pdf)
+                for number in numbers
+            ]
+    if len(pictures) > most:
+        raise InputError(f"A question takes 1 to {most} images, not {len(pictures)}.")
+    return tuple(pictures)
+
+
+def draw_all(pictures: Sequence[Picture]) -> None:
+    """Draw and keep the pages that a model will see, so that a bad one is its item's error and not the model's."""
     if len(pictures) > MAX_IMAGES:
         raise InputError(f"A question takes 1 to {MAX_IMAGES} images, not {len(pictures)}.")
-    return tuple(pictures)
+    if len(pictures) > 1 and sum(math.prod(picture.size) for picture in pictures) > MAX_PIXELS_OF_ALL_PAGES:
+        raise InputError(f"The pages are over the limit of {MAX_PIXELS_OF_ALL_PAGES:,} pixels in all.")
+    for picture in pictures:
+        _ = picture.pixels
 
 
 def page_sizes(content: bytes) -> list[Size]:
@@ -97,31 +112,27 @@ def _start(file: Path | bytes) -> bytes:
         return opened.read(HEADER_BYTES)
 
 
-def _all_pages(file: Path | bytes, before: int) -> list[int]:
-    sizes = _page_sizes(file)
-    if before + len(sizes) > MAX_IMAGES:
+def _all_pages(sizes: Sequence[Size], before: int, most: int) -> list[int]:
+    if before + len(sizes) > most:
         raise ValueError(
-            f"it has {len(sizes):,} pages, and a question takes {MAX_IMAGES} in all; "
+            f"it has {len(sizes):,} pages, and a question takes {most} in all; "
             "vse run --per-page asks about each by itself"
         )
-    if len(sizes) > 1 and sum(width * height for width, height in sizes) > MAX_PIXELS_OF_ALL_PAGES:
-        raise ValueError(f"its pages are over the limit of {MAX_PIXELS_OF_ALL_PAGES:,} pixels in all")
     return list(range(1, len(sizes) + 1))
 
 
 def _page_sizes(file: Path | bytes) -> list[Size]:
-    return pdf_page_sizes(file) if is_pdf(_start(file)) else list(_tiff_frames(file).values())
+    return Pdf(file).page_sizes() if is_pdf(_start(file)) else list(_tiff_frames(file).values())
 
 
-def _tiff_pages(file: Path | bytes, numbers: Sequence[int], name: str) -> Iterator[Picture]:
-    frames = list(_tiff_frames(file))
-    content = partial(images.read_image_file, file) if isinstance(file, Path) else lambda: file
-    for number in numbers:
-        if number > len(frames):
-            raise ValueError(f"it has no page {number}")
+def _draw(given: ImageSource, file: Path | bytes, number: int) -> Image.Image:
+    with reading(given):
+        if is_pdf(_start(file)):
+            return Pdf(file).draw(number)
         with open_header(file) as image:
-            image.seek(frames[number - 1])
-            yield picture_of_frame(image, content, name=name, page=number)
+            image.seek(list(_tiff_frames(file))[number - 1])
+            content = partial(images.read_image_file, file) if isinstance(file, Path) else lambda: file
+            return pixels_of_frame(image, content)
 
 
 def _tiff_frames(file: Path | bytes) -> dict[int, Size]:

@@ -16,9 +16,9 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from vse.media.addresses import file_name, local_file, without_secrets
 from vse.media.legibility import letter_height
+from vse.media.pdf.client import Pdf
 from vse.records.digests import digest_bytes, digest_of
 from vse.records.errors import InputError, import_extra, one_line
-from vse.records.evidence import Box
 from vse.system.quiet import no_warnings
 
 MAX_PIXELS = 175_000_000
@@ -34,25 +34,42 @@ SUFFIXES = (
 ImageSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Picture:
-    """Decoded pixels. Two pictures are equal when their pixels are, wherever they came from."""
+    """An image, or a page that is drawn when it is first looked at. Two are equal when their pixels are."""
 
-    digest: str
-    pixels: Image.Image = field(compare=False, repr=False)
-    name: str = field(default="", compare=False)
+    size: tuple[int, int]
+    draw: Callable[[], Image.Image] = field(repr=False)
+    """Gives the pixels without keeping them. Raises `InputError`."""
+    name: str = ""
     """The name of its file, if it came from one."""
-    page: int = field(default=1, compare=False)
+    page: int = 1
     """Its number in that file."""
-    own_text: tuple[tuple[str, Box], ...] = field(default=(), compare=False, repr=False)
-    """The lines of text that a PDF holds for this page. Empty for a scan."""
-    has_pictures: bool = field(default=False, compare=False)
-    """Whether a PDF's page holds pictures, in which there may be more text."""
-    _resized: dict[tuple[int, int], Image.Image] = field(default_factory=dict, init=False, compare=False, repr=False)
+    pdf: Pdf | None = None
+    """That file, if it is a PDF."""
+    _resized: dict[tuple[int, int], Image.Image] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, pixels: Image.Image, **facts: Any) -> "Picture":
-        return cls(digest_of(pixels.size, digest_bytes(pixels.tobytes())), pixels, **facts)
+        return cls(pixels.size, lambda: pixels, **facts)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Picture) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    @cached_property
+    def pixels(self) -> Image.Image:
+        return self.draw()
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_of(self.pixels.size, digest_bytes(self.pixels.tobytes()))
+
+    def glance(self) -> Image.Image:
+        """The pixels, for one who needs them only once."""
+        return self.pixels if "pixels" in vars(self) else self.draw()
 
     @cached_property
     def letter_height(self) -> float | None:
@@ -72,9 +89,9 @@ def open_picture(source: ImageSource) -> Picture:
         return Picture.of(_flatten(_decode(source)), name=name_of(source))
 
 
-def picture_of_frame(image: Image.Image, content: Callable[[], bytes], **facts: Any) -> Picture:
+def pixels_of_frame(image: Image.Image, content: Callable[[], bytes]) -> Image.Image:
     """The frame that an open file is at. `content` gives the file's bytes, which only deep colour needs."""
-    return Picture.of(_flatten(_decode_frame(image, content)), **facts)
+    return _flatten(_decode_frame(image, content))
 
 
 @contextmanager
@@ -128,10 +145,23 @@ def _decode(source: ImageSource) -> Image.Image:
 
 def _decode_frame(image: Image.Image, content: Callable[[], bytes]) -> Image.Image:
     _check_pixels(*image.size)
+    across, down = _stretch_to_square_pixels(image)
     if _has_deep_colour(image):
         image = _decode_deep_colour(content(), image)
     ImageOps.exif_transpose(image, in_place=True)
-    return image
+    if across == down:
+        return image
+    _check_pixels(*(size := (round(image.width * across), round(image.height * down))))
+    return _flatten(image).resize(size, Image.Resampling.BICUBIC)
+
+
+def _stretch_to_square_pixels(image: Image.Image) -> tuple[float, float]:
+    """The factors for the width and the height as it is shown. A fax has half as many dots down as across."""
+    across, down = map(float, image.info.get("dpi") or (1, 1))
+    if not (across > 0 and down > 0 and 1.3 < max(across, down) / min(across, down) < 4.5):
+        return 1, 1
+    factors = max(1, down / across), max(1, across / down)
+    return factors[::-1] if image.getexif().get(ExifTags.Base.Orientation, 1) > 4 else factors
 
 
 def check_file_size(size: int) -> None:

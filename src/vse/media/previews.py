@@ -2,10 +2,13 @@
 
 import base64
 import io
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import partial
 
 from PIL import Image
 
+from vse.media.images import Picture
 from vse.media.views import shrink_to
 
 PREVIEW_SIDE = 512
@@ -22,6 +25,17 @@ class Preview:
 def preview_of(pixels: Image.Image, side: int = PREVIEW_SIDE) -> Preview:
     copy = pixels.resize(shrink_to(pixels.size, side), Image.Resampling.BILINEAR, reducing_gap=2)
     return Preview(jpeg_url(copy), *copy.size)
+
+
+def preview_when_needed(picture: Picture) -> Callable[[], Preview]:
+    """A page that nobody has drawn is left so. Any other picture is shrunk now, so that its pixels can go."""
+    if picture.pdf is not None and "pixels" not in vars(picture):
+        return partial(_preview_of_page, picture.draw)
+    return partial(Preview, **asdict(preview_of(picture.glance())))
+
+
+def _preview_of_page(draw: Callable[[], Image.Image]) -> Preview:
+    return preview_of(draw())
 
 
 def jpeg_url(image: Image.Image) -> str:

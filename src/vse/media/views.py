@@ -1,7 +1,7 @@
 """Views of an image. Magnitudes are those of the paper's section 11.3."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +13,7 @@ from vse.records.digests import digest_bytes, digest_of
 Size = tuple[int, int]
 FEATURE_NOISE = "feature-noise"
 NOISE_INSIDE, NOISE_OUTSIDE = REGION_NOISES = ("noise-inside", "noise-outside")
+GOOD_LETTER_PIXELS, MAX_SIDE_FOR_TEXT = 12, 2048
 MASK_GRID = 16
 MID_GREY = (128, 128, 128)
 
@@ -71,6 +72,15 @@ def shrink_to(size: Size, max_side: float, max_pixels: float = math.inf) -> Size
     """The largest size of the same shape within the limits. Never larger than `size`."""
     scale = min(1, max_side / max(size), math.sqrt(max_pixels / (size[0] * size[1])))
     return max(1, int(size[0] * scale + 1e-6)), max(1, int(size[1] * scale + 1e-6))
+
+
+def side_for(pictures: Sequence[Picture], chosen: int | None, usual: int) -> int:
+    """The longer side at which a model gets some pictures: the user's, or else enough to read the pages among them."""
+    if chosen is not None:
+        return chosen
+    pages = [picture for picture in pictures if max(picture.size) > usual and picture.letter_height]
+    needed = max((max(page.size) * min(1, GOOD_LETTER_PIXELS / (page.letter_height or 1)) for page in pages), default=0)
+    return max(usual, min(round(needed), MAX_SIDE_FOR_TEXT))
 
 
 def _noise(image: Image.Image, sigma: float, random: np.random.Generator) -> Image.Image:

@@ -12,7 +12,7 @@ from typing import Any
 from PIL import Image
 from pydantic import ValidationError
 
-from vse.media.views import render, shrink_to
+from vse.media.views import render, shrink_to, side_for
 from vse.models.capabilities import Capabilities, Capability
 from vse.models.contract import Reply, Request, cannot_continue
 from vse.models.replies import Token, failed, read_reply
@@ -79,8 +79,11 @@ class FunctionModel:
         return done
 
     def _images(self, request: Request) -> list[Image.Image]:
-        side = self.spec.max_side or DEFAULT_MAX_SIDE
-        return [render(picture, shrink_to(picture.pixels.size, side), request.view) for picture in request.pictures]
+        sides = {picture: side_for([picture], self.spec.max_side, DEFAULT_MAX_SIDE) for picture in request.pictures}
+        return [
+            render(picture, shrink_to(picture.pixels.size, sides[picture]), request.view)
+            for picture in request.pictures
+        ]
 
     def _call(self, images: Sequence[Image.Image], prompt: str, temperature: float) -> Any:
         copies = [image.copy() for image in images]

@@ -3,7 +3,8 @@
 import math
 import re
 
-from vse.media.views import Size, shrink_to
+from vse.media.images import Picture
+from vse.media.views import Size, shrink_to, side_for
 from vse.models.hosted.profiles import SMOLVLM_TILE, expected_profile
 from vse.models.specs import DEFAULT_MAX_SIDE, HostedSpec, ModelSpec
 
@@ -17,12 +18,13 @@ def text_tokens(text: str) -> float:
     return TEMPLATE_TOKENS + len(text) / CHARACTERS_A_TOKEN
 
 
-def image_tokens(spec: ModelSpec, size: Size) -> int:
+def image_tokens(spec: ModelSpec, picture: Picture) -> int:
     name = spec.name.lower()
     if isinstance(spec, HostedSpec):
-        size = expected_profile(spec).fit(size, name, spec.max_side)
+        size = expected_profile(spec).fit(picture, name, spec.max_side)
     else:
-        size = shrink_to(size, spec.max_side or (SMOLVLM_TILE if "smolvlm" in name else DEFAULT_MAX_SIDE))
+        usual = SMOLVLM_TILE if "smolvlm" in name else DEFAULT_MAX_SIDE
+        size = shrink_to(picture.size, side_for([picture], spec.max_side, usual))
     if "smolvlm" in name:
         tiles = _squares(size, SMOLVLM_TILE)
         return SMOLVLM_TOKENS * (tiles + (tiles > 1))  # Tiles come with a small copy of the whole.

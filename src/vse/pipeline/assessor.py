@@ -12,7 +12,14 @@ from vse.models.pool import ModelPool
 from vse.models.served_name import with_served_name
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
-from vse.pipeline.given import GivenSample, format_of_answer, given_case, methods_for_given
+from vse.pipeline.given import (
+    GivenSample,
+    format_of_answer,
+    given_case,
+    methods_for_given,
+    named_others,
+    question_or_any,
+)
 from vse.pipeline.plan import Plan, Plans
 from vse.records.errors import VseError
 from vse.records.results import Assessment, Illustration
@@ -49,28 +56,45 @@ class Assessor:
         """
         return self._assess(self._plans.for_asking, Case(question, as_sources(image)))
 
-    def check(self, image: Images, question: str, answer: GivenSample) -> Assessment:
-        """Say how far to doubt an answer from anywhere. The assessor's model and its witnesses look at the image.
+    def check(
+        self,
+        image: Images,
+        question: str | None = None,
+        answer: GivenSample = None,
+        *,
+        others: Sequence[GivenSample] | None = None,
+    ) -> Assessment:
+        """Say how far to doubt an answer from anywhere, by the page for JSON, and by the models that look at the image.
 
         Args:
             image: What the answer is about: an image, a document or a list of them.
-            question: What was asked.
-            answer: A text or a number. JSON, as text or as data, is checked field by field.
+            question: What was asked. JSON needs no question.
+            answer: A text or a number. JSON, as text, as data or as a pydantic object, is checked field by field.
+            others: The answers of other systems to the same question, as witnesses.
 
         Raises:
             InputError: The image or the question cannot be used, or the answer is empty or breaks the format.
             ModelError: A model cannot be loaded or reached.
         """
-        plan = self._plans.for_checking_like(format_of_answer(answer, self._plans.settings))
-        return self._assess(plan, Case(question, as_sources(image), given_answer=answer))
+        named = named_others(others)
+        plan = self._plans.for_checking_like(format_of_answer(answer, self._plans.settings), list(named))
+        asked = question_or_any(question, plan)
+        return self._assess(plan, Case(asked, as_sources(image), given_answer=answer, others=named))
 
     async def ask_async(self, image: Images, question: str) -> Assessment:
         """`ask`, to be awaited. Cancelling the task stops its requests."""
         return await in_thread(partial(self.ask, image, question), self._threads)
 
-    async def check_async(self, image: Images, question: str, answer: GivenSample) -> Assessment:
+    async def check_async(
+        self,
+        image: Images,
+        question: str | None = None,
+        answer: GivenSample = None,
+        *,
+        others: Sequence[GivenSample] | None = None,
+    ) -> Assessment:
         """`check`, to be awaited. Cancelling the task stops its requests."""
-        return await in_thread(partial(self.check, image, question, answer), self._threads)
+        return await in_thread(partial(self.check, image, question, answer, others=others), self._threads)
 
     def ask_many(self, questions: Iterable[tuple[Images, str]]) -> Iterator[Assessment | VseError]:
         """Like `ask` for each pair of image and question, in order. A bad item yields its error, and the rest go on."""
@@ -109,9 +133,16 @@ def ask(image: Images, question: str, **settings: Unpack[Keywords]) -> Assessmen
     return _SharingAssessor(**settings).ask(image, question)
 
 
-def check(image: Images, question: str, answer: GivenSample, **settings: Unpack[Keywords]) -> Assessment:
+def check(
+    image: Images,
+    question: str | None = None,
+    answer: GivenSample = None,
+    *,
+    others: Sequence[GivenSample] | None = None,
+    **settings: Unpack[Keywords],
+) -> Assessment:
     """`Assessor(**settings).check(image, question, answer)`, with the last models kept loaded between calls."""
-    return _SharingAssessor(**settings).check(image, question, answer)
+    return _SharingAssessor(**settings).check(image, question, answer, others=others)
 
 
 def score(

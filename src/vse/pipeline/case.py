@@ -1,21 +1,21 @@
 """One item on its way through the pipeline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from vse.answers.selection import with_keys_of
 from vse.config.groups import VISION
 from vse.config.settings import Settings
-from vse.media.documents import Source, open_pages
+from vse.media.documents import Source, draw_all, open_pages
 from vse.media.images import Picture
-from vse.media.previews import Preview, preview_of
+from vse.media.previews import Preview, preview_when_needed
 from vse.models.contract import Message
 from vse.models.pool import ModelPool
 from vse.models.roles import sees_images
 from vse.records.errors import InputError, VseError
 from vse.records.evidence import ANSWER, Comparisons, Draws, Sample
-from vse.records.limits import MAX_IMAGES
+from vse.records.limits import MAX_IMAGES, MAX_PAGES_TO_READ
 from vse.records.results import Assessment
 from vse.sources.base.estimators import Method
 from vse.sources.base.subject import Subject
@@ -29,6 +29,8 @@ class Case:
     """A whole conversation, in place of `images`. It ends with the user's turn, whose text is `question`."""
     given_answer: Any = None
     """The answer under test as the user gave it, where the plan is one for given answers."""
+    others: Mapping[str, Any] = field(default_factory=dict)
+    """Other systems' answers, by name."""
     own_format: Mapping[str, Any] = field(default_factory=dict)
     """The format option that this item brings along, such as its choices."""
     evidence: dict[str, Draws] = field(default_factory=dict)
@@ -41,21 +43,24 @@ class Case:
     error: VseError | None = None
     pictures: tuple[Picture, ...] = ()
     """The decoded images, held only while a model needs them."""
-    previews: list[Preview] | None = None
-    """If it is a list, it gets a small copy of each picture."""
+    previews: list[Callable[[], Preview]] | None = None
+    """If it is a list, it gets a function for a small copy of each picture."""
 
     @property
     def answer(self) -> Sample | None:
         """The answer under test, once there is one. It may be invalid."""
         return self.evidence[ANSWER].samples[0] if ANSWER in self.evidence else None
 
-    def open_images(self) -> None:
-        count = len(self.images) + sum(len(turn.pictures) for turn in self.chat)
-        if not 1 <= count <= MAX_IMAGES:
+    def open_images(self, *, for_a_model: bool = True) -> None:
+        """Pages that are only read are not drawn, and may be many more."""
+        in_chat = [picture for turn in self.chat for picture in turn.pictures]
+        if not 1 <= (count := len(self.images) + len(in_chat)) <= MAX_IMAGES:
             raise InputError(f"A question takes 1 to {MAX_IMAGES} images, not {count}.")
-        self.pictures = open_pages(self.images)
+        self.pictures = open_pages(self.images, MAX_IMAGES if for_a_model else MAX_PAGES_TO_READ)
+        if for_a_model:
+            draw_all([*self.pictures, *in_chat])
         if self.previews is not None:
-            self.previews = [preview_of(picture.pixels) for picture in self.pictures]
+            self.previews = [preview_when_needed(picture) for picture in self.pictures[:MAX_IMAGES]]
 
     def subject(self, settings: Settings, role: str = VISION, pool: ModelPool | None = None) -> Subject:
         """The item as a probe of that role gets it."""

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -10,18 +10,19 @@ from vse.answers.selection import check_format_options, format_of
 from vse.config.groups import is_witness
 from vse.meaning.contract import DistanceModel
 from vse.media.addresses import forget_fetches
+from vse.media.documents import draw_all
 from vse.models.contract import Model
 from vse.models.pool import ModelPool
 from vse.models.roles import sees_images
 from vse.pipeline.case import Case
 from vse.pipeline.gathering import gather, observe
-from vse.pipeline.given import given_answer
+from vse.pipeline.given import given_answer, given_others
 from vse.pipeline.plan import Plan, Stage
 from vse.pipeline.scoring import assess
 from vse.policy import scope
 from vse.policy.policy import Policy, decide
 from vse.records.errors import InputError, NoAnswerError
-from vse.records.evidence import ANSWER, Notice
+from vse.records.evidence import ANSWER, OTHERS, Draws, Notice
 from vse.records.limits import check_question
 from vse.records.results import Assessment
 from vse.records.rule_versions import RULES_VERSION
@@ -81,8 +82,16 @@ class Driver:
                     case.evidence[ANSWER] = given_answer(
                         case.given_answer, case.question, format_of(settings.format_options)
                     )
-                if any(sees_images(probe_named(name).asks) for name in missing):
-                    case.open_images()
+                if OTHERS in missing:
+                    case.evidence[OTHERS] = given_others(case.others, case.question, format_of(settings.format_options))
+                probes = [probe_named(name) for name in missing if name not in case.evidence]
+                if any(sees_images(entry.asks) for entry in probes):
+                    case.open_images(
+                        for_a_model=any(
+                            entry.asks in self.plan.models and sees_images(entry.asks) and not entry.only_if
+                            for entry in probes
+                        )
+                    )
         except InputError as error:
             case.error = error
 
@@ -109,18 +118,30 @@ class Driver:
 
     def _gather(self, batch: list[Case], role: str, names: list[str]) -> None:
         alive = [case for case in batch if _can_go_on(case)]
-        jobs = [(case, name) for case in alive for name in names if name not in case.evidence]
-        if not jobs:
-            return
-        with self._timed(alive):
-            subjects = [(case.subject(self.plan.settings, role, self.pool), name) for case, name in jobs]
-            if role in self.plan.models:
+        with self._timed(alive) if alive else nullcontext():
+            due = [(case, name) for case in alive for name in names if name not in case.evidence]
+            jobs = [(case, name) for case, name in due if self._prepare(case, name, role)]
+            if jobs and role in self.plan.models:
+                subjects = [(case.subject(self.plan.settings, role, self.pool), name) for case, name in jobs]
                 gathered = gather(model := self._model(role), subjects, may_fail=is_witness(role))
                 self.plan.check_capabilities(role, model.capabilities)  # Only replies show what a function can do.
-            else:
-                gathered = [observe(subject, name) for subject, name in subjects]
-        for (case, name), draws in zip(jobs, gathered, strict=True):
-            case.evidence[name] = draws
+                for (case, name), draws in zip(jobs, gathered, strict=True):
+                    case.evidence[name] = draws
+
+    def _prepare(self, case: Case, name: str, role: str) -> bool:
+        """Whether a probe has requests to send. If not, its evidence is stored here, or the case gets its error."""
+        only_if = probe_named(name).only_if
+        if role in self.plan.models and only_if is None:
+            return True
+        subject = case.subject(self.plan.settings, role, self.pool)
+        try:
+            if role in self.plan.models and only_if and only_if(subject):
+                draw_all(subject.pictures)
+                return True
+            case.evidence[name] = Draws(samples=[]) if only_if else observe(subject, name)
+        except InputError as error:
+            case.error = error
+        return False
 
     def _model(self, role: str) -> Model:
         """Only a loaded model shows its revision, and only a reached server its kind, so both are checked here."""

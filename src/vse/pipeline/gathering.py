@@ -131,7 +131,9 @@ def _as_draws(name: str, requests: list[Request], replies: list[Reply], answer_f
         ),
         view_numbers=numbers if any(request.view for request in requests) else [],
         samples=[
-            answer_format.checked(sample, request.messages[-1].text) if request.in_format else sample
+            answer_format.checked(sample, request.messages[-1].text, is_under_test=name == ANSWER)
+            if request.in_format
+            else sample
             for request, reply in zip(requests, replies, strict=True)
             for sample in reply.samples
         ],

@@ -1,23 +1,26 @@
 """Answers and samples that the user already has, as evidence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from vse.answers.base.format import GIVEN_SAMPLE_KEYS, AnswerFormat
+from vse.answers.base.units import ValueToFind
 from vse.answers.selection import format_like, format_of, format_shown_by
+from vse.config.groups import MAX_WITNESSES, FieldProfile
 from vse.config.settings import Settings
 from vse.models.replies import UNKNOWN_LOGPROB, read_reply
 from vse.pipeline.case import Case
 from vse.pipeline.plan import Plan
 from vse.records.errors import InputError, first_problem, one_line
-from vse.records.evidence import ANSWER, Draws, Sample
+from vse.records.evidence import ANSWER, ANY_QUESTION, Draws, Notice, Sample
 from vse.records.json_values import count_values
 from vse.records.limits import MAX_ANSWER_CHARACTERS, MAX_SAMPLES, MAX_VALUES_IN_SAMPLES, check_question
 from vse.sources.base.estimators import Method, bind, listed_methods, probes_of
 from vse.sources.base.probes import PROBES, probe_named
+from vse.sources.batch import profile_of
 from vse.system.tasks import until_cancelled
 
 GivenSample: TypeAlias = str | float | Mapping[str, Any] | list[Any] | BaseModel | None
@@ -56,10 +59,57 @@ def given_answer(given: GivenSample, question: str, answer_format: AnswerFormat)
         raise InputError("The answer is empty.")
     if not answer_format.validates_replies and format_like(sample.text):
         raise InputError("The answer is JSON, and this run checks plain text; check JSON in a run of its own.")
-    sample = answer_format.checked(sample, question)
+    sample = answer_format.checked(sample, question, is_under_test=True)
     if not sample.valid:
         raise InputError(f"The answer cannot be checked: {sample.problem}.")
     return Draws(samples=[sample], constrained=answer_format.validates_replies)
+
+
+def batch_of(items: Iterable[Sequence[GivenSample]], answer_format: AnswerFormat) -> dict[str, FieldProfile]:
+    """The profile of some items, each an answer and then its others. What cannot be read is left out."""
+
+    def values_in(answer: GivenSample) -> list[ValueToFind]:
+        try:
+            return answer_format.values_in(given_answer(answer, "", answer_format).samples[0].text)
+        except InputError:
+            return []
+
+    return profile_of([values_in(answer), *filter(None, map(values_in, others))] for answer, *others in items)
+
+
+def given_others(others: Mapping[str, GivenSample], question: str, answer_format: AnswerFormat) -> Draws:
+    """Other systems' answers as evidence. One that is empty or breaks the format is left out, with a warning."""
+    read = (_sample(other, answer_format) for other in others.values())
+    samples = [answer_format.checked(sample, question, is_under_test=True) for sample in read]
+    notices = [
+        Notice(code="invalid-samples", message=f"The answer of {one_line(name, 60)} is left out: {sample.problem}.")
+        for name, sample in zip(others, samples, strict=True)
+        if not sample.valid
+    ]
+    return Draws(
+        samples=samples,
+        topics=[[name] for name in others],
+        constrained=answer_format.validates_replies,
+        notices=notices,
+    )
+
+
+def named_others(others: Sequence[GivenSample] | None) -> dict[str, GivenSample]:
+    if isinstance(others, str | bytes) or not isinstance(others, Sequence | None):
+        raise InputError("others must be a list of answers, such as others=[second].")
+    if len(others or ()) > MAX_WITNESSES:
+        raise InputError(f"The limit is {MAX_WITNESSES} other answers.")
+    if others and len(others) == 1:
+        return {"The other system": others[0]}
+    return {f"System {number}": other for number, other in enumerate(others or (), 2)}
+
+
+def question_or_any(question: str | None, plan: Plan) -> str:
+    if question is not None:
+        return question
+    if not plan.answer_format.is_read_from_pages:
+        raise InputError("Give the question too. Only a JSON answer needs none.")
+    return (plan.policy and plan.policy.scope.question) or ANY_QUESTION
 
 
 def format_of_answer(answer: GivenSample, settings: Settings) -> dict[str, Any]:

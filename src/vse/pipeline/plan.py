@@ -1,6 +1,6 @@
 """The plan says which probes go to which roles, in which order, and which methods follow. It calls no model."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +9,7 @@ from typing import Any
 
 from vse.answers.base.format import AnswerFormat
 from vse.answers.selection import format_of, read_files_named, read_settings
-from vse.config.groups import AUTO, HELPER, PAGE, VISION, SamplingSettings, is_witness
+from vse.config.groups import AUTO, HELPER, VISION, SamplingSettings, is_witness
 from vse.config.settings import Settings
 from vse.media.views import FEATURE_NOISE, REGION_NOISES
 from vse.models.backends import capabilities_of
@@ -125,7 +125,12 @@ class Plan:
     def asks_vision_model(self) -> bool:
         """False where the answers are given, and only the page or other models check them."""
         return (
-            any(wave.role == VISION and wave.probes != (ANSWER,) for wave in self.waves)
+            any(
+                name != ANSWER and not probe_named(name).only_if
+                for wave in self.waves
+                if wave.role == VISION
+                for name in wave.probes
+            )
             or not self.settings.answers_given
         )
 
@@ -153,9 +158,8 @@ class Plan:
         return plan if "method" in options else replace(plan, has_picked_method=self.has_picked_method)
 
 
-def plan_from_options(options: Mapping[str, Any], *, answers_given: bool = False) -> Plan:
-    plans = Plans(options)
-    return plans.for_checking if answers_given else plans.for_asking
+def plan_from_options(options: Mapping[str, Any], *, answers_given: bool = False, **internal: Any) -> Plan:
+    return Plans(options).plan(answers_given=answers_given, **internal)
 
 
 def make_plan(settings: Settings, functions: Mapping[str, ModelFunction], policy: Policy | None = None) -> Plan:
@@ -192,9 +196,8 @@ def plan_for_stored_evidence(settings: Settings) -> Plan:
 def in_waves(probes: Iterable[str], sampling: SamplingSettings) -> tuple[Wave, ...]:
     """The probes and all that they need, ordered to change models as seldom as possible."""
     waiting = with_prerequisites(probes)
-    # The helper goes first, so that the vision model need not wait for rewordings halfway through its work. The page
-    # is read next, so that a missing extra costs no sampling.
-    roles = cycle(dict.fromkeys([HELPER, PAGE, VISION, *(probe_named(name).asks for name in waiting)]))
+    # The helper goes first, so that the vision model need not wait for rewordings halfway through its work.
+    roles = cycle(dict.fromkeys([HELPER, VISION, *(probe_named(name).asks for name in waiting)]))
     waves, role = [], next(roles)
     while waiting:
         ready = [
@@ -232,18 +235,24 @@ class Plans:
         else:
             self.settings = scope.settings_under(self.policy, given, scope.fitted_settings(self.policy))
         listed_methods([method_meant(self.settings)])  # A misspelt name is refused at once.
+        self._is_model_named = (
+            self.settings.is_model_named if self.policy else bool(given.get("model") or given.get("base_url"))
+        )
+        self._for_checking: dict[object, Plan] = {}
 
     @cached_property
     def for_asking(self) -> Plan:
-        return self._plan(answers_given=False)
+        return self.plan(answers_given=False)
 
     @cached_property
     def for_checking(self) -> Plan:
-        return self._plan(answers_given=True)
+        return self.plan(answers_given=True)
 
-    def for_checking_like(self, own_format: Mapping[str, Any]) -> Plan:
-        """For an answer that shows its own format option."""
-        return self._plan(answers_given=True, format_options=own_format) if own_format else self.for_checking
+    def for_checking_like(self, own_format: Mapping[str, Any], others: Sequence[str] = ()) -> Plan:
+        """For an answer that shows its own format option, and comes with other systems' answers."""
+        if (key := (*own_format, *others)) not in self._for_checking:
+            self._for_checking[key] = self.plan(answers_given=True, format_options=own_format, others=list(others))
+        return self._for_checking[key]
 
     def for_scoring(self, case: Case) -> Plan:
         """Samples come with no image, so no witness can look at one, no page can be read and no view be added."""
@@ -270,8 +279,13 @@ class Plans:
         except InputError:
             return self.for_asking
 
-    def _plan(self, *, answers_given: bool, format_options: Mapping[str, Any] | None = None) -> Plan:
-        settings = self.settings.model_copy(update={"answers_given": answers_given})
+    def plan(self, *, answers_given: bool, format_options: Mapping[str, Any] | None = None, **internal: Any) -> Plan:
+        """`internal` are the settings that follow from the input, such as the names of other answers."""
+        internal = {
+            "answers_given": answers_given,
+            "is_model_named": self._is_model_named or not answers_given,
+        } | internal
+        settings = self.settings.model_copy(update=internal)
         if format_options:  # A format may raise the default of other settings.
             settings = read_settings(format_options, settings.flat())
         if self.policy is not None:

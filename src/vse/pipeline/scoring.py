@@ -20,7 +20,7 @@ from vse.pipeline.plan import format_misfit
 from vse.pipeline.warnings import answer_warnings, evidence_warnings, score_warnings, unsupported_part_warnings
 from vse.records.evidence import ANSWER, Draws, Sample, Usage
 from vse.records.results import Assessment, Meaning
-from vse.records.units import WHOLE_ANSWER, Rival, Unit, claim_name
+from vse.records.units import MISSING, WHOLE_ANSWER, Rival, Unit, claim_name
 from vse.sources.base.estimators import Method, probes_of, probes_read_by, suits
 from vse.sources.base.evidence import Answer, Evidence
 from vse.sources.base.probes import PROBES, probe_named, with_prerequisites
@@ -51,15 +51,22 @@ class _Scoring:
         """By method, why some unit has no score."""
         self._parts: dict[str, AnswerPart] = {}
         self._shared: dict[object, Any] = {}
-        self._evidence = lru_cache(maxsize=1)(self._evidence_about)
+        self._evidence = lru_cache(maxsize=2)(self._evidence_about)
 
     def judge(self, answer_format: AnswerFormat, methods: Sequence[Method]) -> None:
         """Raises `NoUnits`."""
         self._parts = {part.name or WHOLE_ANSWER: part for part in self._split(answer_format)}
         units = [self._unit_for(name, part) for name, part in self._parts.items()]
-        judge = Judge(Answer(self._case.question, self.answer, units, self._evidence))
-        for unit in until_cancelled(units):
-            self.groupings.append(self._group_samples(unit))
+        answer = Answer(
+            self._case.question, self.answer, units, self._evidence, self._parts, answer_format, self._settings
+        )
+        judge = Judge(answer)
+        left_out = [
+            Unit(name=name, kind=MISSING, is_critical=_is_critical(name, answer)) for name in judge.left_out(methods)
+        ]
+        for unit in until_cancelled([*units, *left_out]):
+            if unit.name in self._parts:
+                self.groupings.append(self._group_samples(unit))
             judgements = judge.judgements(unit.name, methods)
             unscored = {method.name: found for method in methods if (found := judgements[method.name]).score is None}
             unit.scores = {method.name: judgements[method.name].score for method in methods}
@@ -72,7 +79,12 @@ class _Scoring:
             if methods:
                 unit.uncertainty = unit.scores[methods[0].name]
                 settle(unit, methods[0].name, judgements)
-        self.units = _with_unasked_claims_last(units)
+        self.units = _with_unasked_claims_last([*filter(self._is_worth_showing, units), *left_out])
+
+    def _is_worth_showing(self, unit: Unit) -> bool:
+        """Not a value that only another reading has, and about which nothing was found."""
+        stated = self._parts[unit.name].stated
+        return stated is None or stated.is_in_answer or len(unit.unchecked_by) < len(unit.scores)
 
     def _split(self, answer_format: AnswerFormat) -> list[AnswerPart]:
         case = self._case
@@ -92,7 +104,8 @@ class _Scoring:
             return Unit(
                 name=name, kind=claim.kind, value=claim.text, span=(claim.start, claim.end), sentence=claim.sentence
             )
-        return Unit(name=name, kind="answer" if part.name is WHOLE else "field", value=part.value_in(self.answer))
+        kind, is_critical = "answer" if part.name is WHOLE else "field", bool(part.stated and part.stated.is_critical)
+        return Unit(name=name, kind=kind, value=part.value_in(self.answer), is_critical=is_critical)
 
     def _comparer(self, part: AnswerPart) -> Comparer:
         key = "|".join(filter(None, (distance_model_key(self._settings), part.name)))
@@ -103,7 +116,7 @@ class _Scoring:
         return self.comparers[key]
 
     def _evidence_about(self, name: str) -> Evidence:
-        part, draws = self._parts[name], self._case.evidence
+        part, draws = self._parts.get(name) or AnswerPart(WHOLE, self._case.question), self._case.evidence
         return Evidence(
             part.name or self._case.question,
             draws if part.name is WHOLE or part.claim else _cut_down(draws, part),
@@ -144,7 +157,7 @@ def assess(
     scoring, scores = _Scoring(case, shown, settings, get_model), dict.fromkeys(method.name for method in methods)
     try:
         scoring.judge(answer_format, suitable)
-        scores |= {method.name: score_of_answer(scoring.units, method.name) for method in suitable}
+        scores |= {method.name: score_of_answer(scoring.units, method.name, main) for method in suitable}
     except NoUnits as reason:
         scoring.problems = {method.name: str(reason) for method in suitable}
     problems = scoring.problems | {
@@ -212,6 +225,15 @@ def _is_missed(method: Method, main: str, units: Sequence[Unit]) -> bool:
     """Whether a missing score deserves a warning. A source that had nothing to say gets none."""
     is_silent = bool(units) and all(method.name in unit.unchecked_by for unit in units)
     return method.name == main or (method.entry.is_listed and not is_silent)
+
+
+def _is_critical(left_out: str, answer: Answer) -> bool:
+    """A missing row is, if any value of its list is."""
+    table = left_out.rpartition("[+")[0]
+    return any(
+        stated.is_critical and (stated.name == left_out or table in (stated.name, stated.table))
+        for stated in answer.stated
+    )
 
 
 def _valid_texts(draws: Mapping[str, Draws], probe: str | None) -> list[str]:

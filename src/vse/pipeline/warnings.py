@@ -4,14 +4,14 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 
 from vse.media.images import Picture
-from vse.media.views import Size
+from vse.media.views import GOOD_LETTER_PIXELS, Size
 from vse.records.errors import one_line
-from vse.records.evidence import Draws, Notice
+from vse.records.evidence import OTHERS, Draws, Notice
 from vse.records.results import Meaning
 from vse.records.units import Unit
 
 TEXT_TOO_SMALL = "text-too-small"
-LEAST_LETTER_PIXELS, GOOD_LETTER_PIXELS = 8, 12
+LEAST_LETTER_PIXELS = 8
 SLIGHT_SHRINKING = 0.75
 SIDE_STEP = 512
 
@@ -26,7 +26,7 @@ def lost_text_warnings(pictures: Sequence[Picture], sizes: Sequence[Size]) -> It
             yield Notice(
                 code=TEXT_TOO_SMALL,
                 message=f"The model saw a page at {width} x {height} pixels, where its letters are "
-                f"{letters * scale:.0f} high and hardly legible. Use --max-side {advised}.",
+                f"{letters * scale:.0f} high and hardly legible. If the model takes more, use --max-side {advised}.",
             )
             return
 
@@ -61,7 +61,7 @@ def evidence_warnings(used: dict[str, Draws], answer_probes: Collection[str], sh
         yield Notice(code="truncated", message=f"{cut} of {len(answers)} replies hit the limit; raise --max-tokens.")
     for name, draws in used.items():
         problems = [sample.problem or sample.status for sample in draws.samples if not sample.valid]
-        if problems and draws.is_usable:  # Otherwise the warning about the missing score says it.
+        if problems and draws.is_usable and name != OTHERS:  # Otherwise the warning about the missing score says it.
             kind = "samples" if name == shown else f"samples of the probe {name}"
             message = f"{len(problems)} of {len(draws.samples)} {kind} are left out: {problems[0].rstrip('.')}."
             yield Notice(code="invalid-samples", message=message)

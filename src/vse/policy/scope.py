@@ -16,7 +16,7 @@ from vse.records.evidence import Item, ModelCard
 from vse.records.rule_versions import changes_between_rules
 
 # These leave the scores' distribution as it is. The revision is checked as a commit, once the model is loaded.
-FREE_SETTINGS = ("seed", "method", "methods", "revision")
+FREE_SETTINGS = ("seed", "method", "methods", "revision", "batch")
 KINDS = {"local": "a local model", "hosted": "a model on a server (--base-url)", "function": "a model function"}
 DRIFT_GAP, DRIFT_LEVEL = 0.05, 0.01
 ADVICE = "Its guarantee would not hold; calibrate a policy for this."

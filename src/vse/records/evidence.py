@@ -9,6 +9,10 @@ Status = Literal["ok", "truncated", "empty", "unfinished", "refused", "invalid",
 
 ANSWER = "answer"
 """The key, in an item's evidence, of the answer under test."""
+OTHERS = "others"
+"""That of the answers which other systems gave."""
+ANY_QUESTION = "Read it."
+"""The question for a JSON answer that came with none."""
 
 
 def is_enough(valid: int, total: int) -> bool:
@@ -36,12 +40,27 @@ class PrintedText(Record):
     """As it is printed."""
 
 
+class PrintedLine(PrintedText):
+    """A line or a cell, as it was read. Its box is on the page turned upright for it."""
+
+    angle: float = 0
+    """The direction of its writing on the page as it is shown, in degrees clockwise."""
+    words: list[float] = []
+    """The left and the right edge of each word in turn."""
+    sureness: str = ""
+    """For recognised text, a digit for each character: 3 for a probability of 0.9, 6 for 0.99 and 9 for 0.999."""
+
+
 class PrintedPages(Record):
     """What is printed on an item's pages."""
 
-    lines: list[PrintedText] = []
+    lines: list[PrintedLine] = []
+    aspects: dict[int, float] = {}
+    """The width of each page over its height."""
     engines: list[str] = []
     """What read them, with its version."""
+    recognised: list[int] = []
+    """The pages on which OCR read the text, or a large picture."""
     unread: list[int] = []
     """The pages that may have more text in a picture, which no OCR was there to read."""
 
@@ -180,6 +199,8 @@ class Item(Record):
     """The user's other columns."""
     answer: str | None = None
     """The answer under test, where the user gave it."""
+    others: dict[str, str] = {}
+    """Other systems' answers, by the name of their column."""
     page: int | None = None
     """Where the item is one page of a document: its number, counted from 1."""
 

@@ -110,9 +110,11 @@ class ScoredAnswer(Record, Generic[AnyUnit]):
         return list(self.parts) if self.part_kind == "field" else []
 
     def ranking_scores(self, part: str | None) -> dict[str, float | None]:
-        """Those of a part, or with None of the whole answer. Empty for a part that no reply had."""
+        """Those of a part, or with None of the whole answer. What no source saw to be missing is unchecked."""
         if part is not None:
-            return self.parts[part].ranking_scores if part in self.parts else {}
+            return (
+                self.parts[part].ranking_scores if part in self.parts else dict.fromkeys(self.scores, UNCHECKED_SCORE)
+            )
         unchecked_by = set.intersection(*(set(unit.unchecked_by) for unit in self.units)) if self.units else set()
         return self.scores | dict.fromkeys(unchecked_by, UNCHECKED_SCORE)
 

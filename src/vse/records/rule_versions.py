@@ -21,6 +21,8 @@ CHANGES = (
     RuleChange(4, "a fragment is no agreement, and more quantities are compared by value", ("text", "json")),
     RuleChange(4, "the page backs only what it says, and what is not looked for has no score", ("text", "json")),
     RuleChange(4, "hedged claims, and statements of no known kind, are checked", ("claims",)),
+    RuleChange(5, "pages are read and weighed anew, and sums and schemas are checked", ("text", "json")),
+    RuleChange(5, "a page goes to a model at a size at which it can be read", ("text", "json", "choices", "claims")),
 )
 FIRST_RULES = 1
 """What a stored file means if it names no version."""

@@ -11,6 +11,9 @@ ClaimKind = Literal["object", "absence", "attribute", "count", "relation", "acti
 
 WHOLE_ANSWER: Final = "$"
 """The name of the one unit of an answer that has no parts."""
+MISSING: Final = "missing"
+"""The kind of a unit that stands for a key or a row which the answer left out."""
+NEW_ROW = "[+]"
 BACKED_BELOW, DOUBTED_FROM = 0.4, 0.5
 """Between these, the evidence is too mixed for either verdict."""
 UNCHECKED_SCORE = 0.45
@@ -28,9 +31,11 @@ class Finding(Record):
     """What one source has to say about some units of an answer."""
 
     units: list[str] = []
-    """Their names. A source that judges one unit at a time leaves this empty."""
-    doubt: Annotated[float, Field(ge=0, le=1)] | None
+    """Their names, or `items[+]` for a row that a list lacks. A source that judges one unit leaves this empty."""
+    doubt: Annotated[float, Field(ge=0, le=1)] | None = None
     """From 0 for evidence that backs them to 1 for evidence against them. None if the source cannot tell."""
+    signals: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(default_factory=dict)
+    """In place of a doubt: what was seen, each with its strength. Fitted weights then give the doubt."""
     text: str
     """Why, in a plain sentence."""
     place: PrintedText | None = None
@@ -71,7 +76,7 @@ class UnitSummary(Record):
     name: str
     """A JSON path such as items[0].price, a claim's kind and place such as object[3], or $ for the whole answer."""
     kind: str
-    """'answer', 'field', or the kind of a claim."""
+    """'answer', 'field', 'missing' for what the answer left out, or the kind of a claim."""
     value: JsonValue = None
     """The answer, a field's value or a claim as a sentence. Null too where only samples have this field."""
     uncertainty: float | None = None
@@ -84,6 +89,8 @@ class UnitSummary(Record):
     """Its score under each method."""
     unchecked_by: list[str] = []
     """The methods that have no score because they cannot judge it, as opposed to those that failed."""
+    is_critical: bool = False
+    """Whether the schema marks it with x-critical."""
 
     @property
     def has_value(self) -> bool:
@@ -99,7 +106,7 @@ class Unit(UnitSummary):
     """A whole answer, a field or a claim, and what is known about it."""
 
     reasons: list[Reason] = []
-    """Those against it come first."""
+    """Those that decide its verdict come first."""
     suggestion: JsonValue = None
     """A better value, if it is doubted and a source has one."""
     rivals: list[Rival] = []

@@ -8,7 +8,6 @@ from statistics import fmean
 
 from vse.answers.selection import format_of, own_format
 from vse.media.documents import open_pages, sources_of
-from vse.media.views import Size
 from vse.models.backends import capabilities_of
 from vse.models.hosted.profiles import expected_profile
 from vse.models.roles import sees_images
@@ -36,11 +35,7 @@ class Forecast:
 
 def forecast(plan: Plan, due: Sequence[tuple[Item, Sequence[str]]]) -> Forecast:
     """For items that each lack some probes."""
-    found, sizes = Forecast(len(due)), _sizes_of_some([item for item, _ in due])
-    for_images = {
-        role: fmean(sum(image_tokens(spec, size) for size in of_item) for of_item in sizes) * sees_images(role)
-        for role, spec in plan.models.items()
-    }
+    found, for_images = Forecast(len(due)), _image_tokens(plan, [item for item, _ in due])
     for item, missing in due:
         settings = plan.settings.for_item(own_format(item))
         for_text = text_tokens(
@@ -68,10 +63,14 @@ def _requests_and_prompts(plan: Plan, probe: str, most: int) -> tuple[float, flo
     return calls, calls / usual.calls_per_prompt if isinstance(spec, LocalSpec) else calls
 
 
-def _sizes_of_some(items: Sequence[Item]) -> list[list[Size]]:
-    """The pages of a few items from all over the list. One item with no page, if none of them opens."""
-    sizes = []
-    for item in items[:: max(1, len(items) // ITEMS_TO_OPEN)][:ITEMS_TO_OPEN]:
+def _image_tokens(plan: Plan, items: Sequence[Item]) -> dict[str, float]:
+    """By role, the mean for a few items from all over the list."""
+    counts: dict[str, list[int]] = {
+        wave.role: [] for wave in plan.waves if wave.role in plan.models and sees_images(wave.role)
+    }
+    for item in items[:: max(1, len(items) // ITEMS_TO_OPEN)][:ITEMS_TO_OPEN] if counts else ():
         with suppress(InputError):
-            sizes.append([page.pixels.size for page in open_pages(sources_of(item))])
-    return sizes or [[]]
+            pictures = open_pages(sources_of(item))
+            for role, own in counts.items():
+                own.append(sum(image_tokens(plan.models[role], picture) for picture in pictures))
+    return {role: fmean(own or [0]) for role, own in counts.items()}

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Unpack
@@ -14,13 +15,14 @@ from vse.answers.selection import (
     read_files_named,
     read_settings,
 )
-from vse.config.groups import AUTO, ScoringSettings
+from vse.config.groups import AUTO, MAX_WITNESSES, VISION, ScoringSettings
 from vse.config.keywords import DataKeywords, RunKeywords
 from vse.config.settings import option_name
 from vse.io.load import DataSet, load_data
 from vse.io.tables import SHEET_READERS, SheetChoice
 from vse.models.served_name import served_name
-from vse.pipeline.plan import Plan, Stage, plan_for_stored_evidence, plan_from_options
+from vse.pipeline.given import batch_of
+from vse.pipeline.plan import Plan, Plans, Stage, plan_for_stored_evidence, plan_from_options
 from vse.records.errors import InputError
 from vse.runs.run import Run
 from vse.runs.runner import Executor, Progress, Runner, Summary, in_this_process
@@ -61,6 +63,7 @@ def prepare_run(
     workers: int | None = None,
     gpus_per_worker: float | None = None,
     answer_column: str | None = None,
+    witness_column: str | Sequence[str] | None = None,
     **options: Any,
 ) -> Job:
     """Check the options and the whole table. Loads no model and writes nothing to the run."""
@@ -76,20 +79,27 @@ def prepare_run(
     reading = {name: options.pop(name) for name in DATA_OPTIONS if name in options}
     part = Shard.parse(shard)
     options = read_files_named(options)
-    # A bad setting should not wait for a large table to be read.
-    wanted = plan_from_options(options, answers_given=bool(answer_column)).settings
+    others = list(dict.fromkeys([witness_column] if isinstance(witness_column, str) else witness_column or ()))
+    if len(others) > MAX_WITNESSES:
+        raise InputError(f"The limit is {MAX_WITNESSES} witness columns.")
+    plan_for = partial(plan_from_options, answers_given=bool(answer_column), others=others)
+    wanted = Plans(options).settings  # A bad setting should not wait for a large table to be read.
     if reading.get("choices_column") and wanted.format_options:
         raise InputError(f"Give only one of --choices-column and {option_name(*wanted.format_options)}.")
     folder = RunFolder(out or NOWHERE)
-    stored = folder.manifest() if folder.exists() and folder.manifest().models else None
+    stored = folder.manifest() if folder.exists() and folder.has_records() else None
     reading["sheet"] = _sheet_to_read(reading.get("sheet"), stored, os.fspath(data))
-    loaded = load_data(data, answer_column=answer_column, **reading)
+    loaded = load_data(data, answer_column=answer_column, witness_columns=others, **reading)
     options |= _unnamed_model(options, stored)
     if answer_column and not wanted.format_options and not options.get("policy"):
         options |= _format_of_answers(loaded, stored)
-    plan = plan_from_options(loaded.settings | options, answers_given=bool(answer_column))
-    if plan.has_picked_method and "method" not in options:
-        plan = _with_stored_method(plan, stored)
+    if stored and answer_column and stored.settings.get("is_model_named", True) and VISION in stored.models:
+        plan_for = partial(plan_for, is_model_named=True)  # A run goes on with the checker that it has.
+    plan = plan_for(loaded.settings | options)
+    if plan.has_picked_method and "method" not in options and (method := _stored_method(plan, stored)):
+        plan = plan_for(loaded.settings | options | {"method": method})
+    if answer_column and plan.policy is None:
+        plan = _with_batch(plan, loaded)
     runner = Runner(folder, plan, part, retry_failed=retry_failed)
     notes = [] if folder.exists() else loaded.notes
     stages = plan.stages_by_role() if low_memory else [plan.whole]
@@ -111,14 +121,24 @@ def _unnamed_model(options: Mapping[str, Any], stored: Manifest | None) -> dict[
     return {"model": name} if name else {}
 
 
-def _with_stored_method(plan: Plan, stored: Manifest | None) -> Plan:
+def _stored_method(plan: Plan, stored: Manifest | None) -> str | None:
     """A run keeps its method, unless new evidence such as a witness calls for another."""
-    if stored is None:
-        return plan
+    if stored is None or stored.settings["method"] == plan.settings.method:
+        return None
     before = read_settings({"method": AUTO}, base=stored.settings)
-    if method_meant(before) != plan.settings.method or stored.settings["method"] == plan.settings.method:
+    return str(stored.settings["method"]) if method_meant(before) == plan.settings.method else None
+
+
+def _with_batch(plan: Plan, data: DataSet) -> Plan:
+    """The whole table makes the profile, so that no limit or shard changes a score."""
+    if not plan.answer_format.is_read_from_pages:
         return plan
-    return plan.varied(method=stored.settings["method"])
+    if plan.settings.rules and plan.settings.format_options == JSON_WITH_NO_SCHEMA:
+        # With no schema, only the answers can show that a rule's field is misspelt.
+        keys = {key for item in data.items for key in re.findall(r'"(\w+)"\s*:', item.answer or "")}
+        read_settings({"rules": plan.settings.rules, "schema": {"properties": dict.fromkeys(keys, True)}})
+    batch = batch_of(([item.answer, *item.others.values()] for item in data.items), plan.answer_format)
+    return replace(plan, settings=plan.settings.model_copy(update={"batch": batch}))
 
 
 def _format_of_answers(data: DataSet, stored: Manifest | None) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from vse.pipeline.plan import Plan, Stage
 from vse.pipeline.warnings import TEXT_TOO_SMALL
 from vse.policy import scope
 from vse.records.errors import InputError, ModelError
-from vse.records.evidence import Item, ModelCard, Usage
+from vse.records.evidence import OTHERS, Item, ModelCard, Usage
 from vse.records.rule_versions import RULES_VERSION
 from vse.runs.forecast import Forecast, forecast
 from vse.runs.worker import Finished, Task, work
@@ -204,6 +204,8 @@ class Runner:
         def is_due(item: Item) -> bool:
             known = self._summary_of(item)
             if retry and known is not None and known.error is not None:
+                return True
+            if known is not None and OTHERS in stage.probes and known.others_digest != resuming.others_digest(item):
                 return True
             if not stage.probes and self._lacks_evidence(known):
                 return False

@@ -12,12 +12,19 @@ from vse.pipeline.driver import Driver
 from vse.pipeline.gathering import without_failures
 from vse.pipeline.plan import Stage
 from vse.records.errors import InputError
-from vse.records.evidence import ANSWER, Item, ModelCard, Record, Usage
+from vse.records.evidence import ANSWER, OTHERS, Item, ModelCard, Record, Usage
 from vse.records.rule_versions import RULES_VERSION
 from vse.sources.base.estimators import ESTIMATORS, Method, bind, probes_of
 from vse.store.formats import FORMAT_VERSION, ItemRecord
 from vse.store.migrate import evidence_under_present_rules
-from vse.store.resuming import has_older_rules, image_digest, image_stamp, question_digest, scoring_digest
+from vse.store.resuming import (
+    has_older_rules,
+    image_digest,
+    image_stamp,
+    others_digest,
+    question_digest,
+    scoring_digest,
+)
 
 
 class Task(Record):
@@ -70,6 +77,7 @@ def _next_record(task: Task) -> ItemRecord:
         id=task.item.id,
         revision=previous.revision + 1 if previous else 1,
         question_digest=question_digest(task.item),
+        others_digest=others_digest(task.item),
         image_digest=previous.image_digest if previous and known else image_digest(task.item),
         image_stamp=previous.image_stamp if previous and known else image_stamp(task.item),
     )
@@ -77,9 +85,13 @@ def _next_record(task: Task) -> ItemRecord:
 
 def _case(task: Task, settings: Settings) -> Case:
     item = task.item
-    case = Case(item.question, sources_of(item), given_answer=item.answer, own_format=own_format(item))
+    case = Case(
+        item.question, sources_of(item), given_answer=item.answer, others=item.others, own_format=own_format(item)
+    )
     if (previous := task.previous) is not None:
         evidence = without_failures(previous.evidence) if previous.error else dict(previous.evidence)
+        if previous.others_digest != others_digest(item):
+            evidence.pop(OTHERS, None)
         case.evidence, case.comparisons = evidence_under_present_rules(
             evidence, previous.comparisons, previous.rules_version
         )
@@ -113,7 +125,7 @@ def _calls(method: Method, case: Case) -> int:
     drawn = [
         case.evidence[name]
         for name in probes_of(method)
-        if name in case.evidence and not (name == ANSWER and case.given_answer is not None)
+        if name in case.evidence and name != OTHERS and not (name == ANSWER and case.given_answer is not None)
     ]
     return sum(draws.usage.requests if draws.scored else len(draws.samples) for draws in drawn)
 

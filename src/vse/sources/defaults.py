@@ -6,6 +6,7 @@ from vse.answers.selection import format_of
 from vse.config.groups import AUTO, VISION, WITNESS
 from vse.config.settings import Settings
 from vse.records.errors import InputError
+from vse.records.evidence import OTHERS
 from vse.sources.base.estimators import ESTIMATORS, Method, bind, joined_method, listed_methods, sources_joined_by
 
 CASCADE, ON_PAGE, PAGE_CHECK = "cascade", "on-page", "page-check"
@@ -22,23 +23,38 @@ def vse_plus(settings: Settings) -> list[str]:
 @joined_method("cross-check")
 def cross_check(settings: Settings) -> list[str]:
     """How far witnesses fail to back the answer, joined with the doubt of the model that gave it."""
+    stored = [OTHERS if _is_of_fields(settings) else "other-answers"] if settings.others else []
     if settings.answers_given:  # It has no doubt of its own, and the vision model is one more witness.
-        return [f"witness:role={role}" for role in (VISION, *settings.witnesses)]
-    return ["own-doubt", *(f"witness:role={role}" for role in settings.witnesses or [WITNESS])]
+        return [*(f"witness:role={role}" for role in settings.checkers), *stored]
+    return [
+        "own-doubt",
+        *(f"witness:role={role}" for role in settings.witnesses or ([] if stored else [WITNESS])),
+        *stored,
+    ]
 
 
 @joined_method(PAGE_CHECK)
 def page_check(settings: Settings) -> list[str]:
-    """The printed text's doubt, joined with that of the models. They alone judge what is not meant to be printed."""
-    return [ON_PAGE, *(cross_check(settings) if settings.has_other_models else ["model-doubt"])]
+    """The printed text's doubt, joined with that of sums, of the batch and of other readings."""
+    if not _is_of_fields(settings):
+        return [ON_PAGE, *(cross_check(settings) if settings.has_other_models else ["model-doubt"])]
+    asked = settings.checkers if settings.is_model_named else settings.witnesses
+    readings = [*([OTHERS] if settings.others else []), *(f"reading:role={role}" for role in asked)]
+    if not settings.answers_given:
+        readings.append("own-tokens" if readings else "model-doubt")
+    return [ON_PAGE, "rules", "batch", *(readings or ["second-reading"])]
+
+
+def _is_of_fields(settings: Settings) -> bool:
+    return format_of(settings.format_options).is_read_from_pages
 
 
 @joined_method("claim-check", formats=["claims"])
 def claim_check(settings: Settings) -> list[str]:
     """The probability that models which look at the image answer against a claim."""
     # A model checks its own text only if there is no witness, since it tends to make the same mistake again.
-    roles = [VISION, *settings.witnesses] if settings.answers_given else settings.witnesses or [VISION]
-    return [f"claim-doubt:role={role}" for role in roles]
+    roles = settings.checkers or ([] if settings.others else [VISION])
+    return [*(f"claim-doubt:role={role}" for role in roles), *(["other-descriptions"] if settings.others else [])]
 
 
 @joined_method(CASCADE)
@@ -62,7 +78,13 @@ def methods_chosen_by(settings: Settings, available: Iterable[Method]) -> tuple[
     named = [ESTIMATORS.resolve(settings.method), *listed_methods(settings.methods, everything)]
     named += [ESTIMATORS.resolve(ON_PAGE)] if settings.ocr else []  # Under any method, the fields get their boxes.
     joined = [sources_joined_by(method, settings) for method in named]
-    shown = [part for parts in joined if len(parts) > 1 for part in parts]
+    shown = [
+        part
+        for parts in joined
+        if sum(not part.entry.is_quiet for part in parts) > 1
+        for part in parts
+        if not part.entry.is_quiet
+    ]
     return tuple({method.name: bind(method, settings) for method in (*named, *shown)}.values())
 
 
@@ -86,7 +108,8 @@ def check_cascade(settings: Settings) -> None:
 
 
 def _best_method(settings: Settings) -> str:
-    usual = PAGE_CHECK if settings.ocr else "cross-check" if settings.has_other_models else USUAL_METHOD
+    reads_pages = settings.ocr or (settings.answers_given and _is_of_fields(settings))
+    usual = PAGE_CHECK if reads_pages else "cross-check" if settings.has_other_models else USUAL_METHOD
     return format_of(settings.format_options).own_method or usual
 
 

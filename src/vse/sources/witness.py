@@ -141,12 +141,20 @@ def second_looks(subject: Subject) -> list[Request]:
     return [subject.request(view=subject.view(number)) for number in range(0 if has_probabilities else SECOND_LOOKS)]
 
 
+@opinion("own-tokens", needs=[ANSWER, TOKEN_PROBABILITIES], weighs_as="own-doubt")
+def own_tokens(evidence: Evidence) -> Finding:
+    """The probability of the value's least likely token."""
+    sureness = math.exp(-max(surprisals(evidence.answer)))
+    return Finding(signals={"sure": sureness, "unsure": 1 - sureness}, text=own_finding(1 - sureness).text)
+
+
 @opinion("model-doubt", needs=[ANSWER, "second-looks"])
-def model_doubt(evidence: Evidence) -> Finding | float:
-    """1 less the probability of the value's least likely token, or else the share of second looks that differ."""
+def model_doubt(evidence: Evidence) -> Finding:
+    """The same, or with no token probabilities the share of second looks that agree."""
     if not evidence.all_samples("second-looks"):
-        return own_finding(1 - math.exp(-max(surprisals(evidence.answer))))
-    return fmean(not evidence.is_spelled_alike(text, evidence.answer.text) for text in evidence.texts("second-looks"))
+        return own_tokens(evidence)
+    share = fmean(evidence.is_spelled_alike(text, evidence.answer.text) for text in evidence.texts("second-looks"))
+    return Finding(signals={"sure": share, "unsure": 1 - share}, text=f"{share:.0%} of the model's second looks agree.")
 
 
 def _probability(sample: Sample) -> float:

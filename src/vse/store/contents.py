@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,7 +20,8 @@ from vse.records.results import Assessment, ResultSummary
 from vse.records.rule_versions import RULES_VERSION, changes_between_rules
 from vse.stats.metrics import percentiles
 from vse.store.folder import RunFolder
-from vse.store.formats import ItemRecord, RecordSummary, RecordWithResult
+from vse.store.formats import ItemRecord, RecordSummary, RecordWithResult, StoredItem
+from vse.store.other_batch import OtherBatch
 from vse.store.resuming import scoring_digest
 from vse.store.score_columns import read_score_column
 
@@ -55,6 +56,7 @@ class RunContents:
             if changes_between_rules(each, self.rules_version, self.format_name)
         )
         self._score_columns: dict[str, dict[str, float | None]] = {}
+        self._other_batch: OtherBatch | None = None
         self.policy: Policy | None = None
         self.policy_warnings: list[str] = []
         if source := policy or self.manifest.policy:
@@ -114,6 +116,33 @@ class RunContents:
         run._add_score_columns([columns] if isinstance(columns, str) else columns)
         return run
 
+    def in_batch(self, batch: Any) -> "RunContents":
+        """A copy with the scores that its items would have in a batch with this profile."""
+        run = copy.copy(self)
+        run._move_to_batch(batch)
+        return run
+
+    def _move_to_batch(self, batch: Any) -> None:
+        if batch != self.manifest.settings.get("batch", {}):
+            self._other_batch = OtherBatch(self.manifest.settings, batch)
+            results = {key: self._result_of(key) for key in self.results}
+            self.results = {
+                key: ResultSummary.model_validate(result, from_attributes=True) for key, result in results.items()
+            }
+
+    def _result_of(self, item_id: str, record: RecordWithResult | ItemRecord | None = None) -> Assessment | None:
+        if self._other_batch is None:
+            result = (record or self.index[item_id].read(RecordWithResult)).result
+        else:
+            result = self._other_batch.result_of(self.by_id[item_id], self.index[item_id].read(ItemRecord))
+        if result is not None:
+            self._put_in_own_scores(item_id, result)
+        return result
+
+    @cached_property
+    def by_id(self) -> dict[str, StoredItem]:
+        return {item.id: item for item in self.items}
+
     @property
     def score_columns(self) -> list[str]:
         return list(self._score_columns)
@@ -139,10 +168,10 @@ class RunContents:
 
     def decided(self, record: RecordWithResult | ItemRecord) -> Assessment | None:
         """The record's result with the policy's decision, if there is a policy."""
-        if self.policy is not None and record.result is not None:
-            self._put_in_own_scores(record.id, record.result)
-            decide(self.policy, record.result, failed=record.error is not None)
-        return record.result
+        if self.policy is None or (result := self._result_of(record.id, record)) is None:
+            return record.result
+        decide(self.policy, result, failed=record.error is not None)
+        return result
 
     def percentiles(self) -> dict[str, float]:
         """By id, the rank of each uncertainty among those of the same method."""
@@ -194,6 +223,7 @@ class RunContents:
         for role, cards in self.manifest.models.items():
             for card in cards:
                 scope.check_model(policy, role, card)
+        self._move_to_batch(policy.scope.settings.get("batch", {}))
         if policy.scope.score_columns and self.items:
             self._add_score_columns(policy.scope.score_columns)
         for name in policy.weights:

@@ -64,6 +64,9 @@ class RunFolder:
     def exists(self) -> bool:
         return self._manifest_path.is_file()
 
+    def has_records(self) -> bool:
+        return any(path.stat().st_size for path in self.path.glob("records*.jsonl"))
+
     def manifest(self) -> Manifest:
         if not self.exists():
             raise InputError(f"{self.path} is not a run folder: it has no run.json.")

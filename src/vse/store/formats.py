@@ -52,6 +52,8 @@ class RecordHead(Versioned):
     """Of the files' bytes. None if they could not be read."""
     image_stamp: str | None
     """The files' sizes and times. While it stays the same, they are not read again to check the digest."""
+    others_digest: str | None = None
+    """Of the other systems' answers, which may change from one command to the next."""
     scored_with: str | None = None
     """A digest of the settings that shape the distance and the clusters."""
     rules_version: int = FIRST_RULES

@@ -35,7 +35,7 @@ def library_versions() -> dict[str, str]:
 def scoring_digest(settings: Mapping[str, Any]) -> str:
     shaping = ScoringSettings.model_fields.keys() - {"method", "methods"}
     # Only what is there, so that a setting added in a later release leaves an old run's digest as it was.
-    shaping_values = {name: settings[name] for name in shaping if settings.get(name, []) != []}
+    shaping_values = {name: settings[name] for name in shaping if settings.get(name, []) not in ([], {})}
     # Scores that joined other witnesses are on another scale.
     witnesses = {role: model for role, model in settings.get("roles", {}).items() if is_witness(role)}
     return digest_of(shaping_values | witnesses)
@@ -45,6 +45,10 @@ def question_digest(item: Item) -> str:
     if item.answer is not None:
         return digest_of(item.question, item.choices, item.answer)
     return digest_of(item.question, item.choices) if item.choices else digest_bytes(item.question.encode())
+
+
+def others_digest(item: Item) -> str | None:
+    return digest_of(item.others) if item.others else None
 
 
 def image_stamp(item: Item) -> str | None:
@@ -84,7 +88,7 @@ def check_pages(item: Item, recorded: Container[str]) -> None:
 def check_settings(manifest: Manifest, settings: Settings) -> None:
     def fixed(values: Mapping[str, Any]) -> dict[str, Any]:
         # The revision is checked as a commit, once the model is loaded.
-        free = {"revision", *ScoringSettings.model_fields}
+        free = {"revision", "is_model_named", *ScoringSettings.model_fields}
         if manifest.models and VISION not in manifest.models and settings.answers_given:
             free.add("model")  # It has not been asked yet.
         return {name: value for name, value in for_roles(values, manifest.models).items() if name not in free}

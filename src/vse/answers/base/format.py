@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
-from vse.answers.base.units import WHOLE, AnswerPart, Claim, UnitGrade, UnitName, ValueToFind
+from vse.answers.base.units import WHOLE, AnswerPart, Claim, Constrained, UnitGrade, UnitName, ValueToFind
 from vse.config.groups import SHORT_ANSWER_INSTRUCTION
 from vse.records.evidence import Draws, Item, Sample
 from vse.records.results import PartKind
@@ -58,6 +58,8 @@ class AnswerFormat:
     own_method: ClassVar[str | None] = None
     """The default method of a format whose units the usual methods cannot score. Others must then name the format."""
     uses_distance_model: ClassVar[bool] = True
+    is_read_from_pages: ClassVar[bool] = False
+    """Whether such answers are mostly copied from documents, so that a given one is checked against the page."""
 
     def __init__(self, value: Any = None) -> None:
         self.value = value
@@ -108,10 +110,14 @@ class AnswerFormat:
         """A valid sample in the form in which it is kept. Raises `BadReply`."""
         return sample
 
-    def checked(self, sample: Sample, prompt: str) -> Sample:
+    def read_under_test(self, sample: Sample, prompt: str) -> Sample:
+        """Like `read`, but it lets pass what `constraints_on` will report."""
+        return self.read(sample, prompt)
+
+    def checked(self, sample: Sample, prompt: str, *, is_under_test: bool = False) -> Sample:
         """The sample as `read` gives it, or marked invalid if it breaks the format."""
         try:
-            return self.read(sample, prompt) if sample.valid else sample
+            return (self.read_under_test if is_under_test else self.read)(sample, prompt) if sample.valid else sample
         except BadReply as problem:
             advice = "; it was cut off, so raise --max-tokens" if sample.status == "truncated" else ""
             return Sample(raw=sample.raw or sample.text, status="invalid", problem=f"{problem}{advice}")
@@ -133,8 +139,18 @@ class AnswerFormat:
 
     def units(self, question: str, answer: Sample | None, replies: Sequence[str]) -> Iterable[AnswerPart]:
         """What gets a score. `replies` are the distinct valid ones, the answer's first. Raises `NoUnits`."""
-        stated = None if answer is None else ValueToFind(answer.text, is_printed=False if self.literals else None)
-        return [AnswerPart(WHOLE, question, self.literals, stated=stated)]
+        return [AnswerPart(WHOLE, question, self.literals, stated=self.values_in(answer.text)[0] if answer else None)]
+
+    def values_in(self, answer: str) -> list[ValueToFind]:
+        """Each value of an answer, and each that its format asks for and it lacks."""
+        return [ValueToFind(answer, is_printed=False if self.literals else None)]
+
+    def constraints_on(self, answer: str, rules: Sequence[str]) -> Iterable[Constrained]:
+        """How an answer fares under its format's constraints and the user's rules."""
+        return ()
+
+    def check_rules(self, rules: Sequence[str]) -> None:
+        """Raises `InputError` for a rule that cannot apply to answers in this format."""
 
     def is_meant_to_be_short(self, instruction: str) -> bool:
         """Whether a reply that hit the limit on tokens cannot have been the answer that was asked for."""

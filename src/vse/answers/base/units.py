@@ -7,12 +7,14 @@ from typing import Final, TypeAlias
 
 from pydantic import JsonValue
 
+from vse.meaning.money import currencies_named
 from vse.records.evidence import Sample
-from vse.records.units import ClaimKind
+from vse.records.units import WHOLE_ANSWER, ClaimKind
 
 UnitName: TypeAlias = str | None
 WHOLE: Final = None
 """The name of the unit that is the whole answer."""
+_STANDS_FOR_NOTHING = re.compile(r"[\W_]*(?:n/a|none|null|unknown|not (?:found|available|specified))?[\W_]*", re.I)
 
 
 @dataclass(frozen=True)
@@ -28,17 +30,47 @@ class Reading:
     """The currencies that an amount may be in. `text` has only its number."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ValueToFind:
     """A value of the answer under test, with all that helps to find it on a page."""
 
     value: JsonValue
+    name: str = WHOLE_ANSWER
+    """That of its unit."""
     is_printed: bool | None = None
     """Whether it is meant to be printed there. None where the format cannot tell."""
     names: tuple[str, ...] = ()
     """What the user calls it, which the page may print beside it."""
-    row: tuple[JsonValue, ...] = ()
-    """The other values in its row of a list."""
+    expected_kind: str | None = None
+    """'number', 'date', 'text', 'category' or 'list', as far as a schema tells."""
+    table: str | None = None
+    """The name of the list that it is in."""
+    row: int = 0
+    column: str = ""
+    """Its path within that row."""
+    is_in_answer: bool = True
+    """False for a key that only the schema or another reply has."""
+    is_in_other_row: bool = False
+    """Whether its whole row is one that only another reply has."""
+    is_critical: bool = False
+    columns: tuple["ValueToFind", ...] = ()
+    """For an empty list: what the schema says that its rows hold."""
+
+    @property
+    def has_value(self) -> bool:
+        value = self.value
+        if isinstance(value, str):
+            return len(value) > 20 or not _STANDS_FOR_NOTHING.fullmatch(value) or bool(currencies_named(value))
+        return value not in (None, [], {})
+
+
+@dataclass(frozen=True)
+class Constrained:
+    """Whether some units keep to the schema, or to one of the user's rules."""
+
+    units: list[str]
+    holds: bool | None
+    text: str
 
 
 @dataclass(frozen=True)
@@ -111,4 +143,4 @@ class UnitGrade:
 
 def kind_of_part(name: str) -> str:
     """A part's name with `[]` for any place in a list. Policies and tables treat parts of one kind alike."""
-    return re.sub(r"\[\d+\]", "[]", name)
+    return re.sub(r"\[(\+?)\d+\]", r"[\1]", name) if "[" in name else name

@@ -10,7 +10,8 @@ from vse.records.json_values import Step
 Schema = dict[str, Any]
 MAX_ALTERNATIVES = 10_000
 NUMBER_TYPES = {"number", "integer"}
-ORDERED, PRINTED = OWN_KEYWORDS = ("x-ordered", "x-printed")
+ORDERED, PRINTED, CRITICAL = SWITCHES = ("x-ordered", "x-printed", "x-critical")
+LABELS, RULES = LISTS_OF_TEXTS = ("x-labels", "x-rules")
 _REFERENCES = ("$ref", "$dynamicRef")
 
 
@@ -62,6 +63,11 @@ def schemas_at(schema: Schema, path: Sequence[Step]) -> list[Schema]:
     return found
 
 
+def keys_of(root: Schema, part: Schema) -> set[str]:
+    """Those that a part names for an object."""
+    return {key for found in _alternatives(root, [part]) for key in found.get("properties", ())}
+
+
 def types_in(schemas: Sequence[Schema]) -> set[str]:
     return {
         str(name)
@@ -87,7 +93,7 @@ def without_own_keywords(root: Schema) -> Schema:
     """They are for scoring, and some servers refuse a keyword that they do not know."""
     plain = copy.deepcopy(root)
     for part in parts_of(plain):
-        for keyword in OWN_KEYWORDS:
+        for keyword in (*SWITCHES, *LISTS_OF_TEXTS):
             part.pop(keyword, None)
     return plain
 

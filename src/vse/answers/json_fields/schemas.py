@@ -8,10 +8,20 @@ from typing import Any
 
 from pydantic import BaseModel, JsonValue, PydanticUserError
 
+from vse.answers.json_fields.expressions import check_rule, rules_in
 from vse.answers.json_fields.patterns import matches, with_key_patterns_matched
-from vse.answers.json_fields.schema_parts import OWN_KEYWORDS, Schema, check_alternatives, parts_of, referred_to
+from vse.answers.json_fields.schema_parts import (
+    LISTS_OF_TEXTS,
+    SWITCHES,
+    Schema,
+    check_alternatives,
+    keys_of,
+    parts_of,
+    referred_to,
+    schemas_at,
+)
 from vse.records.errors import InputError, one_line
-from vse.records.json_values import parse_json
+from vse.records.json_values import Step, parse_json
 
 MAX_SCHEMA_CHARACTERS = 200_000
 
@@ -35,9 +45,7 @@ def check_schema(given: object) -> Schema:
             raise ValueError("it has no keyword such as 'type' or 'properties'; is it an example of an answer?")
         checked = {id(schema)}
         for part in parts_of(schema):
-            for keyword in OWN_KEYWORDS:
-                if not isinstance(part.get(keyword, False), bool):
-                    raise ValueError(f"{keyword} must be true or false")
+            _check_own_keywords(schema, part)
             for target in referred_to(schema, part):  # It may lie under a key that the check above passed over.
                 if id(target) not in checked:
                     checked.add(id(target))
@@ -54,21 +62,60 @@ def check_schema(given: object) -> Schema:
     return schema
 
 
+def _check_own_keywords(schema: Schema, part: Schema) -> None:
+    for keyword in SWITCHES:
+        if not isinstance(part.get(keyword, False), bool):
+            raise ValueError(f"{keyword} must be true or false")
+    for keyword in LISTS_OF_TEXTS:
+        texts = part.get(keyword, [])
+        if not (isinstance(texts, str | list) and all(isinstance(text, str) for text in texts)):
+            raise ValueError(f"{keyword} must be a list of texts")
+    for rule in rules_in(part):
+        check_rule(rule, keys_of(schema, part))
+
+
 def breach_of(schema: str, text: str) -> str | None:
     """Why a reply does not follow the schema, which is given as JSON text. None if it does."""
     from jsonschema.exceptions import best_match
-    from referencing.exceptions import Unresolvable
 
     try:
-        answer = parse_json(text)
-        if '"patternProperties"' in schema:
-            schema = json.dumps(with_key_patterns_matched(json.loads(schema), answer))
-        error = best_match(_validator(schema).iter_errors(answer))
+        error = best_match(_errors(schema, parse_json(text)))
     except (ValueError, RecursionError) as problem:
         return f"the reply is not usable JSON ({one_line(problem, 100)})"
-    except Unresolvable as problem:
-        return f"the schema's $ref {one_line(problem.ref, 100)!r} names no part of it"
     return error and f"the reply breaks the schema at {error.json_path} ({one_line(error.message, 100)})"
+
+
+def breaches_in(schema: str, answer: JsonValue) -> Iterator[tuple[tuple[Step, ...], str]]:
+    """The path of each value that breaks the schema, or of each key that is missing or not allowed, and why."""
+    from jsonschema.exceptions import best_match
+
+    for error in (best_match([found]) for found in _errors(schema, answer)):
+        path = tuple(error.absolute_path)
+        if error.validator == "required":
+            missing = (key for key in error.validator_value if key not in error.instance)
+            yield from (((*path, key), "it is required") for key in missing)
+        elif error.validator == "additionalProperties":
+            extra = (key for key in error.instance if repr(key) in error.message)
+            yield from (((*path, key), "this key is not allowed") for key in extra)
+        elif not (error.instance is None and path and _is_optional(_validator(schema).schema, path)):
+            yield path, one_line(error.message, 160)
+
+
+def _is_optional(schema: Schema, path: tuple[Step, ...]) -> bool:
+    """Models write null for a key that they may leave out."""
+    parents = schemas_at(schema, path[:-1])
+    return isinstance(path[-1], str) and not any(path[-1] in parent.get("required", ()) for parent in parents)
+
+
+def _errors(schema: str, answer: JsonValue) -> Iterator[Any]:
+    from referencing.exceptions import Unresolvable
+
+    if '"patternProperties"' in schema:
+        schema = json.dumps(with_key_patterns_matched(json.loads(schema), answer))
+    try:
+        yield from _validator(schema).iter_errors(answer)
+    except Unresolvable as problem:
+        raise ValueError(f"the schema's $ref {one_line(problem.ref, 100)!r} names no part of it") from None
 
 
 @lru_cache(maxsize=16)

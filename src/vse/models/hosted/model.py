@@ -99,7 +99,7 @@ class HostedModel:
                 if isinstance(part, str):
                     content.append({"type": "text", "text": part})
                 else:
-                    sizes.append(self._profile.fit(part.pixels.size, self.spec.name, self.spec.max_side))
+                    sizes.append(self._profile.fit(part, self.spec.name, self.spec.max_side))
                     url = _png_url(render(part, sizes[-1], request.view))
                     content.append({"type": "image_url", "image_url": {"url": url}})
             only_text = all(isinstance(part, str) for part in message.parts)

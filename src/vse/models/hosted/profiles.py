@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 
 from vse.answers.choices.replies import CHOICE_KEY
 from vse.config.groups import Server
-from vse.media.views import Size, shrink_to
+from vse.media.images import Picture
+from vse.media.views import Size, shrink_to, side_for
 from vse.models.capabilities import Capabilities, Capability
 from vse.models.contract import Request
 from vse.models.specs import HostedSpec
@@ -31,6 +32,8 @@ class Profile:
     """Fields that it refuses or ignores."""
     length_field: str = "max_tokens"
     max_side: int | None = None
+    side_limit: float = math.inf
+    """Beyond this, the service shrinks a picture itself."""
     max_short_side: float = math.inf
     max_pixels: float = math.inf
     max_temperature: float = math.inf
@@ -41,9 +44,10 @@ class Profile:
     """Whether to try `n`, which draws several samples in one request. A server that then ignores or refuses it is
     asked for each sample by itself."""
 
-    def fit(self, size: Size, model: str, max_side: int | None) -> Size:
+    def fit(self, picture: Picture, model: str, max_side: int | None) -> Size:
         usual = self.max_side or (SMOLVLM_TILE if "smolvlm" in model.lower() else SELF_HOSTED_MAX_SIDE)
-        longest = min(max_side or usual, self.max_short_side * max(size) / min(size))
+        size, side = picture.pixels.size, side_for([picture], max_side, usual)
+        longest = min(side, max_side or self.side_limit, self.max_short_side * max(size) / min(size))
         return shrink_to(size, longest, self.max_pixels)
 
     def capabilities(self, extra_body: Mapping[str, Any]) -> Capabilities:
@@ -120,6 +124,7 @@ PROFILES: dict[Server, Profile] = {
     "anthropic": Profile(
         left_out=("seed", "top_p", *_NO_LOGPROBS),
         max_side=1568,
+        side_limit=1568,
         max_pixels=1_150_000,
         max_temperature=1,
         may_take_n=False,

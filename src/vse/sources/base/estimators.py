@@ -24,6 +24,8 @@ EstimatorFunction = TypeVar("EstimatorFunction", bound=Callable[..., Any])
 Weighing: TypeAlias = Literal["check", "opinion", "own-doubt"]
 Views: TypeAlias = Literal["clean", "perturbed"]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+CONSTRAINTS = "constraints"
+"""The source that every joined method has: an answer that breaks its schema must never be backed."""
 
 # Needs that are not probes.
 DISTANCE = "distance"
@@ -45,6 +47,11 @@ class Estimator(Entry):
     """False for a source that exists only to be joined. `all` leaves it out, and its missing score gets no warning."""
     joins: Callable[[Settings], Sequence[str]] | None = None
     """For a joined method: its sources under some settings."""
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether it speaks of few units, so that its score alone would mean little."""
+        return not self.is_listed and not self.by_unit
 
     @property
     def is_on_unit_scale(self) -> bool:
@@ -128,14 +135,16 @@ def suits(method: Method, answer_format: AnswerFormat) -> bool:
 
 
 def sources_joined_by(method: Method, settings: Settings) -> list[Method]:
-    """Its own sources, and then the plug-ins' that suit the answer format. Empty for any but a joined method."""
+    """Its own sources, and then those of constraints and plug-ins that suit the format. Empty unless it joins."""
     if method.entry.joins is None:
         return []
     for name in settings.sources:
         if not ESTIMATORS.knows(name):
             raise InputError(f"These scores join the source {name!r}; load it with --plugin.")
     answer_format = format_of(settings.format_options)
-    plugged_in = [found for found in map(ESTIMATORS.resolve, settings.sources) if suits(found, answer_format)]
+    plugged_in = [
+        found for found in map(ESTIMATORS.resolve, (CONSTRAINTS, *settings.sources)) if suits(found, answer_format)
+    ]
     return [*map(ESTIMATORS.resolve, method.entry.joins(settings)), *plugged_in]
 
 

@@ -2,20 +2,22 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 from pydantic import BaseModel, JsonValue
 
-from vse.answers.base.units import Claim, Reading, ValueToFind
+from vse.answers.base.format import AnswerFormat
+from vse.answers.base.units import AnswerPart, Claim, Reading, ValueToFind
+from vse.config.settings import Settings
 from vse.meaning.clusters import Cluster
 from vse.meaning.comparer import ENTAILMENT, Comparer
 from vse.records.arrays import Floats, unpack_vector
 from vse.records.errors import one_line
 from vse.records.evidence import ANSWER, Draws, Sample
-from vse.records.units import Unit
+from vse.records.units import WHOLE_ANSWER, Unit
 from vse.sources.base.probes import PROBES
 
 Read = TypeVar("Read")
@@ -71,7 +73,7 @@ class Evidence:
 
     def all_samples(self, probe: str) -> list[Sample]:
         """A probe's samples in the order of its requests, the invalid ones included."""
-        return self._draws_of(probe).samples
+        return self.draws_of(probe).samples
 
     def samples(self, probe: str) -> list[Sample]:
         """A probe's valid samples."""
@@ -98,15 +100,15 @@ class Evidence:
     def read_once(self, probe: str, read: Callable[[Draws], Read]) -> Read:
         """What a function makes of all that a probe gathered. It is called once, however many parts the answer has."""
         if (probe, read) not in self._shared:
-            self._shared[probe, read] = read(self._draws_of(probe))
+            self._shared[probe, read] = read(self.draws_of(probe))
         return cast(Read, self._shared[probe, read])
 
     def observed(self, reader: str, kind: type[Observed]) -> Observed:
         """What a reader found, as the pydantic model that it returns."""
-        if (failure := self._draws_of(reader).failure) is not None:
+        if (failure := self.draws_of(reader).failure) is not None:
             raise NoScore(f"the reader {reader} failed: {failure}")
         if (reader, kind) not in self._shared:
-            self._shared[reader, kind] = kind.model_validate(self._draws_of(reader).observed)
+            self._shared[reader, kind] = kind.model_validate(self.draws_of(reader).observed)
         return cast(Observed, self._shared[reader, kind])
 
     def model_name(self, role: str) -> str:
@@ -146,14 +148,15 @@ class Evidence:
         entailments = self.relations(texts, [self.answer.text])[:, 0, ENTAILMENT]
         return [1 - each <= self._comparer.cut for each in entailments.tolist()]
 
-    def _draws_of(self, probe: str) -> Draws:
+    def draws_of(self, probe: str) -> Draws:
+        """All that a probe gathered."""
         draws = self._draws.get(PROBES.resolve(probe).name)
         if draws is None:
             raise NoScore(f"there is no evidence from the probe {probe}")
         return draws
 
     def _usable_draws_of(self, probe: str) -> Draws:
-        draws = self._draws_of(probe)
+        draws = self.draws_of(probe)
         if not draws.is_usable:
             cause = next((f": {sample.problem}" for sample in draws.samples if sample.problem), "")
             counts = f"{len(draws.valid_samples)} of {len(draws.samples)}"
@@ -172,15 +175,28 @@ class Answer:
     """Each has its `name`, `kind` and `value`."""
     evidence: Callable[[str], Evidence]
     """From a unit's name to the evidence, cut down to that unit."""
+    parts: Mapping[str, AnswerPart] = field(default_factory=dict)
+    """By a unit's name, what each reply says about it."""
+    answer_format: AnswerFormat = field(default_factory=AnswerFormat)
+    settings: Settings = field(default_factory=Settings)
 
     @cached_property
     def values(self) -> dict[str, JsonValue]:
         """The value of each unit, by its name."""
         return {unit.name: unit.value for unit in self.units}
 
+    @cached_property
+    def stated(self) -> list[ValueToFind]:
+        """Each value with its names and its place in a list, and each key that the answer should have and lacks."""
+        return [] if self.text is None else self.answer_format.values_in(self.text)
+
+    def draws(self, probe: str) -> Draws:
+        """All that a probe gathered, about the whole answer."""
+        return self.evidence(WHOLE_ANSWER).draws_of(probe)
+
     def observed(self, reader: str, kind: type[Observed]) -> Observed:
         """What a reader found, as the pydantic model that it returns."""
-        return self.evidence(self.units[0].name).observed(reader, kind)
+        return self.evidence(WHOLE_ANSWER).observed(reader, kind)
 
 
 def quoted(value: JsonValue) -> str:

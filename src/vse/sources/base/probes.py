@@ -58,6 +58,7 @@ class Probe(Entry):
     judges_whole_answers: bool = False
     backs_answer: BacksAnswer | None = None
     expected_cost: Callable[[Settings, Capabilities], ExpectedCost] | None = None
+    only_if: Callable[[Any], bool] | None = None
     returns: type[BaseModel] | None = None
 
     def most_calls(self, settings: Settings, capabilities: Capabilities, answer: str | None) -> int:
@@ -85,6 +86,7 @@ def probe(
     judges_whole_answers: bool = False,
     backs_answer: BacksAnswer | None = None,
     expected_cost: Callable[[Settings, Capabilities], ExpectedCost] | None = None,
+    only_if: Callable[[Any], bool] | None = None,
 ) -> Callable[[ProbeFunction], ProbeFunction]:
     """Register a function that takes a `Subject` and returns a list of `subject.request(...)`.
 
@@ -106,6 +108,7 @@ def probe(
         backs_answer: A function of the evidence and its samples' texts: whether each backs the answer under test.
             They are then shown as those that do and the rest by wording, which saves comparing every pair.
         expected_cost: A function of the settings and the model's capabilities, for `--dry-run`.
+        only_if: A function of the `Subject`: whether this item needs the probe. Its model is loaded only if one does.
     """
     check_role_name(re.sub(r"\{\w+\}", "x", asks))
     if isinstance(requires, str) or not set(requires) <= set(Capability):
@@ -126,6 +129,7 @@ def probe(
             judges_whole_answers=judges_whole_answers,
             backs_answer=backs_answer,
             expected_cost=expected_cost,
+            only_if=only_if,
         )
         PROBES.add(entry)
         return function
@@ -176,6 +180,6 @@ def most_calls(probes: Iterable[str], settings: Settings, answer: str | None = N
     models = specs_by_role(settings, settings.temperature, {})
     for entry in map(probe_named, probes):
         capabilities = capabilities_of(models[entry.asks]) if entry.asks in models else frozenset(Capability)
-        if entry.requires <= capabilities:
+        if entry.requires <= capabilities and entry.only_if is None:
             calls[entry.asks] += entry.most_calls(settings, capabilities, answer)
     return calls

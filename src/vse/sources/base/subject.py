@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import TypeVar
 
 from vse.answers.base.format import AnswerFormat
-from vse.answers.base.units import Claim
+from vse.answers.base.units import Claim, ValueToFind
 from vse.answers.selection import format_of
 from vse.config.groups import SamplingSettings
 from vse.config.settings import Settings
@@ -19,6 +19,7 @@ from vse.models.pool import ModelPool
 from vse.records.errors import InputError
 from vse.records.evidence import ANSWER, Draws, Sample
 from vse.records.limits import MAX_SAMPLES
+from vse.sources.base.evidence import Observed
 from vse.sources.base.probes import PROBES
 from vse.sources.base.regions import NoRegion, find_region
 
@@ -121,6 +122,15 @@ class Subject:
     def claims(self) -> list[Claim]:
         """Those that the answer under test makes, if it is long text."""
         return self._format.claims_in(self.samples(ANSWER)[0].text)
+
+    def values(self) -> list[ValueToFind]:
+        """Those of the answer under test."""
+        return self._format.values_in(self.samples(ANSWER)[0].text)
+
+    def observed(self, reader: str, kind: type[Observed]) -> Observed | None:
+        """What a reader named in `needs` found, unless it failed."""
+        draws = self._evidence[PROBES.resolve(reader).name]
+        return None if draws.failure else kind.model_validate(draws.observed)
 
     def spellings(self, answer: str) -> list[str]:
         """The replies that a model would write if it meant an answer, to give as `continuations`."""

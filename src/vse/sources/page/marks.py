@@ -2,11 +2,11 @@
 
 import re
 
+from vse.meaning.spelling import squeezed
 from vse.meaning.units import CASED_UNIT
-from vse.sources.page.layout import squeezed
 
 _DASHES = "-−–"
-_NUMBER_BEFORE, _NUMBER_AFTER = re.compile(r"(?:\d[.,/]|(?<![\w.])\.)$"), re.compile(r"[.,/]\d")
+_NUMBER_BEFORE, _NUMBER_AFTER = re.compile(r"(?:\d[.,/']|(?<![\w.])\.)$"), re.compile(r"[.,/']\d")
 _SIGN_BEFORE = re.compile(rf"(?:(?<![\w-])[{_DASHES}]|[<>≤≥] ?|[$€£¥₹] ?|(?<![\w.])\.)$")
 _SIGN_AFTER = re.compile(rf"\++| ?%|[{_DASHES}](?![\w-])")
 # Where each kind of mark has a meaning, and what the other text must then have in the same place.

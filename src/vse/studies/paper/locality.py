@@ -13,8 +13,8 @@ from PIL import Image
 from vse.answers.selection import read_settings
 from vse.media.views import FEATURE_NOISE, REGION_NOISES, render, shrink_to
 from vse.models.contract import Request
-from vse.models.function import DEFAULT_MAX_SIDE
 from vse.models.function_names import name_of
+from vse.models.specs import DEFAULT_MAX_SIDE
 from vse.records.arrays import Floats, pack_vector, unpack_vector
 from vse.records.errors import InputError, one_line
 from vse.sources.base.subject import Subject

@@ -1,0 +1,1 @@
+"""PDFs. All but `client` runs in a child process."""
