@@ -131,7 +131,10 @@ def main() -> None:
             "in a run": on_true_values("invoices", None, with_batch=True),
         },
         "business": lambda: on_true_values("business", "test"),
-        "receipts": lambda: figures(list(replay.own_receipts("test"))),
+        "receipts": lambda: {
+            "own answers": figures(list(replay.own_receipts("test"))),
+            "true values": on_true_values("receipts", "test", with_batch=True),
+        },
     }
     tuning, results = fit.tuning_units(), {}
     for name, measure in measures.items():

@@ -46,6 +46,8 @@ def _reader() -> PageReader:
 
 def documents(set_name: str, split: str | None = None) -> Iterator[Document]:
     rows = read_rows(SHARED / "data" / set_name / "items.jsonl")
+    if set_name == "receipts":
+        rows = [row | {"truth": {name: row[name] for name in ("company", "date", "address", "total")}} for row in rows]
     return (Document(set_name, row) for row in rows if split in (None, row["split"]))
 
 

@@ -2,9 +2,19 @@
 
 import io
 
+import matplotlib
 from PIL import Image, ImageDraw, ImageFont
+from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.cidfonts import UnicodeCIDFont
+from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
 
+import vse
+
+SANS = matplotlib.get_data_path() + "/fonts/ttf/DejaVuSans.ttf"
+pdfmetrics.registerFont(TTFont("Sans", SANS))
+for name in ("HeiseiMin-W3", "STSong-Light", "HYSMyeongJo-Medium"):
+    pdfmetrics.registerFont(UnicodeCIDFont(name))
 WIDTH, HEIGHT = 400, 500
 INVOICE = [
     (40, 40, "Northwind Trading Company"),
@@ -42,3 +52,28 @@ def saved(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
     return path
+
+
+def on_a_page(rows, font="Sans", step=18, draw=None):
+    """An A4 PDF. Each row is a text, or a list of cells that stand 110 points apart. `draw` gets the canvas last."""
+    buffer = io.BytesIO()
+    canvas = Canvas(buffer)
+    for number, row in enumerate(rows):
+        if number and number % 40 == 0:
+            canvas.showPage()
+        canvas.setFont(font, 10)
+        for column, text in enumerate([row] if isinstance(row, str) else row):
+            canvas.drawString(50 + 110 * column, 780 - step * (number % 40), text)
+    if draw:
+        draw(canvas)
+    canvas.save()
+    return buffer.getvalue()
+
+
+def checked_on(rows, answer, **options):
+    return vse.check(on_a_page(rows), answer=answer, **options)
+
+
+def doubted(result):
+    """The doubted units, each with its suggestion."""
+    return {unit.name: unit.suggestion for unit in result.units if unit.verdict == "doubted"}

@@ -21,14 +21,15 @@ MAX_FIELDS, MAX_SHAPES, LONGEST_SHAPE = 500, 50, 12
 NOTHING = "(nothing)"
 COMMON = 0.3
 """A shape that this share of the other values have is not rare at all."""
-OFTEN = 0.1
+OFTEN, LONGEST_CODE = 0.1, 40
 MAX_LINES_FOR_LEFT_OVERS = 30
 """On a fuller page, some line has any shape by chance."""
 USUAL_SPREADS, LEAST_SPREAD = 3, 0.15
+_NEXT_SENTENCE = re.compile(r"[^\W\d]{4}[.!?] [^\W\d]")
 
 
 def shape_of(stated: ValueToFind) -> str:
-    """The runs of letters and digits in a value, and the marks between them."""
+    """The runs of words and of digits in a value, the marks between them, and whether it has several sentences."""
     value = stated.value
     if not stated.has_value:
         return NOTHING
@@ -41,7 +42,7 @@ def shape_of(stated: ValueToFind) -> str:
             else "number"
         )
     runs = re.sub(r"\d+", "9", re.sub(r"[^\W\d]+(?:[\s'’.,:;-]+[^\W\d]+)*", "a", value[:500].strip(" .")))
-    return runs.replace(" ", "")[:LONGEST_SHAPE]
+    return runs.replace(" ", "")[:LONGEST_SHAPE] + ("." if _NEXT_SENTENCE.search(value[:2000]) else "")
 
 
 def _classes_in(shape: str) -> str:
@@ -113,13 +114,20 @@ def against_the_batch(answer: Answer) -> Iterator[Finding]:
                 signals = {
                     "rare-shape": _rarity(alike, total),
                     "rare-characters": _rarity(of_class, total),
-                    "rare-size": min(1, max(0, spreads / USUAL_SPREADS - 0.5)),
+                    "rare-length" if isinstance(stated.value, str) else "rare-size": min(
+                        1, max(0, spreads / USUAL_SPREADS - 0.5)
+                    ),
                     "often-empty": min(1, 2 * profile.classes.get(NOTHING, 0) / total),
                 }
                 facts = [
                     f"{alike or 'few'} of {total} have this shape",
                     *(["few have this size"] if spreads > USUAL_SPREADS else []),
                 ]
+            commonest = max(profile.shapes.values()) / total
+            if shape == NOTHING or profile.size < math.log(LONGEST_CODE):
+                signals["no-usual-shape"] = max(0, 1 - 1.25 * commonest)
+            else:  # Long texts such as addresses all differ, unless one shape is the rule.
+                signals["rare-shape"] *= min(1, 2 * commonest)
             if answer.settings.others and profile.differing > OFTEN:
                 signals["often-differs"] = profile.differing
                 facts.append(f"{profile.differing:.0%} were read otherwise")

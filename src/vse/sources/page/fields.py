@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from decimal import Decimal
+from functools import cached_property
 
 from vse.answers.base.units import ValueToFind
 from vse.meaning.labels import NARROWING, fit, terms_of
@@ -14,6 +16,7 @@ from vse.sources.page.sightings import NEED_NOT_BE_PRINTED, Sighter, Sighting, c
 
 FITTING_LABEL, CLEARLY_BETTER = 0.55, 0.12
 MAX_PLACES_WEIGHED = 50
+COIN = Decimal("0.05")
 _AMOUNTS = frozenset({"amount", "price", "tax", "net", "quantity", "balance", "discount", "tip", "shipping", "fee"})
 _TRUTHS = dict.fromkeys(("yes", "true", "y", "ja", "oui", "si", "sim"), True)
 _TRUTHS |= dict.fromkeys(("no", "false", "n", "nein", "non", "nee", "nao"), False)
@@ -37,6 +40,10 @@ class Fields:
     def spans(self) -> set[Span]:
         """Those that a field has under its own label."""
         return {match.spans[0] for own, _, match in self._placed.values() if own >= FITTING_LABEL}
+
+    @cached_property
+    def _has_rounding(self) -> bool:
+        return any("rounding" in terms_of(line.text) for line in self._sighter.layout.lines)
 
     def sighting(self, stated: ValueToFind) -> Sighting:
         if stated.is_printed is False:
@@ -114,6 +121,13 @@ class Fields:
                 continue
             if kind == "text" and (span.line in own_lines or (letters and (letters in printed or printed in letters))):
                 continue
+            if (
+                match.spot
+                and "total" in terms
+                and _differs_by_rounding(match.spot.number, stated)
+                and self._has_rounding
+            ):
+                continue
             if kind == "text" and "number" in terms and not any(map(str.isdigit, printed)):
                 continue
             if not self._is_claimed(match, label, rival_fit, stated) and not (
@@ -175,3 +189,10 @@ def _kind(stated: ValueToFind, terms: frozenset[str]) -> str:
 def _overlap(first: Match, second: Match) -> bool:
     one, other = first.spans[0], second.spans[0]
     return one.line == other.line and one.start < other.end and other.start < one.end
+
+
+def _differs_by_rounding(printed: Decimal, stated: ValueToFind) -> bool:
+    """As a total does before it is rounded to coins."""
+    quantity = as_quantity(stated.value)
+    numbers = (value for value in (quantity.values if quantity else ()) if isinstance(value, Decimal))
+    return any(abs(number - printed) < COIN and number % COIN == 0 for number in numbers)

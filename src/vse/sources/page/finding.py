@@ -29,7 +29,8 @@ OTHER_SIGN, OTHER_MEANING, INSIDE_A_WORD, OTHER_ACCENTS = (
     "other-accents",
 )
 IN_PIECES = "in-pieces"
-
+USUAL_SLIP = 0.3
+_LOOK_ALIKE = [set(letters) for letters in ("o0", "ceo", "il1j", "s5", "b6", "tf", "uv", "un", "z2", "hb", "ao")]
 _NEGATED = re.compile(r"\b(?:not|not yet|no|non|never|without|partly|partially)[ -]?$|\b(?:un|in|dis)-?$", re.I)
 _CURRENCY_WORD = re.compile(r"[A-Z]{0,3}[$€£¥₹₪₩円元원]|\b(?:[A-Z]{3}|RM|[Ee]uros?)(?![a-zA-Z])")
 
@@ -129,7 +130,7 @@ class Finder:
         text = value if isinstance(value, str) else f"{Decimal(repr(value)).normalize():f}"
         # Digits may be a code too, which the page groups in another way, or the year of a date.
         may_be_a_code = text.isdecimal() and (isinstance(value, str) or len(text) > LEAST_DIGITS_TO_MISREAD)
-        if quantity is None or (may_be_a_code and all(match.flaw for match in found)):
+        if quantity is None or (may_be_a_code and all(match.flaw == INSIDE_A_WORD for match in found)):
             found += self._texts(text)
         elif not quantity.is_date and len(text) < LEAST_DIGITS_TO_MISREAD:
             found = [match for match in found if match.flaw != INSIDE_A_WORD]
@@ -212,7 +213,12 @@ class Finder:
         match = self.match_at(self._whole_words(stream.spans(start, end)))
         for edit in Levenshtein.editops(wanted, stream.text[start:end]):
             line, place = stream.place(min(start + edit.dest_pos, end - 1))
-            match.misread.append(self.layout.sureness(line, place - (edit.tag == "delete"), place + 1))
+            sureness = self.layout.sureness(line, place - (edit.tag == "delete"), place + 1)
+            if self.layout.lines[line].printed.sureness:
+                pair = {wanted[min(edit.src_pos, len(wanted) - 1)], squeezed(self.layout.lines[line].text[place])}
+                is_a_usual_slip = edit.tag == "replace" and any(pair <= alike for alike in _LOOK_ALIKE)
+                sureness *= USUAL_SLIP if is_a_usual_slip else self.layout.legibility(line)
+            match.misread.append(sureness)
         return match if match.misread else None
 
     def _whole_words(self, spans: tuple[Span, ...]) -> tuple[Span, ...]:

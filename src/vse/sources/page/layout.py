@@ -119,6 +119,11 @@ class Layout:
         """How sure the reader was of the least sure of some characters, from 0 to 1."""
         return int(min(self.lines[line].printed.sureness[max(0, start) : end], default=SUREST)) / SUREST
 
+    def legibility(self, line: int) -> float:
+        """The reader's mean sureness of a whole line."""
+        marks = self.lines[line].printed.sureness
+        return sum(map(int, marks)) / len(marks) / SUREST if marks else 1
+
     def neighbour(self, number: int, direction: int, reach: float = NEXT_LINE) -> int | None:
         """The next line of its column: down for a `direction` of 1, and up for -1. `reach` is the widest gap."""
         line = self.lines[number]

@@ -122,16 +122,15 @@ class Rows:
             match = Match(match.spans, match.row, match.last_row, match.spot)
         sighting = self._sighter.printed(stated, match)
         if "printed" not in sighting.signals:
-            sighting.rival = match if match.flaw == OTHER_SIGN else None
             return sighting
         sighting.signals.pop("part", None)
         sighting.text = f"{self._sighter.quoted(match)} is printed in its row."
-        twin = self._twin_of(number, key, match) if match.spot else None
+        twin = self._twin_of(number, key, match)
         is_kept_to = column is not None and self._is_kept_to(key)
         is_in_place = (
             column is not None and column.holds(*extent) and (not (cell and cell.spot) or cell.row == match.row)
         )
-        if is_kept_to and not is_in_place and cell and cell.spot:
+        if is_kept_to and not is_in_place and cell and (cell.spot or twin):
             self._add_cell(sighting, cell, column)
         elif twin is not None and not (is_kept_to and is_in_place):
             sighting.signals["shared-cell"] = 1
@@ -144,7 +143,7 @@ class Rows:
         return sighting
 
     def _twin_of(self, number: int, key: str, match: Match) -> str | None:
-        """Another key of the row that has the same printed figure, unless most rows have one figure for both."""
+        """Another key of the row that has the same printed text, unless most rows have one text for both."""
         for other in self.table.rows[number]:
             place = self._in_row.get((number, other))
             if other != key and place and place.spans == match.spans and len(self.table.in_block(number, key)) == 1:

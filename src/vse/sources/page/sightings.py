@@ -29,10 +29,10 @@ from vse.sources.page.finding import (
 from vse.sources.page.index import index_of
 from vse.sources.page.quantities import Spot
 
-LARGEST_COUNT = 99
+LARGEST_COUNT = 20
 LEAST_WORDS_OF_A_SUMMARY, MOST_WORDS_OF_A_CATEGORY = 4, 2
 # The sign of these is a matter of convention.
-SIGNED_EITHER_WAY = frozenset({"discount", "credit", "debit", "paid", "change", "deduction", "refund", "withheld"})
+SIGNED_EITHER_WAY = frozenset({"discount", "credit", "debit", "change", "deduction", "refund", "withheld"})
 NEED_NOT_BE_PRINTED = "The page cannot check a value that need not be printed."
 _SMALL_WORDS = frozenset("a an and at by for from in is of on the this to was with".split())  # noqa: SIM905
 _ABOUT_FLAWS = {
@@ -64,8 +64,15 @@ class Sighter:
 
     def printed(self, stated: ValueToFind, match: Match) -> Sighting:
         flaw = match.flaw
-        if flaw == OTHER_SIGN and any(terms_of(name) & SIGNED_EITHER_WAY for name in stated.names):
+        if flaw == OTHER_SIGN and stated.names and terms_of(stated.names[0]) & SIGNED_EITHER_WAY:
             flaw = None
+        if (
+            flaw == OTHER_SIGN
+            and match.spot
+            and match.spot.is_negative
+            and any("paid" in terms_of(name) for name in stated.names)
+        ):
+            flaw = None  # A statement takes payments away.
         text = _ABOUT_FLAWS[flaw].format(printed=self.quoted(match))
         sureness = min(self.layout.sureness(line, start - 2, end + 2) for line, start, end in match.spans)
         if flaw is None:
@@ -78,7 +85,12 @@ class Sighter:
             return Sighting(text, {"printed": 1, flaw: sureness}, match)
         is_recognised = bool(self.layout.lines[match.spans[0].line].printed.sureness)
         # OCR often drops a space or takes one mark for another.
-        return Sighting(text, {f"{flaw}-by-ocr" if is_recognised else flaw: (1 + sureness) / 2}, match)
+        return Sighting(
+            text,
+            {f"{flaw}-by-ocr" if is_recognised else flaw: (1 + sureness) / 2},
+            match,
+            match if flaw == OTHER_SIGN else None,
+        )
 
     def not_printed(self, stated: ValueToFind, rows: range | None = None) -> Sighting:
         """For a value with no match. `rows` are those of the page in which it belongs."""
@@ -89,7 +101,11 @@ class Sighter:
             return Sighting("The value is in a script that OCR cannot read, and may be in a picture.")
         near = self.finder.nearest(value, rows)
         is_text = isinstance(value, str) and as_quantity(value) is None
-        if is_text and (pieces := self.finder.pieces(str(value))) and (near is None or len(near.misread) > 2):
+        if (
+            is_text
+            and (pieces := self.finder.pieces(str(value)))
+            and (near is None or len(near.misread) > 2 or self.pages.recognised)
+        ):
             return self.printed(stated, pieces[0])
         if not stated.is_printed and may_be_derived(value, is_near=near is not None and len(near.misread) < 3):
             return Sighting(NEED_NOT_BE_PRINTED)

@@ -1,7 +1,9 @@
 """Whether a value has the form that its name promises: its check digits, or a day that exists."""
 
 import re
+from collections.abc import Iterator, Sequence
 from importlib import import_module
+from itertools import permutations
 
 from vse.answers.base.units import ValueToFind
 from vse.meaning.dates import dates_in, is_impossible_date, possible_dates
@@ -36,6 +38,7 @@ _NEEDS = {
     "city": (re.compile(r"^(?!(?:.*\d){7})(?!\D+\d{1,3}\w?$).*[^\W\d]{2}"), "name of a place"),
     "name": (re.compile(r"^(?![A-Z]{0,3}[\d\W]{4,}$)"), "name"),
 }
+MAX_DATES = 20
 _NEVER_DATES = frozenset({"number", "name", "street", "city", "address"})
 _YEAR_OR_WORDS = re.compile(
     r"(?<![\d-])(?:1\d|20)\d\d(?!\d)|^(?:\d{6}|\d{8}|\d\d?[/.]\d\d)$|^\D*$|days?\b|[^\W\d]{3}[ -]'?\d\d$"
@@ -78,3 +81,19 @@ def finding_on_form(stated: ValueToFind) -> Finding | None:
 def _may_be_a_date(text: str) -> bool:
     """Generously: a year or a month will do, and so will words such as "on receipt"."""
     return any(dates_in(plain(text))) or _YEAR_OR_WORDS.search(plain(text)) is not None
+
+
+def dates_out_of_order(values: Sequence[ValueToFind]) -> Iterator[Finding]:
+    """A start after its end, or a date of issue after the date that is due."""
+    days = [
+        (stated, terms_of(stated.names[0]), min(found))
+        for stated in values
+        if stated.names and len(found := possible_dates(str(stated.value))) == 1
+    ]
+    for (first, first_terms, early), (last, last_terms, late) in permutations(days[:MAX_DATES], 2):
+        is_period = "start" in first_terms and first_terms ^ last_terms == {"start", "end"}
+        if early > late and (
+            is_period or (first_terms <= {"date", "invoice"} and last_terms - {"invoice", "paid"} == {"date", "due"})
+        ):
+            text = f"{first.name}, {quoted(first.value)}, comes after {last.name}, {quoted(last.value)}."
+            yield Finding(units=[first.name, last.name], signals={"dates-out-of-order": 1}, text=text)

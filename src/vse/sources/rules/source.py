@@ -11,7 +11,7 @@ from vse.sources.base.evidence import Answer, NoScore
 from vse.sources.page.index import index_of
 from vse.sources.page.source import rows_by_table
 from vse.sources.rules.arithmetic import Arithmetic
-from vse.sources.rules.forms import finding_on_form
+from vse.sources.rules.forms import dates_out_of_order, finding_on_form
 
 
 @source("rules", needs=[ANSWER], formats=["json"], default=False, listed=False)
@@ -23,6 +23,7 @@ def usual_rules(answer: Answer) -> Iterator[Finding]:
     own = [stated for stated in answer.stated if stated.has_value]
     yield from filter(None, map(finding_on_form, own))
     alone = [stated for stated in answer.stated if stated.table is None]
+    yield from dates_out_of_order(alone)
     yield from Arithmetic(alone, index_of(pages).finder.quantities).findings(rows_by_table(answer).values())
 
 
