@@ -27,7 +27,8 @@ PRIORS = {
         no-usual-shape read-alike+no-usual-shape
         other-has-more other-has-less other-has-a-fragment other-empty part+unsure part+other-has-more
         other-meaning-by-ocr inside-a-word-by-ocr""",
-    1.5: "rarely-empty rare-size left-over read-otherwise other-nearer only-other-has-it unsure rival-text other-field",
+    1.5: """rarely-empty rare-size left-over read-otherwise other-nearer only-other-has-it unsure rival-text other-field
+        rival+sure absent+sure other-cell+sure other-sign+sure other-row+sure""",
     2.5: """absent-by-ocr misread-by-ocr rival-instead rival-text-instead inside-a-word other-sign-by-ocr row-fails
         total-fails column-fails tax-over-net invalid-code wrong-form other-party row-read-by-other
         shared-cell swapped dates-out-of-order""",

@@ -109,3 +109,21 @@ def test_any_text_gives_claims_inside_their_sentences(text):
     for claim in claims_in(text):
         assert 0 <= claim.sentence[0] <= claim.start < claim.end <= claim.sentence[1] <= len(text)
         assert "\n" not in claim.question
+
+
+@pytest.mark.parametrize(
+    ("text", "made", "not_made"),
+    [
+        ("A boy in an Army t-shirt hits a ball.", "The boy hits a ball.", "There is an army."),
+        ("A woman reads while the man types on the laptop.", "The man types on the laptop.", "There are man types."),
+        ("A table covered in bottles.", "There are bottles.", "The table is in the bottles."),
+        ("A woman on a sofa watching tv.", "The woman is watching a tv.", "The sofa is watching a tv."),
+        ("A man sits on a bench near a fence.", "The man is near the fence.", "The bench is near the fence."),
+        ("Girls wash a motorcycle.", "There are girls.", "There is a girls wash."),
+        ("A box of dog treats on a shelf.", "There are dog treats.", "There is a dog."),
+        ("A man next to a dog running on hay.", "The dog is running on the hay.", "The man is running on the hay."),
+    ],
+)
+def test_no_claim_is_one_that_the_text_does_not_make(text, made, not_made):
+    found = [claim.text for claim in claims_in(text)]
+    assert (made in found, not_made in found) == (True, False), found

@@ -107,4 +107,7 @@ def test_long_answers_that_differ_only_at_their_end_do_not_agree(photo, distance
 )
 def test_in_a_name_or_a_code_every_letter_counts(photo, monkeypatch, value, reading, doubt):
     monkeypatch.setattr("vse.models.pool.load_distance_model", lambda *_: TableModel(default=(1, 0, 0)))
-    assert checked(photo, "Read it.", {"name": value}, json.dumps({"name": reading}), "nli").uncertainty == doubt
+    assert (
+        checked(photo, "Read it.", {"name": value}, json.dumps({"name": reading}), "nli").verdict
+        == ("backed", "doubted")[doubt]
+    )

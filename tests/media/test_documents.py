@@ -9,8 +9,10 @@ from sklearn.datasets import load_sample_image
 
 import vse
 from tests.support.documents import HEIGHT, INVOICE, WIDTH, pdf_of, saved, scan_of
-from vse.media import pdf
 from vse.media.documents import Page, count_pages, open_pages
+from vse.media.pdf import client
+from vse.sources.page.layout import Layout, Span
+from vse.sources.page.reader import PageReader
 
 RED, BLUE = (200, 30, 30), (30, 30, 200)
 
@@ -33,11 +35,15 @@ def raw_pdf(content, page=b"", catalog=b""):
     )
 
 
+def own_lines(page):
+    return page.pdf.own_text(page.page).lines
+
+
 def test_a_pdf_gives_each_page_with_its_text_where_it_was_drawn(tmp_path):
     content = pdf_of([(40, 100, "First page"), (300, 100, "9.50")], [(40, 400, "Second page")])
     first, second = open_pages([saved(tmp_path / "a.pdf", content)])
-    assert [text for each in (first, second) for text, _ in each.own_text] == ["First page", "9.50", "Second page"]
-    left, top, _, bottom = second.own_text[0][1]
+    assert [line.text for page in (first, second) for line in own_lines(page)] == ["First page", "9.50", "Second page"]
+    left, top, _, bottom = own_lines(second)[0].box
     assert left == pytest.approx(40 / WIDTH, abs=0.005)
     assert top < 395 / HEIGHT < bottom
     assert open_pages([content]) == (first, second)
@@ -48,7 +54,7 @@ def test_the_box_of_a_turned_page_lies_on_its_ink():
     (page,) = open_pages([pdf_of([(40, 300, "Sideways")], rotate=90)])
     ink = page.pixels.convert("L").point(lambda level: level < 128).getbbox()
     shares = [edge / side for edge, side in zip(ink, 2 * page.pixels.size, strict=True)]
-    assert page.own_text[0][1] == pytest.approx(shares, abs=0.012)
+    assert Layout(PageReader().read([page])).place_of([Span(0, 0, 8)]).box == pytest.approx(shares, abs=0.012)
 
 
 def test_what_was_typed_into_a_form_is_part_of_the_text():
@@ -56,7 +62,7 @@ def test_what_was_typed_into_a_form_is_part_of_the_text():
     canvas.acroForm.textfield(name="who", value="Ada Lovelace", x=50, y=500)
     canvas.showPage()
     canvas.save()
-    assert [text for text, _ in open_pages([buffer.getvalue()])[0].own_text] == ["Ada Lovelace"]
+    assert [line.text for line in own_lines(*open_pages([buffer.getvalue()]))] == ["Ada Lovelace"]
 
 
 def test_a_pdfs_scripts_and_links_are_left_alone(server):
@@ -96,14 +102,17 @@ def test_a_phone_photo_opens_upright():
 )
 def test_a_bad_document_says_what_is_wrong(make, reason):
     with pytest.raises(vse.InputError, match=reason):
-        open_pages([make()])
+        open_pages([make()])[0].draw()
 
 
 def test_a_pdf_that_takes_long_to_draw_is_given_up(monkeypatch):
-    monkeypatch.setattr(pdf, "SECONDS_TO_OPEN", 0)
-    monkeypatch.setattr(pdf, "SECONDS_FOR_A_PAGE", 0.5)
-    with pytest.raises(ValueError, match=r"limit of 0\.5 s"):
-        pdf.draw_pdf_pages(raw_pdf(b"0 0 200 200 re f " * 2_000_000), [1], "")
+    slow, sound = raw_pdf(b"0 0 200 200 re f " * 2_000_000), pdf_of(INVOICE)
+    with monkeypatch.context() as patched:
+        patched.setattr(client, "SECONDS_FOR_A_REQUEST", 0.5)
+        for ask in (client.Pdf(slow).draw, client.Pdf(slow).own_text):
+            with pytest.raises(ValueError, match=r"limit of 0\.5 s"):
+                ask(1)
+    assert client.Pdf(sound).own_text(1).lines[0].text == INVOICE[0][2]
 
 
 def test_ask_takes_several_images_and_documents(cli, server, photo, tmp_path):

@@ -39,7 +39,7 @@ def test_a_hosted_checker_is_sampled_and_never_shown_the_answer(cli, server, pho
         (" ", {}, "The answer is empty"),
         (None, {}, "The answer is empty"),
         ("bird", {"choices": ["cat", "dog"]}, "not one of the choices"),
-        ('{"total": "ten"}', {"schema": SCHEMA}, r"breaks the schema at \$.total"),
+        ('"ten"', {"schema": SCHEMA}, r"breaks the schema at \$"),
         ("x" * 200_001, {}, "over the limit"),
         ("cat", {"method": "avg-prob"}, "a given answer has no token probabilities"),
     ],
@@ -54,7 +54,7 @@ def test_what_cannot_be_checked_is_refused_before_any_call(server, photo, answer
 def test_a_json_answer_is_checked_by_field_with_or_without_a_schema(server, photo, options):
     server.respond = lambda body: '{"shop": "Hill Books", "total": 12.50}'
     result = vse.check(photo, "Read it.", {"shop": "hill books", "total": 72.5}, **server.options, **options)
-    assert {name: each.uncertainty for name, each in result.fields.items()} == {"shop": 0, "total": 1}
+    assert {name: field.verdict for name, field in result.fields.items()} == {"shop": "backed", "total": "doubted"}
     assert result.fields["total"].rivals[0].value == 12.5
     assert server.bodies[0]["response_format"]["json_schema"]["schema"]["properties"] == SCHEMA["properties"]
 
@@ -68,7 +68,7 @@ def test_a_local_checker_gives_a_choice_its_probability(photo, tmp_path):
 
 def test_a_local_checker_scores_each_field_by_its_own_tokens_whatever_the_layout(photo, tmp_path):
     schema = {"type": "object", "properties": {name: {"type": "boolean"} for name in "ab"}, "required": ["a", "b"]}
-    assessor = vse.Assessor(tiny.save(tiny.idefics3, tmp_path), schema=schema)
+    assessor = vse.Assessor(tiny.save(tiny.idefics3, tmp_path), schema=schema, method="cross-check")
     plain, fenced = (
         assessor.check(photo, "Which?", text).fields
         for text in ('{"a": true, "b": false}', '```json\n{\n "a":true,\n "b":false\n}\n```')

@@ -49,13 +49,16 @@ def check(photo, answer, reply, **options):
 
 def test_text_is_a_field_like_any_other(photo):
     result = check(photo, {"text": "STOP", "colour": "blue"}, {"text": "STOP", "colour": "red"})
-    assert {name: field.uncertainty for name, field in result.fields.items()} == {"text": 0, "colour": 1}
+    assert {name: field.verdict for name, field in result.fields.items()} == {"text": "backed", "colour": "doubted"}
 
 
 @pytest.mark.parametrize("written", [list, json.dumps, lambda rows: f"```json\n{json.dumps(rows)}\n```"])
 def test_a_list_is_checked_by_field(photo, written):
     result = check(photo, written([{"object": "bottles", "count": 300}]), BOTTLES)
-    assert {name: field.uncertainty for name, field in result.fields.items()} == {"[0].object": 0, "[0].count": 1}
+    assert {name: field.verdict for name, field in result.fields.items()} == {
+        "[0].object": "backed",
+        "[0].count": "doubted",
+    }
 
 
 @pytest.mark.parametrize(
@@ -75,7 +78,7 @@ def test_a_column_of_json_is_checked_by_field_with_no_schema(tmp_path, photo, se
     )
     cli("run", table, "--out", tmp_path / "run", "--answer-column", "said", *server.flags)
     wrong, right, broken, plain = vse.load_run(tmp_path / "run")
-    assert (wrong.result.fields["shop"].uncertainty, right.result.fields["total"].uncertainty) == (1, 0)
+    assert (wrong.result.fields["shop"].verdict, right.result.fields["total"].verdict) == ("doubted", "backed")
     assert "JSON" in broken.error
     assert "JSON" in plain.error
 

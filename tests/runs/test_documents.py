@@ -82,7 +82,7 @@ def test_a_stored_run_with_pages_and_printed_text_opens_and_is_scored_again(cli,
     folder = shutil.copytree(SAMPLES / "format-2" / "runs" / "documents", tmp_path / "stored")
     assert cli("score", folder, "--method", "on-page").status == 0
     cover, invoice = (item.result.fields for item in vse.load_run(folder))
-    assert [each["seller"].uncertainty for each in (cover, invoice)] == [0.95, 0]
+    assert [fields["seller"].verdict for fields in (cover, invoice)] == ["doubted", "backed"]
     assert (invoice["seller"].source.page, invoice["total"].source) == (2, None)
 
 
@@ -121,12 +121,12 @@ def test_a_refusal_that_an_old_run_took_for_an_answer_loses_its_score(table, out
     assert "refused" in item.error
 
 
-@pytest.mark.parametrize(("choices", "warns"), [(None, True), ("cat,dog", False)])
-def test_an_old_policy_works_and_warns_where_a_changed_rule_bears_on_it(tmp_path, out, photo, choices, warns):
+@pytest.mark.parametrize(("choices", "version", "warns"), [(None, 1, True), ("cat,dog", 4, True), (None, 5, False)])
+def test_an_old_policy_works_and_warns_where_a_changed_rule_bears_on_it(tmp_path, out, photo, choices, version, warns):
     options = {"model": lambda *_: "cat", "views": 2, "distance": "exact", "choices": choices}
     policy = vse.run(write_table(tmp_path / "data", 30), out, **options).calibrate(0.3)
     assert policy.rules_version == RULES_VERSION
-    old = vse.Policy.model_validate(policy.model_dump(exclude={"rules_version"}))
+    old = vse.Policy.model_validate(policy.model_dump() | {"rules_version": version})
     result = vse.ask(photo, "What?", policy=old, **options)
     assert (result.abstain, [each.code for each in result.warnings]) == (False, ["policy-rules-changed"] * warns)
     assert len(vse.load_run(out, policy=old).warnings) == warns

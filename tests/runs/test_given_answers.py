@@ -69,7 +69,7 @@ def test_the_column_is_no_reference_and_without_the_option_that_is_said_once(cli
 
 
 def test_a_bad_answer_is_its_rows_error_and_can_be_mended(server, tmp_path, out):
-    answers = [{"total": 3}, "", {"total": "three"}, None]
+    answers = [{"total": 3}, "", '{"total": ', None]
     server.respond = lambda body: '{"total": 3}'
     options = {"answer_column": "said", "schema": {"properties": {"total": {"type": "number"}}}, **server.options}
     run = vse.run(table_of(tmp_path, 4, lambda number: {"said": answers[number]}), out, **options)
@@ -81,7 +81,7 @@ def test_a_bad_answer_is_its_rows_error_and_can_be_mended(server, tmp_path, out)
     ]
     assert len(server.bodies) == 5
     mended = vse.run(table_of(tmp_path, 4, lambda number: {"said": answers[0]}), out, retry_failed=True, **options)
-    assert [item.result.uncertainty for item in mended] == [0] * 4
+    assert [item.result.verdict for item in mended] == ["backed"] * 4
 
 
 def test_a_run_cannot_go_on_with_other_answers(cli, server, logged, out):

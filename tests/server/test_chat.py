@@ -94,8 +94,7 @@ def test_a_response_format_gives_json_with_a_result_for_each_field(served, serve
     assert served.chat(response_format={"type": "json_object"}).uncertainty["parsed"]["shop"] == "Ada's"
     assert served.chat(response_format={"type": "text"}).uncertainty["fields"] is None
     server.respond = lambda body: '{"shop": 1}'
-    with pytest.raises(openai.UnprocessableEntityError, match="schema"):
-        served.openai.chat.completions.parse(model="any", messages=messages, response_format=Receipt)
+    assert served.chat(**json_schema(Receipt.model_json_schema())).uncertainty["verdict"] != "backed"
 
 
 def json_schema(schema):

@@ -26,7 +26,7 @@ def test_check_scores_a_given_answer_while_ask_draws_its_own(served, server):
 def test_a_json_answer_is_checked_by_field(served, server):
     server.respond = lambda body: '{"legs": 4, "fur": true}'
     fields = check(served, '{"legs": 3, "fur": true}').json()["fields"]
-    assert (fields["legs"]["uncertainty"], fields["fur"]["uncertainty"]) == (1, 0)
+    assert (fields["legs"]["verdict"], fields["fur"]["verdict"]) == ("doubted", "backed")
 
 
 def test_a_bad_request_calls_no_model(served, server):

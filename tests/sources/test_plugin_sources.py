@@ -38,9 +38,10 @@ def test_the_example_uses_only_public_names():
 
 
 def test_it_joins_the_default_and_outweighs_a_checker_that_shares_the_error(photo):
-    assert check(photo, WRONG).verdict == "backed"
+    assert check(photo, WRONG, method="cross-check").verdict == "backed"
     load_plugins([str(SUMS)])
-    result = check(photo, WRONG)
+    assert check(photo, WRONG).scores["sum"] == 0.9
+    result = check(photo, WRONG, method="cross-check")
     assert [(unit.name, unit.verdict, unit.suggestion) for unit in result.units] == [
         ("net", "doubted", None),
         ("tax", "doubted", None),
@@ -109,9 +110,7 @@ def test_a_reader_gathers_typed_evidence_once_and_a_source_may_use_the_pages_too
     assert (reason.text, reason.page) == ("It has 2.", 1)
 
 
-@pytest.mark.parametrize(
-    "judge", [lambda answer: 1 / 0, lambda answer: [vse.Finding(units=["totl"], doubt=1, text="No.")]]
-)
+@pytest.mark.parametrize("judge", [lambda answer: 1 / 0, lambda answer: [vse.Finding(units=[], doubt=1, text="No.")]])
 def test_a_source_that_fails_gives_no_score(photo, judge):
     vse.source("broken")(judge)
     result = check(photo, RIGHT)

@@ -19,9 +19,9 @@ def test_the_page_says_what_stands_under_the_label_and_suggests_it():
     result = vse.check(PDF, "Read it.", {"total": 1234.5, "subtotal": 1234.5, "paid": True}, method="on-page")
     total, subtotal, paid = result.units
     assert (total.verdict, total.suggestion) == ("doubted", 1481.4)
-    assert total.reasons[0].text == '1234.5 stands beside "Subtotal". 1,481.40 stands beside "Total".'
+    assert total.reasons[0].text == '1,234.50 stands beside "Subtotal". 1,481.40 stands beside "Total".'
     assert total.reasons[0].box[1] > total.source.box[1]
-    assert (subtotal.verdict, subtotal.reasons[0].text) == ("backed", '1234.5 stands beside "Subtotal".')
+    assert (subtotal.verdict, subtotal.reasons[0].text) == ("backed", '1,234.50 stands beside "Subtotal".')
     assert (paid.verdict, paid.uncertainty) == ("unchecked", None)
     assert result.reasons[0].text == "3 fields: 1 doubted, 1 unchecked, 1 backed."
 
@@ -35,7 +35,7 @@ def test_a_witness_is_named_with_what_it_read(photo, server):
     server.respond = lambda _: json.dumps({"name": "Maier"})
     result = vse.check(photo, "Read it.", {"name": "Meier"}, **server.options)
     assert [(reason.source, reason.text) for reason in result.fields["name"].reasons] == [
-        ("witness:role=vision", 'mock read "Maier".')
+        ("reading:role=vision", 'mock read "Maier".')
     ]
 
 

@@ -157,7 +157,10 @@ def assess(
     scoring, scores = _Scoring(case, shown, settings, get_model), dict.fromkeys(method.name for method in methods)
     try:
         scoring.judge(answer_format, suitable)
-        scores |= {method.name: score_of_answer(scoring.units, method.name, main) for method in suitable}
+        scores |= {
+            method.name: score_of_answer(scoring.units, method.name, gave_verdicts=method.name == main)
+            for method in suitable
+        }
     except NoUnits as reason:
         scoring.problems = {method.name: str(reason) for method in suitable}
     problems = scoring.problems | {

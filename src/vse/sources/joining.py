@@ -207,7 +207,9 @@ def settle(unit: Unit, method: str, judgements: dict[str, Judgement]) -> None:
     """Give a unit, which has its scores and its support, its verdict under `method` and the reasons."""
     main = judgements.get(method, SILENT)
     unit.verdict = _verdict(unit, method)
-    for name, finding in main.findings:
+    for name, finding in sorted(
+        main.findings, key=lambda found: -((doubt_of(found[1]) or 0) if found[1] else 1) * (unit.verdict == "doubted")
+    ):
         if finding is None:
             verdict = unit.verdict if name == method else verdict_for(judgements[name].score)
             unit.reasons.append(Reason(source=name, text=_about_the_samples(unit, name), verdict=verdict))
@@ -230,15 +232,15 @@ def no_score_reason(method: str, problem: str | None) -> Reason:
     return Reason(source=method, text=f"There is no {method} score: {problem}.", verdict="unchecked")
 
 
-def score_of_answer(units: Sequence[Unit], method: str, main: str) -> float | None:
-    """That of the worst unit. A value that was not checked counts as between the sound and the doubtful."""
+def score_of_answer(units: Sequence[Unit], method: str, *, gave_verdicts: bool = True) -> float | None:
+    """That of the worst unit, kept in the band of the answer's verdict. An unchecked value ranks in the middle."""
     unscored = [unit for unit in units if unit.scores[method] is None]
     if len(unscored) == len(units) or any(method not in unit.unchecked_by for unit in unscored):
         return None
     scores = [score for unit in units if (score := unit.scores[method]) is not None]
     has_critical = any(unit.is_critical for unit in units)
-    if verdict_for(max(scores)) != "doubted" and verdict_of_answer(units) == "backed":
-        return max([score for score in scores if score < BACKED_BELOW] or scores) if method == main else max(scores)
+    if gave_verdicts and verdict_for(max(scores)) == "unchecked" and verdict_of_answer(units) == "backed":
+        return max([score for score in scores if score < BACKED_BELOW] or scores)
     return (
         max(*scores, UNCHECKED_SCORE)
         if any(unit.has_value and (unit.is_critical or not has_critical) for unit in unscored)

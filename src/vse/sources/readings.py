@@ -1,15 +1,16 @@
 """Other readings of the same document as a source. Where they differ from the answer, the page decides."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import util
 
 from pydantic import JsonValue
 from rapidfuzz.distance import Levenshtein
 
 from vse.answers.base.units import AnswerPart, Reading, ValueToFind
-from vse.config.groups import PAGE, READER, VISION
+from vse.config.groups import PAGE, READER, VISION, WITNESS
 from vse.meaning.spelling import letters_and_digits, squeezed
 from vse.models.contract import Request
 from vse.records.evidence import ANSWER, OTHERS, PrintedPages
@@ -21,6 +22,7 @@ from vse.sources.base.subject import Subject
 from vse.sources.page.finding import OTHER_ACCENTS, Finder, as_quantity
 from vse.sources.page.index import index_of
 from vse.sources.page.marks import marks_differ
+from vse.sources.page.sightings import may_be_derived
 
 SECOND_READING = "second-reading"
 CLEARLY_NEARER = 0.15
@@ -62,7 +64,7 @@ def stored_readings(answer: Answer) -> Iterator[Finding]:
 
 
 @source("reading", needs=["witness:role={role}"], formats=["json"], default=False, listed=False)
-def witness_reading(answer: Answer, *, role: str = VISION) -> Iterator[Finding]:
+def witness_reading(answer: Answer, *, role: str = WITNESS) -> Iterator[Finding]:
     """Whether a model that is asked now reads the same values."""
     evidence = answer.evidence(WHOLE_ANSWER)
     evidence.samples(f"witness:role={role}")  # Too few valid replies are a failure.
@@ -81,12 +83,25 @@ def _compared(answer: Answer, reader: Reader) -> Iterator[Finding]:
     pages = PrintedPages()
     with suppress(NoScore):
         pages = answer.observed(PAGE, PrintedPages)
-    finder, lacking = index_of(pages).finder, dict[tuple[str, int], dict[str, JsonValue]]()
+    index = index_of(pages)
+    finder, lacking = index.finder, dict[tuple[str, int], dict[str, JsonValue]]()
     for part in answer.parts.values():
         if part.stated is None or answer.text is None:
             continue
         if not part.stated.is_in_other_row:
-            yield from filter(None, [_about_a_value(part, part.stated, answer.text, reader, finder)])
+            yield from filter(
+                None,
+                [
+                    _about_a_value(
+                        part,
+                        part.stated,
+                        answer.text,
+                        reader,
+                        finder,
+                        partial(_mean_the_same, answer, index.is_a_document),
+                    )
+                ],
+            )
         elif (value := part.readings[reader.replies[0]].value) is not None:
             lacking.setdefault((part.stated.table or "", part.stated.row), {})[part.stated.column] = value
     for (table, _), row in lacking.items():
@@ -108,7 +123,12 @@ def _compared(answer: Answer, reader: Reader) -> Iterator[Finding]:
 
 
 def _about_a_value(
-    part: AnswerPart, stated: ValueToFind, answer: str, reader: Reader, finder: Finder
+    part: AnswerPart,
+    stated: ValueToFind,
+    answer: str,
+    reader: Reader,
+    finder: Finder,
+    mean_the_same: Callable[[str, Reading, Reading], bool | None],
 ) -> Finding | None:
     own, (other, *samples) = part.readings[answer], [part.readings[reply] for reply in reader.replies]
     sureness = (1 + sum(_are_alike(other, sample) for sample in samples)) / len(reader.replies)
@@ -120,7 +140,9 @@ def _about_a_value(
 
     if not stated.has_value and not theirs.has_value:
         return finding({"both-empty": 1}, f"{said} too.") if stated.is_in_answer else None
-    if _are_alike(own, other):
+    if (is_same := _are_alike(own, other) or mean_the_same(stated.name, own, other)) is None:
+        return finding({}, f"{said}, and two summaries need not have the same words.")
+    if is_same:
         return finding({"read-alike": 1}, f"{said} too.")
     if not theirs.has_value:
         return finding({"other-empty": 1}, f"{said}.")
@@ -142,6 +164,21 @@ def _about_a_value(
     if _is_a_fragment(finder, other.value):
         return finding({"other-has-a-fragment": 1}, f"{said}, which is only a part of what is printed.")
     return finding({"other-has-less": 1}, f"{said}.", other.value)
+
+
+def _mean_the_same(answer: Answer, is_a_document: bool, unit: str, own: Reading, other: Reading) -> bool | None:
+    """About a photograph, other words may mean the same. From a document, all but a summary is copied."""
+    if not (own.is_prose and other.is_prose):
+        return False
+    if not is_a_document:
+        return bool(answer.evidence(unit).same_meaning([other.text], [own.text]).all())
+    are_summaries = all(len(reading.text.split()) > 3 and may_be_derived(reading.value) for reading in (own, other))
+    finder = index_of(answer.observed(PAGE, PrintedPages)).finder
+    return (
+        None
+        if are_summaries and min(_gap_to_print(finder, reading.value) for reading in (own, other)) >= 0.5
+        else False
+    )
 
 
 def _is_a_fragment(finder: Finder, value: JsonValue) -> bool:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from vse.answers.base.units import Claim
 from vse.answers.long_text import vocabulary
-from vse.answers.long_text.neighbours import correct_parts
+from vse.answers.long_text.neighbours import correct_parts, is_a_doer
 from vse.answers.long_text.phrases import Phrase, denied_places, guessed_places, phrases_in, without_hedges
 from vse.answers.long_text.statements import other_statements
 from vse.answers.long_text.words import EDGE, Part, Word, is_english, sentences_in, word_at
@@ -28,6 +28,8 @@ _LEADS_TO_ABSENCE = {
     "of",
 }
 _MOST_WORDS_BEFORE_VERB = 6
+_GOVERNING = (Part.PREPOSITION, Part.GERUND, Part.VERB, Part.ADVERB)
+_ENDS_A_SUBJECT = {*vocabulary.CLAUSE_OPENERS, ",", "and", "there", "as", "while"}
 
 
 @lru_cache(64)
@@ -71,11 +73,15 @@ class _Sentence:
 
     def _linked_phrases(self) -> Iterator[tuple[Phrase, list[str], Phrase]]:
         """Each with the words since the one before, and with its subject: the man of "a man in a hat is running"."""
-        subject, after_last, is_worn = None, 0, False
+        subject, after_last, is_attached = None, 0, False
         for phrase in self._phrases:
-            link = [word.lower for word in self._words[after_last : phrase.first]]
-            is_worn = link in (["wearing"], ["in"]) or (is_worn and link == ["and"])
-            subject, after_last = subject if subject and (is_worn or link in _SPATIAL) else phrase, phrase.after
+            between = self._words[after_last : phrase.first]
+            link = [word.lower for word in between]
+            leads_to_it = bool(between) and (between[-1].part in _GOVERNING or link == ["'s"])
+            is_attached = (leads_to_it and _ENDS_A_SUBJECT.isdisjoint(link)) or (
+                is_attached and link == ["and"] and not is_a_doer(phrase.name[-1])
+            )
+            subject, after_last = subject if subject and subject.is_thing and is_attached else phrase, phrase.after
             yield phrase, link, subject
 
     # What a phrase claims by itself.
@@ -124,7 +130,7 @@ class _Sentence:
     # What the words after a phrase say of it.
 
     def _said_of(self, phrase: Phrase, subject: Phrase) -> Iterator[Claim]:
-        """A verb speaks of the clause's subject, and a bare "on the table" of the nearest phrase."""
+        """Where the words could be about either, they are taken to be about the one of which they hold both ways."""
         place = self._past_links(phrase.after)
         word, denies = self._at(place), place in self._denied
         has_be = any(word.lower in vocabulary.BE for word in self._words[phrase.after : place])
@@ -133,11 +139,22 @@ class _Sentence:
         if has_be and (qualities := self._qualities_at(place)):
             yield self._about(subject, "attribute", qualities, _written(qualities), denies=denies)
         elif _is_doing(word) and self._spatial_at(place) is None and (word.part is Part.GERUND or not denies):
-            yield self._action(place, f"the {subject.noun}", _be(subject))
+            is_nearest = word.part is Part.GERUND and not has_be and is_a_doer(phrase.name[-1])
+            doer = phrase if is_nearest or self._at(phrase.after).lower in ("that", "who", "which") else subject
+            if doer is phrase or has_be or word.part is Part.VERB or is_a_doer(doer.name[-1]):
+                yield self._action(place, f"the {doer.noun}", _be(doer))
+        elif word.lower in vocabulary.COVERING:
+            return
         else:
             where, last = self._place_at(place + (word.part is Part.PARTICIPLE))
             if where and not (where.startswith("in ") and _is_worn(self._starting_at.get(place + 1))):
-                yield self._about(subject if has_be else phrase, "relation", [word, last], where, denies=denies)
+                # Who sits on a bench near a fence is near the fence too. The bench need not be.
+                is_of_a_place = self._at(phrase.first - 1).lower not in ("with", "of") and self._at(
+                    phrase.first - 1
+                ).part in (Part.PREPOSITION, Part.ADVERB)
+                yield self._about(
+                    subject if has_be or is_of_a_place else phrase, "relation", [word, last], where, denies=denies
+                )
 
     def _said_of_pronouns(self) -> Iterator[Claim]:
         for place, word in enumerate(self._words):

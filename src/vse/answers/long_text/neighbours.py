@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from vse.answers.long_text import vocabulary
 from vse.answers.long_text.words import EDGE, Part, Word, word_at
+from vse.meaning.names import is_verb_form
 
 _OPENS_PHRASE = (Part.DETERMINER, Part.NUMBER)
 _AUXILIARIES = vocabulary.BE | vocabulary.MODALS | {"has", "have", "do", "does", "will", "should", "must"}
@@ -65,12 +66,27 @@ def correct_parts(words: list[Word]) -> None:
             word.part = Part.OTHER
         elif word.lower in ("close", "closer", "next") and around.after.lower in ("to", "by"):
             word.part = Part.ADVERB
+        elif word.part is Part.ADJECTIVE and _is_a_compound_noun(word, around):
+            word.part = Part.NOUN
         elif word.lower not in _ONLY_VERBS and word.part in _RULES:
             word.part = _RULES[word.part](word, around)
         if word.part in _OPENS_PHRASE:
             opener = word
         elif word.part not in (Part.NOUN, Part.ADJECTIVE):
             opener = EDGE
+
+
+def is_a_doer(word: Word) -> bool:
+    return not vocabulary.DOERS.isdisjoint((word.lower, word.lower.removesuffix("s")))
+
+
+def _stem(word: Word) -> str:
+    return word.lower.removesuffix("s").removesuffix("e")
+
+
+def _is_a_compound_noun(word: Word, around: _Around) -> bool:
+    """The word list takes every unknown word with a hyphen for an adjective. One that follows a noun is none."""
+    return "-" in word.text and around.before.part is Part.NOUN and not word.lower.endswith(("ed", "ing", "en"))
 
 
 def _usually_a_verb(word: Word, around: _Around) -> Part:
@@ -96,6 +112,12 @@ def _usually_a_noun(word: Word, around: _Around) -> Part:
     takes_object = after.part in _OPENS_PHRASE
     if before.lower in ("to", "not", "n't") and takes_object:
         return Part.VERB
+    leads_on = takes_object or (after.part in (Part.PREPOSITION, Part.ADVERB) and after.lower != "of")
+    may_be_its_verb = (
+        is_a_doer(before) and word.is_plural != before.is_plural and (before.is_plural or around.opener is not EDGE)
+    )
+    if may_be_its_verb and leads_on and any(is_verb_form(_stem(word) + ending) for ending in ("ing", "ed")):
+        return Part.VERB  # As in "the man types on" and "girls wash a".
     if word.is_plural and around.follows_singular:
         disagrees = around.opener.lower in ("a", "an") and word.lower.endswith("s") and after.part is not Part.NOUN
         return Part.VERB if disagrees or takes_object or before.lower in vocabulary.PICTURE else Part.NOUN

@@ -129,7 +129,8 @@ def _phrase(sentence: Sequence[Word], first: int, after: int) -> Phrase:
     is_collection = not forms.isdisjoint(vocabulary.COLLECTIONS) and is_before_of
     # A vague word names a thing once a noun makes it exact, as in "a pencil case" or "a kitchen area".
     is_exact = len(words) > 1 and words[-2].part is Part.NOUN and words[-2].lower not in _NO_NAMES
-    is_thing = not (is_the_image or is_collection) and (
+    is_no_name = name_start == after - 1 and head in vocabulary.NO_THINGS_ALONE
+    is_thing = not (is_the_image or is_collection or is_no_name) and (
         is_exact or (not is_abstract and forms.isdisjoint(vocabulary.NOT_THINGS))
     )
     return Phrase(first, after, words, sentence[name_start:after], is_thing)
@@ -149,7 +150,7 @@ def _speaks_of_the_image(sentence: Sequence[Word], first: int, after: int) -> bo
             "for",
         )
     is_one_thing = sentence[first].lower in ("a", "an") and head not in ("scene", "view", "shot", "image")
-    is_what_this_is = before[0] in ("this", "it") and before[1] in vocabulary.BE
+    is_what_this_is = (before[0] in ("this", "it") and before[1] in vocabulary.BE) or before[1] == "for"
     return head in vocabulary.PICTURE and (
         not is_one_thing or is_what_this_is or word_at(sentence, after).lower == "of"
     )

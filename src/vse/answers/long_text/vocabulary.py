@@ -99,3 +99,14 @@ UNSEEN_DOINGS = _words("""
     taking occupying occupies filling fills ranging varying serving serves demonstrating does says reads saying
 """)
 SAYING = _words("says reads saying reading said labeled labelled word words text")
+
+
+# Those who do things. A verb after "a man on a sofa" is not about the sofa.
+DOERS = _words("""
+    man men woman women person people boy girl child children kid lady ladies guy baby babies toddler couple group crowd
+    family player skier surfer skateboarder snowboarder rider batter catcher pitcher umpire officer worker student chef
+    adult teenager gentleman male female someone friend passenger pedestrian spectator tourist vendor animal dog cat
+    horse cow sheep elephant giraffe zebra bird bear
+""")
+COVERING = _words("covered dressed coated wrapped clad bathed drenched smothered")
+NO_THINGS_ALONE = _words("someone somebody something everyone close way big small little old fold")
