@@ -3,12 +3,15 @@
 import datetime
 import json
 import zipfile
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
+import pyarrow
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 import vse
 from tests.support.fakes import read_rows, write_rows
@@ -197,3 +200,16 @@ def test_label_studios_export_is_a_table(tmp_path, photo, image):
     (item,) = vse.run(tmp_path / "t.json", tmp_path / "run", question="What?", images=tmp_path, **QUICK)
     assert (item.id, item.references, item.images) == ("1", ["cat"], [str(photo)])
     assert len(read_rows(tmp_path / "run" / "items.jsonl")) == 1
+
+
+def test_a_parquet_decimal_is_a_number(tmp_path, photo):
+    money = pyarrow.decimal128(38, 9)
+    columns = {
+        "image": [photo.name],
+        "output": pyarrow.array([{"total": Decimal("12.50")}], pyarrow.struct([("total", money)])),
+        "reference": pyarrow.array([Decimal(0)], money),
+        "tax": pyarrow.array([Decimal("100.10")], money),
+    }
+    parquet.write_table(pyarrow.table(columns), tmp_path / "rows.parquet")
+    (item,) = load_data(tmp_path / "rows.parquet", answer_column="output").items
+    assert (item.answer, item.references, item.extra) == ('{"total": 12.5}', ["0"], {"tax": 100.1})

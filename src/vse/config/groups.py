@@ -30,7 +30,17 @@ OPTIONS_OF_ROLES = {VISION: "--model", HELPER: "--helper-model", PAGE: "--ocr"}
 FUNCTION_PREFIX, FINGERPRINT_MARK = "function:", "#"
 
 Server = Literal[
-    "openai", "gemini", "anthropic", "vllm", "sglang", "llama.cpp", "ollama", "lmstudio", "transformers", "generic"
+    "openai",
+    "gemini",
+    "anthropic",
+    "openrouter",
+    "vllm",
+    "sglang",
+    "llama.cpp",
+    "ollama",
+    "lmstudio",
+    "transformers",
+    "generic",
 ]
 
 
@@ -73,7 +83,7 @@ class ModelSettings(MachineSettings):
     revision: str | None = None
     """The branch, tag or commit of a hub model."""
     max_side: Annotated[int | None, Field(ge=32, le=8192)] = None
-    """The longer side of the image as the model gets it. Raise it for more detail. By default, chosen for the model."""
+    """The longer side of the image as the model gets it. By default chosen for the model, and for the print."""
     helper_model: Annotated[str, Field(min_length=1)] = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
     """The language model that rewords and judges, for the methods that need one."""
     extra_body: dict[str, JsonValue] = {}
@@ -81,7 +91,7 @@ class ModelSettings(MachineSettings):
     roles: dict[str, Annotated[str, Field(min_length=1)]] = {}
     """NAME=MODEL or NAME=MODEL@URL: the model for a role that a plug-in asks. Its key is read from VSE_NAME_API_KEY."""
     ocr: bool = False
-    """Read each page's printed text as evidence: a PDF's own, or else by OCR, which needs the extra 'ocr'."""
+    """Read each page's printed text as evidence: a PDF's own, or else by OCR. A check of JSON does so anyway."""
 
     @property
     def witnesses(self) -> list[str]:

@@ -4,6 +4,7 @@ import base64
 import json
 import math
 import os
+from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from vse.io.label_studio import label_studio_file
 from vse.io.tables import Row
 from vse.io.workbooks import FormattedNumber
 from vse.media.addresses import without_keys
+from vse.records.decimals import as_number
 from vse.records.digests import digest_bytes
 from vse.records.errors import InputError
 from vse.system.files import PRIVATE, private_cache_folder, replacing
@@ -81,6 +83,8 @@ def as_text(cell: object) -> str:
         return ""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
+    if isinstance(cell, Decimal):  # Parquet pads it with zeros, and Python writes such a zero as 0E-9.
+        return f"{cell:f}".rstrip("0").rstrip(".") if "." in f"{cell:f}" else f"{cell:f}"
     return str(cell)
 
 
@@ -94,7 +98,7 @@ def as_list(cell: object) -> list[Any]:
 def as_references(cell: object) -> list[str]:
     """An object is the true answer to a schema, except that VQA's annotations list each answer in one."""
     if isinstance(cell, dict):
-        return [json.dumps(cell, ensure_ascii=False, default=str)]
+        return [_dumped(cell)]
     listed = (each.get("answer", each) if isinstance(each, dict) else each for each in as_list(cell))
     return [
         text
@@ -107,7 +111,7 @@ def as_references(cell: object) -> list[str]:
 def as_answer(cell: object) -> str:
     """A given answer as text. One that is data, as in a JSON or Parquet file, is written as JSON."""
     if isinstance(cell, dict | list):
-        return _storable(json.dumps(cell, ensure_ascii=False, default=str))
+        return _storable(_dumped(cell))
     return as_shown(cell)
 
 
@@ -159,6 +163,12 @@ def _resolve(written: str, folder: Path) -> str:
     return os.path.normpath(next((end for end in (Path(path), *ends) if end.is_file()), path))
 
 
+def _dumped(cell: object) -> str:
+    return json.dumps(
+        cell, ensure_ascii=False, default=lambda value: as_number(value) if isinstance(value, Decimal) else str(value)
+    )
+
+
 def _storable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
@@ -170,6 +180,8 @@ def _as_json(cell: object, depth: int = 0) -> JsonValue:
         return float(cell) if cell.shown.endswith("%") else cell.shown
     if isinstance(cell, float):
         return cell if math.isfinite(cell) else None
+    if isinstance(cell, Decimal):
+        return as_number(cell)
     if cell is None or isinstance(cell, int):
         return cell
     if isinstance(cell, dict):

@@ -12,7 +12,7 @@ import httpx2
 import openai
 
 from vse.config.secrets import secrets_in
-from vse.models.hosted.completions import read_completion
+from vse.models.hosted.completions import has_run_out_in_reasoning, read_completion
 from vse.models.hosted.detect import new_client, public_address, unreachable
 from vse.models.hosted.problems import FATAL_STATUSES, Problem, problem_inside, read_problem
 from vse.models.replies import failed
@@ -25,6 +25,10 @@ MakeBody = Callable[[], dict[str, Any]]
 
 NO_KEY = "no-key-was-set"  # The client insists on a key; most self-hosted servers want none.
 FIRST_WAIT, LONGEST_WAIT, LONGEST_WAIT_ON_REQUEST = 0.5, 8, 120
+
+
+class OutOfTokens(list[Sample]):
+    """The samples of a reply whose reasoning left no room for all of its answer."""
 
 
 def client_options(spec: HostedSpec) -> dict[str, Any]:
@@ -121,4 +125,5 @@ class Connection:
         usage.prompt_tokens += spent.prompt_tokens
         usage.completion_tokens += spent.completion_tokens
         self._has_answered = True
-        return samples
+        is_cut_off = any(sample.status in ("truncated", "unfinished") for sample in samples)
+        return OutOfTokens(samples) if is_cut_off and has_run_out_in_reasoning(content) else samples

@@ -15,17 +15,18 @@ from vse.answers.choices.replies import pick_choice
 from vse.config.secrets import lacks_hidden_texts
 from vse.media.views import Size, render
 from vse.models.contract import Reply, Request, cannot_continue
-from vse.models.hosted.connection import Connection, client_options
+from vse.models.hosted.connection import Connection, OutOfTokens, client_options
 from vse.models.hosted.detect import detect_server, public_address
 from vse.models.hosted.problems import Problem
 from vse.models.hosted.profiles import PROFILES, ignores_temperature, known_server
-from vse.models.hosted.unsupported_fields import UnsupportedFields
+from vse.models.hosted.unsupported_fields import LENGTH_FIELDS, UnsupportedFields
 from vse.models.specs import HostedSpec
 from vse.records.errors import InputError
 from vse.records.evidence import ModelCard, Notice, Sample, Usage
 from vse.system.tasks import all_or_none, on_own_loop
 
 Messages = list[dict[str, Any]]
+TOKENS_FOR_REASONING = 4096
 
 
 class HostedModel:
@@ -39,6 +40,9 @@ class HostedModel:
             raise InputError(f"This server takes a --temperature of at most {self._profile.max_temperature:g}.")
         self.capabilities = self._profile.capabilities(spec.extra_body)
         self._refusals = UnsupportedFields()
+        self._first_request = asyncio.Lock()
+        self._knows_refusals = not self._profile.starts_with_one_request
+        self._reasons = False
         self._draws_together = self._profile.draws_together(spec.extra_body)
         self.parallel_requests = spec.concurrency or self._profile.concurrency
         self._connection = Connection(spec, self.parallel_requests)
@@ -128,6 +132,34 @@ class HostedModel:
     async def _complete(
         self, request: Request, messages: Messages, own: dict[str, Any], reply: Reply
     ) -> list[Sample] | Problem:
+        if not self._knows_refusals:
+            async with self._first_request:
+                if not self._knows_refusals:
+                    outcome = await self._with_room_to_reason(request, messages, own, reply)
+                    self._knows_refusals = True
+                    return outcome
+        return await self._with_room_to_reason(request, messages, own, reply)
+
+    async def _with_room_to_reason(
+        self, request: Request, messages: Messages, own: dict[str, Any], reply: Reply
+    ) -> list[Sample] | Problem:
+        """A server's token limit includes reasoning, while ours is for the answer."""
+        first = None if self._reasons else await self._send(request, messages, own, reply)
+        is_limit_ours = LENGTH_FIELDS.keys().isdisjoint(self.spec.extra_body)
+        if first is not None and not (isinstance(first, OutOfTokens) and is_limit_ours):
+            return first
+        field = self._profile.length_field
+        outcome = await self._send(request, messages, own | {field: own[field] + TOKENS_FOR_REASONING}, reply)
+        if isinstance(outcome, Problem) and first is not None and _may_be_about_a_field(outcome):
+            return first  # The model's context may be too short for more.
+        self._reasons = True
+        message = f"The model reasons before it answers, so each reply may take {TOKENS_FOR_REASONING:,} more tokens."
+        reply.notices.append(Notice(code="reasoning", message=message))
+        return outcome
+
+    async def _send(
+        self, request: Request, messages: Messages, own: dict[str, Any], reply: Reply
+    ) -> list[Sample] | Problem:
         wanted = {name: value for name, value in (own | self.spec.extra_body).items() if value is not None}
         if request.temperature == 0 and wanted.get("temperature") != 0:
             reply.notices.append(
@@ -149,6 +181,8 @@ class HostedModel:
 
     def _blames_a_field(self, problem: Problem, sent: dict[str, Any]) -> bool:
         said = self._connection.without_secrets(problem.message)
+        if self._refusals.learn_of_providers(sent, said):
+            return True
         return _may_be_about_a_field(problem) and self._refusals.learn(sent, said, self.spec.temperature)
 
 

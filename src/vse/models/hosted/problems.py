@@ -13,7 +13,7 @@ from vse.records.json_values import leaves
 
 MAX_ERROR_BYTES = 2**16
 PASSING_STATUSES = (408, 409, 429)
-# UnsupportedFields that would meet every later request too, and what to do about each.
+# Refusals that would meet every later request too, and what to do about each.
 FATAL_STATUSES = {
     401: "did not accept the key in {key}",
     402: "wants payment",
@@ -23,8 +23,12 @@ FATAL_STATUSES = {
 }
 _NO_QUOTA = re.compile(
     r"insufficient[_ ](?:quota|credits?|balance|funds)|billing_(?:hard_limit|not_active|error)|exceeded_current_quota"
-    r"|budget_exceeded|credit balance is too low|quotaid \w+perday"
+    r"|budget_exceeded|credit balance is too low|quotaid \w+perday|spend_limit_(?:reached|exceeded)"
+    r"|credit_balance_exhausted|credits are depleted|openrouter_(?:guardrail_budget|workspace_budget|key_limit)"
 )
+# OpenRouter's 402 for too many paid requests at once, which passes when they end.
+_TOO_MUCH_IN_FLIGHT = "in_flight_budget"
+_BAD_KEY = re.compile(r"api key|authorization header", re.IGNORECASE)
 _FLAGGED = re.compile(r"flagged|moderation|content[_ ]?(?:policy|filter|management)|guardrail|safety system")
 # Servers that answer 500 to a request that they cannot take say so in the message.
 _NEVER_PASSES = re.compile(
@@ -43,20 +47,23 @@ class Problem:
 
     @property
     def is_about_the_content(self) -> bool:
-        return 400 <= self.status < 500 and self.status not in PASSING_STATUSES and bool(_FLAGGED.search(self.details))
+        is_refusal = 400 <= self.status < 500 and not self.is_retryable and not _NO_QUOTA.search(self.details)
+        return is_refusal and bool(_FLAGGED.search(self.details))
 
     @property
     def fatal_status(self) -> int | None:
         """A key of `FATAL_STATUSES`, if no later request could fare better."""
+        if _TOO_MUCH_IN_FLIGHT in self.details:
+            return None
         if _NO_QUOTA.search(self.details):
             return 402
-        if self.status == 400 and "api key" in self.message.lower():  # Gemini's way to say 401.
+        if self.status == 400 and _BAD_KEY.search(self.message):  # Gemini's way to say 401.
             return 401
         return self.status if self.status in FATAL_STATUSES else None
 
     @property
     def is_retryable(self) -> bool:
-        if self.status in PASSING_STATUSES:
+        if self.status in PASSING_STATUSES or _TOO_MUCH_IN_FLIGHT in self.details:
             return True
         return self.status >= 500 and self.status != 501 and not _NEVER_PASSES.search(self.message.lower())
 
@@ -93,9 +100,19 @@ def _message_of(body: object) -> str:
         return _message_of(body[0])
     if isinstance(body, dict):
         message = _message_of(body.get("error") or body.get("message") or body.get("detail") or body.get("msg"))
+        if isinstance(metadata := body.get("metadata"), dict) and (cause := _cause_in(metadata.get("raw"))):
+            message = f"{message}: {cause}"
         field = body.get("param") or body.get("loc")
         return f"{message} ({field})" if field and str(field) not in message else message
     return str(body or "")
+
+
+def _cause_in(raw: object) -> str:
+    """OpenRouter passes on its provider's error as text, which may be an event of a stream."""
+    if isinstance(raw, str):
+        with suppress(ValueError, RecursionError):
+            return _message_of(json.loads(raw.strip().removeprefix("data:"))) or raw
+    return _message_of(raw)
 
 
 def _delay_in(headers: Mapping[str, str], details: str) -> float | None:

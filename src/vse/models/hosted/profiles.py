@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,6 +15,9 @@ from vse.media.images import Picture
 from vse.media.views import Size, shrink_to, side_for
 from vse.models.capabilities import Capabilities, Capability
 from vse.models.contract import Request
+from vse.models.hosted.image_limits import ImageLimits, anthropic_limits, no_limits, openai_limits
+from vse.models.hosted.response_format import response_format
+from vse.models.hosted.unsupported_fields import ONLY_ABLE_PROVIDERS
 from vse.models.specs import HostedSpec
 
 TOP_LOGPROBS = 20
@@ -32,10 +35,8 @@ class Profile:
     """Fields that it refuses or ignores."""
     length_field: str = "max_tokens"
     max_side: int | None = None
-    side_limit: float = math.inf
-    """Beyond this, the service shrinks a picture itself."""
-    max_short_side: float = math.inf
-    max_pixels: float = math.inf
+    image_limits: Callable[[str], ImageLimits] = no_limits
+    """By the model's name in lower case. They bound the default size, and never the user's."""
     max_temperature: float = math.inf
     concurrency: int = 16
     caveat: str | None = None
@@ -43,12 +44,14 @@ class Profile:
     may_take_n: bool = True
     """Whether to try `n`, which draws several samples in one request. A server that then ignores or refuses it is
     asked for each sample by itself."""
+    starts_with_one_request: bool = False
+    """For a service whose models differ in the fields that they refuse, so that each refusal is met once."""
 
     def fit(self, picture: Picture, model: str, max_side: int | None) -> Size:
         usual = self.max_side or (SMOLVLM_TILE if "smolvlm" in model.lower() else SELF_HOSTED_MAX_SIDE)
-        size, side = picture.pixels.size, side_for([picture], max_side, usual)
-        longest = min(side, max_side or self.side_limit, self.max_short_side * max(size) / min(size))
-        return shrink_to(size, longest, self.max_pixels)
+        if max_side is not None:
+            return shrink_to(picture.pixels.size, max_side)
+        return self.image_limits(model.lower()).fit(picture.pixels.size, side_for([picture], None, usual))
 
     def capabilities(self, extra_body: Mapping[str, Any]) -> Capabilities:
         """Each rests on a field of the request, which the user may add or leave out."""
@@ -63,7 +66,7 @@ class Profile:
         fields = {
             "temperature": request.temperature,
             self.length_field: request.max_tokens + _room_for(request.choices),
-            "response_format": request.schema and _response_format(json.loads(request.schema)),
+            "response_format": request.schema and response_format(json.loads(request.schema)),
             "seed": seed,
             "logprobs": True,
             "top_logprobs": TOP_LOGPROBS,
@@ -79,7 +82,7 @@ class Profile:
             return {"grammar": f'root ::= " "? ({alternatives}) "."?'}
         properties = {CHOICE_KEY: {"type": "string", "enum": list(choices)}}
         schema = {"type": "object", "properties": properties, "required": [CHOICE_KEY], "additionalProperties": False}
-        return {} if "response_format" in self.left_out else {"response_format": _response_format(schema)}
+        return {} if "response_format" in self.left_out else {"response_format": response_format(schema)}
 
     def told_of_constraint(self, messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
         """A model that must write JSON, and was not asked to, writes nonsense into it."""
@@ -95,22 +98,6 @@ def _room_for(choices: Sequence[str]) -> int:
     return max((len(json.dumps({CHOICE_KEY: choice})) for choice in choices), default=0)
 
 
-def _response_format(schema: Any) -> dict[str, Any]:
-    if schema == {"type": "object"}:
-        return {"type": "json_object"}
-    return {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema, "strict": _is_closed(schema)}}
-
-
-def _is_closed(part: object) -> bool:
-    """OpenAI refuses a strict schema unless each object requires all of its keys and allows no others."""
-    if isinstance(part, dict) and (part.get("type") == "object" or "properties" in part):
-        named, required = part.get("properties", {}), part.get("required", [])
-        is_complete = isinstance(named, dict) and isinstance(required, list) and all(key in required for key in named)
-        if part.get("additionalProperties") is not False or not is_complete:
-            return False
-    return all(map(_is_closed, part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()))
-
-
 _NO_LOGPROBS = ("logprobs", "top_logprobs")
 _VLLM_NEUTRAL = {"top_k": -1, "top_p": 1, "min_p": 0, "repetition_penalty": 1}  # SGLang refuses a top_k of 0.
 _LLAMA_NEUTRAL = {"top_k": 0, "top_p": 1, "min_p": 0, "repeat_penalty": 1}
@@ -119,16 +106,24 @@ _NO_PENALTIES = {"presence_penalty": 0, "frequency_penalty": 0}
 _TRANSFORMERS_NEUTRAL = json.dumps({"do_sample": True, "top_k": 0, "top_p": 1.0, "repetition_penalty": 1.0})
 
 PROFILES: dict[Server, Profile] = {
-    "openai": Profile(length_field="max_completion_tokens", max_side=1024, max_short_side=768, max_temperature=2),
-    "gemini": Profile(left_out=("seed", "top_k"), neutral={"top_p": 1}, max_side=768, max_temperature=2),
+    "openai": Profile(
+        length_field="max_completion_tokens",
+        max_side=1024,
+        image_limits=openai_limits,
+        max_temperature=2,
+        starts_with_one_request=True,
+    ),
+    "gemini": Profile(
+        left_out=("seed", "top_k"), neutral={"top_p": 1}, max_side=768, max_temperature=2, starts_with_one_request=True
+    ),
     "anthropic": Profile(
         left_out=("seed", "top_p", *_NO_LOGPROBS),
         max_side=1568,
-        side_limit=1568,
-        max_pixels=1_150_000,
+        image_limits=anthropic_limits,
         max_temperature=1,
         may_take_n=False,
     ),
+    "openrouter": Profile(neutral={"provider": ONLY_ABLE_PROVIDERS}, may_take_n=False, starts_with_one_request=True),
     "vllm": Profile(neutral=_VLLM_NEUTRAL),
     "sglang": Profile(neutral=_VLLM_NEUTRAL),
     # Its `n` is bounded by its slots, and it keeps a prompt between requests anyway.
@@ -139,8 +134,7 @@ PROFILES: dict[Server, Profile] = {
         left_out=("top_k", "repeat_penalty"),
         concurrency=4,
         may_take_n=False,
-        caveat="Ollama's top-k and repeat penalty cannot be turned off by a request; set 'PARAMETER top_k 0' and "
-        "'PARAMETER repeat_penalty 1' in the model's Modelfile.",
+        caveat="Ollama's top-k cannot be turned off by a request; set 'PARAMETER top_k 0' in the model's Modelfile.",
     ),
     "transformers": Profile(
         neutral={"generation_config": _TRANSFORMERS_NEUTRAL},
@@ -156,6 +150,7 @@ HOSTS: dict[str | None, Server] = {
     "api.openai.com": "openai",
     "generativelanguage.googleapis.com": "gemini",
     "api.anthropic.com": "anthropic",
+    "openrouter.ai": "openrouter",
 }
 
 
