@@ -21,6 +21,8 @@ from vse.records.rule_versions import RULES_VERSION, changes_between_rules
 from vse.stats.metrics import percentiles
 from vse.store.folder import RunFolder
 from vse.store.formats import ItemRecord, RecordSummary, RecordWithResult, StoredItem
+from vse.store.labellable import Labellable
+from vse.store.labels import LabelStore
 from vse.store.other_batch import OtherBatch
 from vse.store.resuming import scoring_digest
 from vse.store.score_columns import read_score_column
@@ -142,6 +144,15 @@ class RunContents:
     @cached_property
     def by_id(self) -> dict[str, StoredItem]:
         return {item.id: item for item in self.items}
+
+    @cached_property
+    def labels(self) -> LabelStore:
+        return LabelStore(self.folder.path)
+
+    def labellable(self, item_id: str) -> Labellable:
+        """An answered item, for reading and adding its labels."""
+        image_digest = self.index[item_id].summary.image_digest
+        return Labellable(self.manifest.settings, self.by_id[item_id], image_digest, self.results[item_id])
 
     @property
     def score_columns(self) -> list[str]:

@@ -12,12 +12,13 @@ from filelock import FileLock, Timeout
 from vse.media.addresses import as_stored
 from vse.records.errors import InputError
 from vse.records.evidence import Item
+from vse.records.labels import LABELS_FILE
 from vse.store.formats import FORMAT_VERSION, Manifest, RecordHead, StoredItem
 from vse.store.lines import Line, drop_torn_line, parse, read_lines
 from vse.system.files import replacing, writing
 
 Head = TypeVar("Head", bound=RecordHead)
-OWN_FILES = ("run.json", "items.jsonl", "records*.jsonl", "verdicts.jsonl")
+OWN_FILES = ("run.json", "items.jsonl", "records*.jsonl", "verdicts.jsonl", LABELS_FILE, "audit-[0-9]*.json")
 
 
 @dataclass(frozen=True)

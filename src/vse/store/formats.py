@@ -5,6 +5,7 @@ from typing import Final, Literal, TypeAlias
 from vse.config.secrets import StoredSettings
 from vse.policy.policy import Policy
 from vse.records.evidence import Comparisons, Draws, Item, ModelCard, Record
+from vse.records.labels import Label
 from vse.records.results import Assessment, ResultSummary
 from vse.records.rule_versions import FIRST_RULES
 
@@ -94,3 +95,10 @@ class JudgeGrade(Versioned):
 
     key: str
     correct: bool
+
+
+class LabelLine(Versioned):
+    """A line of labels.jsonl: a label, or the ids of earlier ones that are taken back."""
+
+    label: Label | None = None
+    undone: list[str] = []

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -36,9 +36,13 @@ def drop_torn_line(path: Path) -> None:
 
 def append_line(path: Path, record: Versioned) -> int:
     """Returns the line's offset, once it is on the disk."""
+    return append_lines(path, [record])
+
+
+def append_lines(path: Path, records: Iterable[Versioned]) -> int:
     with writing(path), path.open("ab") as file:
         offset = file.tell()
-        file.write(as_line(record))
+        file.writelines(map(as_line, records))
         file.flush()
         os.fsync(file.fileno())
     return offset
