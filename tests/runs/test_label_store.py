@@ -15,6 +15,11 @@ def folder(tmp_path):
     return run_of(tmp_path, [INVOICE], schema=SCHEMA)
 
 
+def answer_again(folder, answer):
+    (folder / "records.jsonl").unlink()
+    run_of(folder.parent, [answer], schema=SCHEMA)
+
+
 def mark(folder, *arguments, **more):
     run = RunContents(folder)
     return run.labels.add(run.labellable("d0"), *arguments, **more)
@@ -35,17 +40,14 @@ def test_a_label_keeps_its_value_its_correction_its_author_and_its_time(folder):
 def test_labels_outlast_a_move_and_a_change_to_another_field(folder, tmp_path):
     for unit in ("number", "total", "items[1].qty"):
         mark(folder, unit, "right")
-    run_of(
-        tmp_path,
-        [INVOICE | {"total": 20, "items": [INVOICE["items"][0], {"name": "Pie", "qty": 1, "price": 15}]}],
-        schema=SCHEMA,
-    )
+    rows = [INVOICE["items"][0], {"name": "Pie", "qty": 1, "price": 15}]
+    answer_again(folder, INVOICE | {"total": 20, "items": rows})
     assert standing(folder.rename(tmp_path / "moved")) == {"number": "right", "items[1].qty": "right"}
 
 
-def test_a_correction_does_not_go_to_another_row_that_has_the_same_value(folder, tmp_path):
+def test_a_correction_does_not_go_to_another_row_that_has_the_same_value(folder):
     mark(folder, "items[0].qty", "corrected", "7")
-    run_of(tmp_path, [INVOICE | {"items": INVOICE["items"][::-1]}], schema=SCHEMA)
+    answer_again(folder, INVOICE | {"items": INVOICE["items"][::-1]})
     assert standing(folder) == {}
 
 
