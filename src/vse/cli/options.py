@@ -95,7 +95,7 @@ DATA_OPTIONS = {
     "reference_column": _data("The column of true answers."),
     "choices_column": _data("The column that holds each row's own choices."),
     "source": _data("For a benchmark: its download on disk, or another hub id."),
-    "split": _data("For a benchmark on the hub: another split than the paper's."),
+    "split": _data("The split of a Hugging Face data set, of folders named by class, or of a benchmark."),
 }
 
 

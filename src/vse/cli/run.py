@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from vse.cli.jobs import carry_out, warn_of_some
+from vse.cli.jobs import INTERRUPTED, carry_out, warn_of_some
 from vse.cli.messages import say, warn
 from vse.cli.options import ALL_SETTINGS, DATA_OPTIONS, Json, Plugins, PolicyFile, Preset, load_plugins, with_settings
 from vse.config.groups import HELPER
@@ -24,13 +24,19 @@ def _cluster(text: str, *names: str) -> Any:
 def run(
     data: Annotated[
         str,
-        typer.Argument(help="A table, a folder of images and PDFs, or aokvqa, okvqa, mmvet, vilp or vlms-are-biased."),
+        typer.Argument(
+            help="A table, a folder of images and PDFs, a Hugging Face data set, a COCO captions file, or aokvqa, "
+            "okvqa, mmvet, vilp or vlms-are-biased."
+        ),
     ],
     out: Annotated[Path | None, typer.Option(help="The run folder, new or to resume.")] = None,
     limit: Annotated[int | None, typer.Option(help="Only the first so many items.")] = None,
     answer_column: Annotated[
         str | None,
-        typer.Option(help="The column of answers to check. No model then answers.", rich_help_panel="Data"),
+        typer.Option(
+            help="The column of answers, labels or captions to check. For folders named by class: label.",
+            rich_help_panel="Data",
+        ),
     ] = None,
     witness_column: Annotated[
         list[str] | None,
@@ -84,7 +90,12 @@ def run(
         warn(message)
     warn_of_some(job.data.flaws, "rows that will fail")
     if not dry_run:
-        return carry_out(job, as_json)
+        status = carry_out(job, as_json)
+        if answer_column and out and not (as_json or shard or status == INTERRUPTED):
+            from vse.cli.doubts import show_likely_mistakes
+
+            show_likely_mistakes(out)
+        return status
     for note in job.data.notes:
         say(note)
     _show(job.runner.work_needed(job.data), as_json)

@@ -38,12 +38,12 @@ def find_benchmark(name: str) -> Benchmark | None:
     return next((benchmark for known, benchmark in BENCHMARKS.items() if letters(known) == letters(name)), None)
 
 
-def hub_rows(hub_id: str, split: str) -> Iterator[Row]:
+def hub_rows(hub_id: str, split: str, config: str | None = None) -> Iterator[Row]:
     datasets = import_extra("datasets", "hub")
     try:
-        table = datasets.load_dataset(hub_id, split=split)
+        table = datasets.load_dataset(hub_id, config, split=split)
     except Exception as error:  # The library has a dozen kinds, with no common base.
-        advice = "For a copy on disk, give --source."
+        advice = "For a copy on disk, name its folder; for a benchmark, with --source."
         raise InputError(f"Cannot load {hub_id}, split {split}: {one_line(error, 200)} {advice}") from error
     # As Arrow, images stay the bytes that were stored; decoding them here would lose their tags.
     rows = (cells for batch in table.with_format("arrow").iter(batch_size=64) for cells in batch.to_pylist())

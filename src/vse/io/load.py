@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,20 @@ from vse.answers.selection import check_format_options, format_shown_by, own_for
 from vse.io.benchmarks import BENCHMARKS, Benchmark, find_benchmark, hub_rows
 from vse.io.cells import Cells, as_answer
 from vse.io.documents import folder_items, page_by_page
+from vse.io.hub_data import USUAL_SPLIT, hub_files, hub_name
 from vse.io.layouts import HEADER_WORDS, REFERENCE_COLUMNS, TABLE, Layout, Placed, Source, recognise, with_choices
 from vse.io.nested_rows import plain_rows
+from vse.io.own_labels import (
+    class_folder_rows,
+    coco_rows,
+    format_for,
+    image_column_in,
+    is_caption_column,
+    is_class_column,
+    is_coco,
+    one_caption_each,
+    usual_question,
+)
 from vse.io.tables import Row, SheetChoice, read_table
 from vse.media.addresses import is_address, without_keys, without_secrets
 from vse.records.digests import digest_of
@@ -59,42 +71,111 @@ def load_data(
     sheet: str | SheetChoice | None = None,
     **columns: str | None,
 ) -> DataSet:
-    """Read all of a table, a folder of images or a named benchmark. `columns` are `Source`'s `*_column`s."""
-    path = Path(data).expanduser()
-    benchmark = find_benchmark(os.fspath(data)) if source or split or not path.exists() else None
-    if benchmark is None and (source or split):
-        raise InputError(f"--source and --split go with the name of a benchmark: {', '.join(BENCHMARKS)}.")
-    if benchmark is None and not path.exists():
-        raise InputError(f"There is no file or folder {path}, and it is none of {', '.join(BENCHMARKS)}.")
+    """Read all of a table, a folder, a data set or a named benchmark. `columns` are `Source`'s `*_column`s."""
+    written, path = os.fspath(data), Path(data).expanduser()
+    benchmark = find_benchmark(written) if source or split or not path.exists() else None
+    if benchmark is None and source:
+        raise InputError(f"--source goes with the name of a benchmark: {', '.join(BENCHMARKS)}.")
     if question is not None:
         check_question(question)
-        if path.is_dir() and columns.get("choices_column"):
-            raise InputError("A folder of images has no columns; give the choices with --choices.")
-        if path.is_dir() and (answer_column or witness_columns):
-            raise InputError("A folder of images has no columns; --answer-column and --witness-column need a table.")
-        if path.is_dir():
-            placed, notes = folder_items(path.absolute(), question)
-            if not placed:
-                raise InputError(" ".join([f"There are no images in {path.resolve().name}.", *notes]))
-            return replace(_checked(path.resolve().name, TABLE, placed, per_page), passed_over=notes)
-
-    file = _table_in(path) if benchmark is None else _local_copy(benchmark, source)
-    folder = Path(images).expanduser() if images else file.parent if file else Path()
-    told = Source(file, folder.resolve(), question, **columns)
     choice = sheet if isinstance(sheet, SheetChoice) else SheetChoice(sheet)
-    if file is not None:
-        named = {column_key(name) for name in (*columns.values(), answer_column, *witness_columns) if name}
-        rows = plain_rows(read_table(file, HEADER_WORDS | named, encoding, choice), told.question_column)
+    named = {column_key(name) for name in (*columns.values(), answer_column, *witness_columns) if name}
+    reading = _Reading(HEADER_WORDS | named, encoding, choice, Path(images).expanduser() if images else None, split)
+    if benchmark is not None:
+        opened = _open_benchmark(benchmark, source, reading)
+    elif not path.exists():
+        opened = _open_on_hub(written, split, may_be_bare=bool(answer_column))
+    elif not path.is_dir():
+        opened = _open_file(path, reading, answer_column)
+    elif question is None or answer_column:
+        opened = _open_folder(path, reading, answer_column)
     else:
-        assert benchmark is not None
-        rows = hub_rows(source or benchmark.hub_id, split or benchmark.split)
-    read = _read(os.fspath(data), rows, told, benchmark, answer_column, witness_columns, per_page)
-    return replace(read, table=file and file.resolve(), sheet=choice.name, passed_over=choice.notes)
+        if columns.get("choices_column"):
+            raise InputError("A folder of images has no columns; give the choices with --choices.")
+        if witness_columns or split:
+            raise InputError("A folder of images has no columns or splits; --witness-column and --split need a table.")
+        placed, notes = folder_items(path.absolute(), question)
+        if not placed:
+            raise InputError(" ".join([f"There are no images in {path.resolve().name}.", *notes]))
+        return replace(_checked(path.resolve().name, TABLE, placed, per_page), passed_over=notes)
+
+    file = opened.file
+    folder = reading.images or opened.folder or (file.parent if file else Path())
+    told = Source(file, folder.resolve(), question, **columns)
+    read = _read(written, opened, told, benchmark, answer_column, witness_columns, per_page)
+    return replace(read, table=file and file.resolve(), sheet=choice.name, passed_over=[*opened.notes, *choice.notes])
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """What the user said about how to read the files."""
+
+    header_words: frozenset[str]
+    encoding: str | None
+    sheet: SheetChoice
+    images: Path | None
+    split: str | None
+
+    def rows(self, file: Path) -> Iterator[Row]:
+        return read_table(file, self.header_words, self.encoding, self.sheet)
+
+
+@dataclass(frozen=True)
+class _Opened:
+    rows: Iterator[Row]
+    file: Path | None = None
+    name: str | None = None
+    """Of a data set, which is no user's table: its columns are known by their names even if there is a question."""
+    folder: Path | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def _open_benchmark(benchmark: Benchmark, source: str | None, reading: _Reading) -> _Opened:
+    if (file := _local_copy(benchmark, source)) is not None:
+        return _Opened(reading.rows(file), file)
+    return _Opened(hub_rows(source or benchmark.hub_id, reading.split or benchmark.split))
+
+
+def _open_on_hub(written: str, split: str | None, *, may_be_bare: bool) -> _Opened:
+    if (name := hub_name(written, may_be_bare=may_be_bare)) is None:
+        raise InputError(
+            f"There is no file or folder {Path(written).expanduser()}, and it is none of {', '.join(BENCHMARKS)}."
+        )
+    return _Opened(hub_rows(name.id, split or USUAL_SPLIT, name.config), name=name.id)
+
+
+def _open_file(file: Path, reading: _Reading, answer_column: str | None) -> _Opened:
+    if reading.split:
+        raise InputError(f"{file} is one table, so it has no splits; leave out --split.")
+    rows = reading.rows(file)
+    first = list(islice(rows, 1))
+    if not (first and file.suffix.lower() == ".json" and is_coco(first[0])) or Cells(first[0]).has("question"):
+        return _Opened(chain(first, rows), file)
+    if answer_column is None:
+        raise InputError(f"{file} is in COCO's format. To check its captions, give --answer-column caption.")
+    return _Opened(coco_rows(first[0], file, reading.images), name=file.stem, folder=file.parent)
+
+
+def _open_folder(folder: Path, reading: _Reading, answer_column: str | None) -> _Opened:
+    patterns = ["items.*", *(benchmark.original_file for benchmark in BENCHMARKS.values())]
+    if table := next((file for pattern in patterns for file in sorted(folder.glob(pattern))), None):
+        return _open_file(table, reading, answer_column)
+    name = folder.resolve().name
+    if found := hub_files(folder, reading.split):
+        rows = (row for file in found.files for row in reading.rows(file))
+        return _Opened(rows, name=name, folder=found.files[0].parent, notes=found.notes)
+    if answer_column is None:
+        raise InputError(
+            f"{folder} is a folder: give --question to ask it of every image, --answer-column label if its subfolders "
+            "are named by class, or name a table."
+        )
+    listed, notes = class_folder_rows(folder.absolute(), answer_column, reading.split)
+    return _Opened(iter(listed), name=name, notes=notes)
 
 
 def _read(
     written: str,
-    rows: Iterator[Row],
+    opened: _Opened,
     source: Source,
     benchmark: Benchmark | None,
     answer_column: str | None,
@@ -107,15 +188,24 @@ def _read(
     )
     if answer_column and column_key(answer_column) in map(column_key, witness_columns):
         raise InputError(f"The column {answer_column!r} cannot be its own witness.")
-    cells = map(Cells, _without_answers(rows, options, answers) if options else rows)
-    first = next(cells, None)
-    if first is None:
+    rows = plain_rows(opened.rows, source.question_column)
+    if (head := next(rows, None)) is None:
         raise InputError(f"{source.path or written} has no rows.")
+    rows = chain([head], rows)
+    own_column = answer_column if _holds_own_labels(opened, source, head, answer_column) else None
+    if own_column or opened.name:
+        source = replace(source, image_column=source.image_column or image_column_in(head))
+    if own_column and is_caption_column(own_column):
+        rows = one_caption_each(rows, own_column, source.id_column)
+    cells = map(Cells, _without_answers(rows, options, answers) if options else rows)
+    if (first := next(cells, None)) is None:
+        raise InputError(f"{source.path or written} has no captions.")
     if source.choices_column and not first.has(source.choices_column):
         first.need(source.choices_column, "--choices-column")
-    has_no_question = source.question is None and not source.question_column and not first.has("question")
-    if answer_column and has_no_question and format_shown_by([answers[first.place][answer_column]]):
-        source = replace(source, question=ANY_QUESTION)
+    if answer_column and _has_no_question(source, first) and format_shown_by([answers[first.place][answer_column]]):
+        source, own_column = replace(source, question=ANY_QUESTION), None
+    if own_column:
+        source = replace(source, question=source.question or usual_question(own_column))
     layout = benchmark.layout if benchmark else recognise(first, source)
     placed: Iterable[Placed] = layout.read(chain([first], cells), source)
     if benchmark and benchmark.part:
@@ -124,13 +214,27 @@ def _read(
         placed = (with_choices(entry, source) for entry in placed)
     if options:
         placed = ((place, _with_answers(item, answers[place], answer_column)) for place, item in placed)
-    name = written if benchmark else layout.name
+    name = written if benchmark else opened.name or layout.name
     if source.path is not None and name in ("table", "vlmevalkit"):
         name = source.path.resolve().parent.name if source.path.stem == "items" else source.path.stem
     data = _checked(name, layout, placed, per_page)
+    if own_column and not source.choices_column:
+        settings, notes = format_for(own_column, [item.answer or "" for item in data.items])
+        return replace(data, settings=settings, notes=notes)
     if layout is TABLE and not answer_column and not source.reference_column and _answer_is_reference(first):
         return replace(data, notes=[ANSWER_AS_REFERENCE])
     return data
+
+
+def _has_no_question(source: Source, row: Cells) -> bool:
+    return source.question is None and not source.question_column and not row.has("question")
+
+
+def _holds_own_labels(opened: _Opened, source: Source, head: Row, column: str | None) -> bool:
+    """Whether the answers are a data set's labels or captions. A table with a question has its format from the user."""
+    if column is None or not (is_class_column(column) or is_caption_column(column)):
+        return False
+    return _has_no_question(source, Cells(head)) or (opened.name is not None and source.question is not None)
 
 
 def _without_answers(rows: Iterator[Row], options: dict[str, str], answers: dict[str, dict[str, str]]) -> Iterator[Row]:
@@ -153,16 +257,6 @@ def _with_answers(item: Item, answers: dict[str, str], answer_column: str | None
 
 def _answer_is_reference(row: Cells) -> bool:
     return next((column for column in REFERENCE_COLUMNS if row.has(column)), None) == "answer"
-
-
-def _table_in(path: Path) -> Path:
-    if not path.is_dir():
-        return path
-    patterns = ["items.*", *(benchmark.original_file for benchmark in BENCHMARKS.values())]
-    found = next((file for pattern in patterns for file in sorted(path.glob(pattern))), None)
-    if found is None:
-        raise InputError(f"{path} is a folder: give --question to ask it of every image, or name a table.")
-    return found
 
 
 def _local_copy(benchmark: Benchmark, source: str | None) -> Path | None:

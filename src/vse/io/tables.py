@@ -25,7 +25,7 @@ _PARTLY_QUOTED_CELL = re.compile(r'(?m)(?:^|\t)"(?=[^"\t\r\n])(?!(?:[^"]|"")*+"(
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 SEPARATED_SUFFIXES = (".csv", ".tsv", ".txt")
 SHEET_READERS = {".xlsx": excel_sheets, ".xlsm": excel_sheets, ".xls": plain_sheets, ".ods": plain_sheets}
-TABLE_SUFFIXES = (*JSON_SUFFIXES, *SEPARATED_SUFFIXES, *SHEET_READERS, ".parquet")
+TABLE_SUFFIXES = (*JSON_SUFFIXES, *SEPARATED_SUFFIXES, *SHEET_READERS, ".parquet", ".arrow")
 LAST_HEADER_ROW = 1000
 MAX_MISSING_CELLS = 20_000_000
 OPTIONAL_COLUMNS = frozenset({"id", "index", "reference", "references", "answer", "answers"})
@@ -61,8 +61,8 @@ def read_table(
     if sheet and sheet.name and suffix not in SHEET_READERS:
         raise InputError(f"{path} is no workbook, so it has no sheets; leave out --sheet.")
     try:
-        if suffix == ".parquet":
-            yield from _parquet_rows(path)
+        if suffix in (".parquet", ".arrow"):
+            yield from _arrow_rows(path)
         elif suffix in SHEET_READERS:
             yield from _sheet_rows(path, expected, sheet or SheetChoice())
         elif suffix in JSON_SUFFIXES:
@@ -85,7 +85,7 @@ def _json_rows(name: str, text: str) -> Iterator[Row]:
         whole = first[0][1]
         if isinstance(whole, dict) and ROW_KEYS.isdisjoint(map(column_key, whole)) and not is_task(whole):
             tables = [each for each in whole.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
-            if len(tables) == 1:
+            if len(tables) == 1 and not whole.keys() >= {"images", "annotations"}:  # COCO's two lists go together.
                 whole = tables[0]
             elif all(isinstance(each, dict) for each in whole.values()):
                 whole = [{"id": key, **each} for key, each in whole.items()]
@@ -181,18 +181,24 @@ def _choose_sheet(path: Path, sheets: list[Sheet], expected: Collection[str], ch
     return chosen
 
 
-def _parquet_rows(path: Path) -> Iterator[Row]:
+def _arrow_rows(path: Path) -> Iterator[Row]:
+    """A Parquet file, or a stream of Arrow as the hub's library saves one."""
     pyarrow, parquet = (import_extra(module, "parquet") for module in ("pyarrow", "pyarrow.parquet"))
-
+    kind = path.suffix[1:].title()
     try:
-        file = parquet.ParquetFile(path)
-        batches, features = file.iter_batches(batch_size=256), hub_features(file.schema_arrow.metadata)
+        if kind == "Parquet":
+            file = parquet.ParquetFile(path)
+            batches, schema = file.iter_batches(batch_size=256), file.schema_arrow
+        else:
+            batches = pyarrow.ipc.open_stream(pyarrow.memory_map(str(path)))
+            schema = batches.schema
+        features = hub_features(schema.metadata)
         for number, cells in enumerate((cells for batch in batches for cells in batch.to_pylist()), 1):
             if not all(map(_is_blank, cells.values())):
                 named = {key.strip(): with_class_names(cell, features.get(key)) for key, cell in cells.items()}
                 yield Row(f"{path.name}, row {number}", named)
     except pyarrow.ArrowException as error:
-        raise InputError(f"Cannot read {path} as Parquet: {one_line(error)}") from None
+        raise InputError(f"Cannot read {path} as {kind}: {one_line(error)}") from None
 
 
 def _under_header(
