@@ -10,8 +10,10 @@ from PIL import Image
 
 from vse.media.images import Picture
 from vse.media.views import shrink_to
+from vse.records.evidence import Box
 
 PREVIEW_SIDE = 512
+CROP_SIDE = 1100
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,13 @@ def preview_when_needed(picture: Picture) -> Callable[[], Preview]:
 
 def _preview_of_page(draw: Callable[[], Image.Image]) -> Preview:
     return preview_of(draw())
+
+
+def crop_of(pixels: Image.Image, region: Box) -> Image.Image:
+    """A region, given in shares of the picture, as sharp as a screen can show it."""
+    left, top, right, bottom = (share * side for share, side in zip(region, 2 * pixels.size, strict=True))
+    size = shrink_to((max(1, round(right - left)), max(1, round(bottom - top))), CROP_SIDE)
+    return pixels.resize(size, Image.Resampling.LANCZOS, (left, top, right, bottom))
 
 
 def jpeg_url(image: Image.Image) -> str:

@@ -1,11 +1,13 @@
 """Draw again what the model saw for each sample."""
 
 import functools
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 
 from PIL import Image
 
+from vse.config.groups import VISION
 from vse.config.settings import Settings
 from vse.media.previews import jpeg_url, preview_of
 from vse.media.views import render, shrink_to
@@ -14,9 +16,11 @@ from vse.pipeline.scoring import shown_probe
 from vse.records.evidence import Record
 from vse.records.results import Assessment
 from vse.sources.base.estimators import Method
-from vse.sources.base.probes import PROBES
+from vse.sources.base.probes import PROBES, probe_named
 
-THUMBNAIL_SIDE, PAGE_SIDE = 384, 1024
+THUMBNAIL_SIDE = 384
+# The page cuts its crops from these copies, so they are as sharp as the size of a reply allows.
+PIXELS_OF_ALL_PAGES, LEAST_PAGE_SIDE, MOST_PAGE_SIDE = 48_000_000, 1024, 2400
 
 
 class ShownSample(Record):
@@ -32,6 +36,8 @@ class ShownSample(Record):
     """An index into `meanings`. None for a sample that is no answer."""
     problem: str | None
     """Why it is no answer."""
+    model: str | None = None
+    """The name of the model that gave it."""
 
 
 class ShownPage(Record):
@@ -46,7 +52,9 @@ class ShownPage(Record):
 
 
 def shown_pages(case: Case) -> list[ShownPage]:
-    return [ShownPage(**asdict(preview_of(picture.pixels, PAGE_SIDE))) for picture in case.chat[-1].pictures]
+    pictures = case.chat[-1].pictures
+    side = max(LEAST_PAGE_SIDE, min(MOST_PAGE_SIDE, math.isqrt(PIXELS_OF_ALL_PAGES // max(1, len(pictures)))))
+    return [ShownPage(**asdict(preview_of(picture.pixels, side))) for picture in pictures]
 
 
 def gallery(settings: Settings, methods: Sequence[Method], case: Case, result: Assessment) -> list[ShownSample]:
@@ -57,6 +65,7 @@ def gallery(settings: Settings, methods: Sequence[Method], case: Case, result: A
     subject = case.subject(settings)
     # A probe may use views of its own kind. One that repeats has no requests left, and used the usual kind.
     views = {each.view.number: each.view for each in PROBES.resolve(probe)(subject) if each.view}
+    model = {VISION: settings.model, **settings.roles}.get(probe_named(probe).asks)
     meanings = {member: place for place, meaning in enumerate(result.meanings) for member in meaning.members}
 
     @functools.cache
@@ -71,6 +80,7 @@ def gallery(settings: Settings, methods: Sequence[Method], case: Case, result: A
             text=sample.text,
             meaning=meanings.get(sample.text) if sample.valid else None,
             problem=sample.problem,
+            model=model,
         )
         for sample, number in zip(draws.samples, draws.view_numbers or [None] * len(draws.samples), strict=False)
     ]

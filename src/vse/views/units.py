@@ -10,7 +10,8 @@ from typing import Any
 
 from vse.records.errors import one_line
 from vse.records.results import Assessment, Illustration
-from vse.records.units import Reason, Unit, needs_a_look
+from vse.records.units import MISSING, WHOLE_ANSWER, Reason, Unit, needs_a_look
+from vse.views.places import A4_ASPECT, places_of
 
 SHOWN_RIVALS = 3
 LONGEST_ASIDE = 300
@@ -29,6 +30,8 @@ class UnitView:
     score: str
     figures: list[str]
     """The support, the rivals and a policy's decision, as far as there are any."""
+    page: int | None
+    """That of its first place."""
 
     @classmethod
     def of(cls, unit: Unit) -> "UnitView":
@@ -37,15 +40,44 @@ class UnitView:
             rivals = (f"{_aside(rival.value)} {rival.weight:.0%}" for rival in unit.rivals[:SHOWN_RIVALS])
             figures += [f"support {unit.support:.0%}", f"rivals {', '.join(rivals)}" if unit.rivals else None]
         return cls(
-            name=unit.name,
-            value=_as_json(unit.value) if unit.span is None else str(unit.value),
+            name=name_of(unit),
+            value=value_of(unit),
             verdict=unit.verdict,
             is_marked=needs_a_look(unit.verdict, unit.abstain),
             reasons=unit.reasons,
-            suggestion=None if unit.suggestion is None else _aside(unit.suggestion),
+            suggestion=None if unit.suggestion is None else value_text(unit.suggestion),
             score=score_text(unit.uncertainty),
             figures=list(filter(None, figures)),
+            page=next((place.page for place in places_of(unit)), None),
         )
+
+
+def name_of(unit: Unit) -> str:
+    return "Answer" if unit.name == WHOLE_ANSWER else unit.name
+
+
+def value_of(unit: Unit) -> str:
+    if unit.kind == MISSING:
+        return "(not in the answer)"
+    return str(unit.value) if unit.span or unit.kind == "answer" else value_text(unit.value)
+
+
+def value_text(value: object) -> str:
+    """A value as a person reads it. Quotes tell a text from a number, and nothing in them is escaped."""
+    if isinstance(value, dict) and value:
+        return ", ".join(f"{key}: {value_text(inner)}" for key, inner in value.items())
+    return f'"{value}"' if isinstance(value, str) else _as_json(value)
+
+
+def in_order_of_need(units: Iterable[Unit]) -> list[Unit]:
+    """Those that need a look, the most doubted first. Then the unchecked and the backed, in the answer's order."""
+
+    def rank(unit: Unit) -> tuple[int, float]:
+        if needs_a_look(unit.verdict, unit.abstain):
+            return 0, -(unit.uncertainty or 0)
+        return 1 + ("doubted", "unchecked", "backed").index(unit.verdict), 0
+
+    return sorted(units, key=rank)
 
 
 def score_text(score: float | None) -> str:
@@ -84,12 +116,34 @@ def for_scripts(answer: str | None, verdict: str, reasons: list[Reason], parts: 
     return {
         "verdict": str(macros.verdict(verdict, reasons[:1] if units else reasons)),
         "text": pieces and str(macros.marked_text(pieces)),
-        "units": [
-            {"name": unit.name, "html": str(macros.unit(view := UnitView.of(unit))), "doubtful": view.is_marked}
-            | {"source": unit.source and unit.source.model_dump()}
-            for unit in units
-        ],
+        "units": [unit_for_scripts(unit) for unit in in_order_of_need(units)],
     }
+
+
+def unit_for_scripts(unit: Unit, aspect: float = A4_ASPECT) -> dict[str, Any]:
+    """A unit's HTML and its places. `aspect` is the width of its page over its height."""
+    view = UnitView.of(unit)
+    return {
+        "name": unit.name,
+        "html": str(_macros().unit(view)),
+        "verdict": unit.verdict,
+        "doubtful": view.is_marked,
+        "places": [place.as_json() for place in places_of(unit, aspect)],
+    }
+
+
+def blind_unit_for_scripts(unit: Unit, aspect: float = A4_ASPECT) -> dict[str, Any]:
+    """The same with only its value and where that is printed, for someone who must not be swayed."""
+    bare = Unit(name=unit.name, kind=unit.kind, source=unit.source)
+    return {
+        "name": unit.name,
+        "html": str(_macros().bare_unit(name_of(unit), value_of(unit))),
+        "places": [place.as_json() for place in places_of(bare, aspect)],
+    }
+
+
+def legend_html() -> str:
+    return str(_macros().legend())
 
 
 def notebook_html(result: Assessment, illustration: Illustration) -> str:
@@ -99,7 +153,7 @@ def notebook_html(result: Assessment, illustration: Illustration) -> str:
         _macros().notebook(
             result,
             illustration,
-            [(unit, UnitView.of(unit)) for unit in parts],
+            [(unit, UnitView.of(unit)) for unit in in_order_of_need(parts)],
             marked_pieces(result.answer or "", parts),
             score_text(result.uncertainty),
             decision_on(result.p_wrong, result.abstain),
@@ -121,7 +175,7 @@ def _macros() -> Any:
 
 
 def _aside(value: object) -> str:
-    return one_line(_as_json(value), LONGEST_ASIDE)
+    return one_line(value_text(value), LONGEST_ASIDE)
 
 
 def _as_json(value: object) -> str:

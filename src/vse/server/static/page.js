@@ -10,7 +10,8 @@ let asking = null;
 const keyHeader = () => (byId("key").value ? { Authorization: `Bearer ${byId("key").value}` } : {});
 
 async function fetchResult(signal) {
-  const [question, answer] = [byId("question").value, byId("answer").value.trim()];
+  const answer = byId("answer").value.trim();
+  const question = byId("question").value.trim() ? byId("question").value : byId("question").dataset.forJson;
   const body = new FormData();
   for (const file of byId("image").files) body.append("image", file);
   body.append("question", question);
@@ -36,11 +37,14 @@ async function problemIn(response) {
 function stop() {
   asking?.abort();
   asking = null;
+  if (document.activeElement === byId("stop")) byId("ask").focus(); // A disabled button would drop the focus.
   byId("stop").disabled = true;
 }
 
 function firstMissing() {
   const needed = { image: "Choose an image.", question: "Type a question." };
+  // The keys of JSON say what was asked.
+  if ("optional" in byId("question").dataset || /^\s*(\{|\[\s*\{)/.test(byId("answer").value)) delete needed.question;
   if (byId("answer").required) needed.answer = "This server only checks answers; give one.";
   return Object.entries(needed).find(([id]) => !byId(id).value.trim());
 }
@@ -62,14 +66,29 @@ async function ask(event) {
   stop();
   show(outcome);
   if (!outcome.result) return;
-  if (byId("preview").hidden) byId("preview").src = outcome.result.pages[0].image; // Such as a PDF.
-  byId("result").scrollIntoView({ block: "nearest" });
+  if (byId("preview").hidden) byId("preview").src = outcome.result.pages[0].image; // The key may have come after the file.
+  byId("asked").scrollIntoView({ block: "nearest" });
 }
 
 // A result must not stay beside another question or another image.
 function formChanged() {
   stop();
   show(INTRODUCTION);
+}
+
+// The browser would put the texts back after Back, but only if it may also offer them to the next user of the form.
+function keepTexts() {
+  history.replaceState({ question: byId("question").value, answer: byId("answer").value }, "");
+}
+
+async function previewByServer() {
+  const [file] = byId("image").files;
+  if (!file || !byId("preview").src.startsWith("blob:")) return;
+  const body = new FormData();
+  body.append("image", file);
+  const response = await fetch("preview", { method: "POST", body, headers: keyHeader() });
+  const { image } = await response.json();
+  if (image && byId("image").files[0] === file) byId("preview").src = image;
 }
 
 function imageChanged() {
@@ -83,26 +102,37 @@ function imageChanged() {
 }
 
 function takeFile(event, transfer) {
-  if (!transfer.files.length) return;
+  // A copy from a spreadsheet or a page holds a picture of its text too.
+  const isTextForField = event.type === "paste" && event.target.matches?.("textarea, input:not([type=file])") && transfer.getData("text/plain");
+  if (!transfer.files.length || isTextForField) return;
   event.preventDefault();
   byId("image").files = transfer.files;
   imageChanged();
   byId("question").focus();
 }
 
-async function fillInPolicysQuestion() {
+async function showWhatTheServerTakes() {
   const response = await fetch("policy", { headers: keyHeader() });
   if (response.status === 401) byId("key-field").hidden = false;
-  const { question } = response.ok ? await response.json() : {};
+  if (!response.ok) return;
+  const { question, fields, choices, models } = await response.json();
   if (question && !byId("question").value) byId("question").value = question;
+  const listed = (start, names) => (names.length ? `${start} ${names.join(", ")}.` : "");
+  byId("takes").textContent = listed("The answer is JSON with", fields) || listed("The answer is one of", choices);
+  byId("models").textContent = listed("Looks at the image:", models);
 }
 
 byId("form").addEventListener("submit", ask);
 byId("ask").addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
 byId("image").addEventListener("change", imageChanged);
 for (const id of ["question", "answer", "by-claim"]) byId(id).addEventListener("input", formChanged);
-byId("key").addEventListener("change", () => fillInPolicysQuestion().catch(() => {}));
+byId("key").addEventListener("change", () => showWhatTheServerTakes().catch(() => {}));
 byId("preview").addEventListener("load", () => (byId("preview").hidden = false));
+byId("preview").addEventListener("error", () => previewByServer().catch(() => {})); // Asking will say what is wrong.
+for (const id of ["question", "answer"]) {
+  byId(id).value ||= history.state?.[id] ?? "";
+  byId(id).addEventListener("change", keepTexts);
+}
 byId("stop").addEventListener("click", () => {
   stop();
   show({ progress: "Stopped." });
@@ -117,4 +147,4 @@ for (const type of ["dragover", "dragleave", "drop"]) {
 // After Back, the browser puts the chosen file back just after this event, and says nothing.
 addEventListener("pageshow", ({ persisted }) => persisted || setTimeout(() => byId("image").files.length && !byId("preview").src && imageChanged()));
 show(INTRODUCTION);
-fillInPolicysQuestion().catch(() => {}); // Asking will say what is wrong with the server.
+showWhatTheServerTakes().catch(() => {}); // Asking will say what is wrong with the server.

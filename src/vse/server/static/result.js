@@ -4,14 +4,8 @@ import { chance, explanation, percent, samplesTitle, score } from "./words.js";
 
 export const byId = (id) => document.getElementById(id);
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
 function fact(name, value, note = "", alarming = false) {
-  const shown = element("dd", { className: alarming ? "alarm" : "" }, element("bdi", {}, value), element("small", {}, note));
+  const shown = element("dd", { class: alarming ? "alarm" : "" }, element("bdi", {}, value), element("small", {}, note));
   return element("div", {}, element("dt", {}, name), shown);
 }
 
@@ -21,25 +15,24 @@ function facts(result, isGiven) {
   const ofWorst = result.part_kind ? `, of the worst ${result.part_kind}` : "";
   listed.push(fact("Uncertainty", score(result.uncertainty), `${result.method}${ofWorst}`));
   // With no score, the few samples that are left say nothing about the answer.
-  if (result.uncertainty !== null && result.answer_support !== null) {
+  if (result.uncertainty !== null && result.answer_support !== null && !result.part_kind) {
     listed.push(fact("Support", percent(result.answer_support), `of ${result.samples_valid} samples agree`));
   }
   if (typeof result.accepted_text === "string") listed.push(fact("Accepted text", "", result.accepted_text || "(none)"));
   return listed;
 }
 
-function unitRow({ name, html, source }) {
-  const made = fromView(html);
-  if (source) made.tabIndex = 0;
-  return linkToBox(made, name, () => byId("pages"));
-}
-
-function pagesWithBoxes({ pages, view }) {
-  const printed = view.units.filter(({ source }) => source);
-  const boxesOn = (at) => printed.filter(({ source }) => source.page === at + 1).map((unit) => ({ ...unit, box: unit.source.box }));
-  const boxed = ({ image, ...size }, at) =>
-    element("div", { className: "boxed" }, element("img", { src: image, alt: `Page ${at + 1}` }), boxesOver(size, boxesOn(at)));
-  return printed.length || pages.length > 1 ? pages.map(boxed) : [];
+function pagesWithBoxes(pictures, units) {
+  const page = (picture, at) => {
+    const { image, name, width, height } = picture;
+    const attributes = { type: "button", class: "boxed", "aria-label": `Enlarge ${name}` };
+    const shown = element("img", { src: image, alt: name });
+    shown.style.aspectRatio = `${width} / ${height}`;
+    const button = element("button", attributes, shown, boxesOn(at, pictures, units));
+    button.addEventListener("click", () => openViewer(picture, boxesOn(at, pictures, units)));
+    return element("figure", {}, button, pictures.length > 1 && element("figcaption", {}, name));
+  };
+  return units.some(({ places }) => places.length) || pictures.length > 1 ? pictures.map(page) : [];
 }
 
 function figure(sample) {
@@ -55,9 +48,9 @@ function group(title, weight, samples) {
   const section = element("section", {}, heading);
   if (weight !== null) {
     heading.append(element("span", {}, percent(weight)));
-    section.append(element("meter", { value: weight, ariaHidden: "true" }));
+    section.append(element("meter", { value: weight, "aria-hidden": true }));
   }
-  section.append(element("div", { className: "views" }, ...samples.map(figure)));
+  section.append(element("div", { class: "views" }, ...samples.map(figure)));
   return section;
 }
 
@@ -80,9 +73,12 @@ export function show({ progress = "", error = "", result = null, question = "", 
   fill("warnings", () =>
     result.warnings.filter((each) => !isExplained(each) && !isMisleading(each)).map(({ message }) => element("li", {}, message)),
   );
-  fill("parts", ({ view }) => view.units.map(unitRow));
+  const pictures = (result?.pages ?? []).map((page, at) => ({ ...page, name: `Page ${at + 1}` }));
+  fill("parts", ({ view }) => view.units.map((unit) => unitWithPlaces(unit, pictures, () => byId("pages"))));
   byId("parts").hidden = !byId("parts").children.length;
-  fill("pages", pagesWithBoxes);
+  fill("pages", ({ view }) => pagesWithBoxes(pictures, view.units));
+  if (result) startAtFirstBox(byId("pages"), result.view.units);
+  byId("legend").hidden = !byId("parts").querySelector(".vse-place");
   byId("samples-title").hidden = !result?.gallery.length;
   fill("samples-title", () => [samplesTitle(result)]);
   fill("meanings", groups);

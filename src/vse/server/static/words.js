@@ -14,8 +14,8 @@ export const chance = ({ p_wrong }) => (p_wrong === null ? "" : `${percent(p_wro
 const TESTS = {
   "vse": ["the model is asked again about slightly noisy copies of the image", "how far those answers differ in meaning"],
   "vse-plus": ["the model is asked again, about the image and about two noisy copies", "how often it does not stand by its answer"],
-  "cross-check": ["a witness, another model, looks at the image without being told the answer", "how little the witness backs it"],
-  "cascade": ["a witness looks at the image, or the model is asked again, if the model's own confidence leaves doubt", "the doubt that remains"],
+  "cross-check": ["a model looks at the image without being told the answer", "how little that model backs it"],
+  "cascade": ["another model looks at the image, or the model is asked again, if the model's own confidence leaves doubt", "the doubt that remains"],
   "claim-check": ["each claim in it is put to a model that looks at the image", "the doubt about the worst claim"],
   "page-check": ["each value is looked for in the printed text", "how far the page and the model speak against it"],
   "on-page": ["each value is looked for in the printed text", "how far the page speaks against it"],
@@ -43,11 +43,10 @@ function advice({ abstain }) {
   return abstain ? "The server's policy rejects this one, so have a person check it." : "The server's policy accepts this one.";
 }
 
-export function samplesTitle({ gallery, scores, method }) {
+export function samplesTitle({ gallery }) {
   const views = new Set(gallery.map(({ view }) => view));
   const clean = views.delete(null) && "the unchanged image";
   const source = [clean, views.size && `${views.size} slightly changed views of the image`].filter(Boolean).join(" and ");
-  const asksWitness = method === "cross-check" || (method === "cascade" && !views.size);
-  const isOfWitness = asksWitness || Object.keys(scores).some((name) => name.startsWith("witness"));
-  return `${gallery.length} ${gallery.length === 1 ? "answer" : "answers"} ${isOfWitness ? "by the witness " : ""}from ${source}, grouped by meaning`;
+  const [answers, by] = [gallery.filter(({ problem }) => problem === null).length, gallery[0]?.model ? `by ${gallery[0].model} ` : ""];
+  return answers ? `${answers} ${answers === 1 ? "answer" : "answers"} ${by}from ${source}, grouped by meaning` : `No answer ${by}from ${source}`;
 }

@@ -1,1 +1,1 @@
-"""One HTML file to review a run."""
+"""One HTML file that shows a run, to send to someone."""

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from importlib import resources
 from pathlib import Path
@@ -16,18 +16,17 @@ from vse.evaluation.of_run import evaluate_run
 from vse.evaluation.rows import graded_rows
 from vse.evaluation.run_grades import grades_of
 from vse.media.addresses import forget_fetches
-from vse.media.documents import Page
 from vse.records.errors import InputError, needing_extra
 from vse.records.results import Row
 from vse.store.contents import RunContents
 from vse.store.resuming import image_has_changed
-from vse.views.report.entries import Context, entry, images_of, marks_in_labels
-from vse.views.report.graded import GradedScores
+from vse.views.report.entries import Context, entry, images_of
+from vse.views.report.graded import GradedScores, add_unseen_omissions
+from vse.views.report.pictures import attach_pictures
 from vse.views.report.selection import Selection
-from vse.views.report.thumbnails import Shown, thumbnails
 from vse.views.report.verdict import verdict_on
 from vse.views.tables import tables_of
-from vse.views.units import shared_asset
+from vse.views.units import legend_html, shared_asset
 
 
 @dataclass(frozen=True)
@@ -64,60 +63,45 @@ def build_report(folder: Path, limit: int, **grading: Any) -> Report:
     selection, grades = Selection(len(run.items), limit), grades_of(run, **grading)
     answers, fields = GradedScores(run.methods), GradedScores(run.methods)
     for row in graded_rows(run, None, grades):
-        selection.add(row)
         answers.add(row)
+        add_unseen_omissions(row, grades)
+        selection.add(row)
         for field in row["units"] if row["part_kind"] else ():
             fields.add(field)
     comparison = _comparison(run, grading, selection, answers, fields) if answers else None
     warnings = list(comparison["warnings"] if comparison else run.warnings)
 
     rows, items = selection.rows(), {item.id: item for item in run.items}
-    pictures, picture_numbers = _pictures_of(rows)
-    if problems := [picture["problem"] for picture in pictures if "problem" in picture]:
-        warnings.append(f"{len(problems)} of {len(pictures)} pictures cannot be shown. {problems[0]}")
     replaced = {row["id"] for row in rows if image_has_changed(items[row["id"]], run.index[row["id"]].summary)}
     if replaced:
         warnings.append(f"The pictures of {len(replaced)} items have changed since the run, such as {min(replaced)!r}.")
+    context = Context(run, items, replaced, _above_all_folders(rows))
+    entries = [entry(row, context) for row in rows]
+    pictures = attach_pictures(rows, entries)
+    if problems := [picture["problem"] for picture in pictures if "problem" in picture]:
+        warnings.append(f"{len(problems)} of {len(pictures)} pictures cannot be shown. {problems[0]}")
 
-    keys, place = {item_id: run.answer_key(item_id) for item_id in run.results}, folder.expanduser().resolve()
-    context = Context(run, items, keys, picture_numbers, replaced, _above_all_folders(rows))
     entry_numbers = {row["id"]: number for number, row in enumerate(rows)}
     html = _render(
-        name=place.name,
+        name=folder.expanduser().resolve().name,
         model=run.model_name,
         items=len(run.items),
         shown=len(rows),
         selection=selection,
         comparison=comparison,
         warnings=warnings,
+        legend=legend_html(),
         data={
-            "entries": [entry(row, context) for row in rows],
+            "entries": entries,
             "pictures": pictures,
             "sample": [entry_numbers[row["id"]] for row in selection.sample.rows()],
             "galleries": [
-                [entry_numbers[row["id"]] for row in gallery.rows()] for gallery in selection.galleries.values()
+                {"entries": [entry_numbers[row["id"]] for row in members.rows()], **asdict(gallery)}
+                for gallery, members in selection.galleries.items()
             ],
-            "marking": {
-                "keys": list(keys.items()),
-                "part": run.answer_format.part_kind,
-                "given": marks_in_labels(grades, keys),
-            },
         },
     )
     return Report(html, len(run.items), len(rows), warnings)
-
-
-def _pictures_of(rows: list[Row]) -> tuple[list[Shown], dict[str, list[int]]]:
-    """Each picture once, and by id the numbers of an item's own."""
-    sources = {
-        row["id"]: [Page(path, row["page"]) if row.get("page") else path for path in images_of(row)] for row in rows
-    }
-    pictures: list[Shown] = []
-    numbers = {}
-    for source, pages in thumbnails(dict.fromkeys(each for own in sources.values() for each in own)).items():
-        numbers[source] = range(len(pictures), len(pictures) + len(pages))
-        pictures += pages
-    return pictures, {key: [number for each in own for number in numbers[each]] for key, own in sources.items()}
 
 
 def _above_all_folders(rows: list[Row]) -> str:
@@ -153,5 +137,5 @@ def _render(**values: Any) -> str:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["grouped"] = "{:,}".format
-    style, script = asset("units.css", "report.css"), asset("units.js", "marks.js", "cards.js", "views.js")
+    style, script = asset("units.css", "report.css"), asset("units.js", "cards.js", "views.js")
     return environment.from_string(_own_file("report.html")).render(style=style, script=script, **values)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from vse.records.results import Row
+from vse.records.units import needs_a_look
 from vse.store.contents import random_order
 
 GALLERY_SIZE = 12
@@ -20,11 +21,20 @@ class Gallery:
     correct: bool
     doubtful: bool
 
+    def holds(self, row: Row) -> bool:
+        """An answer in parts goes by each part's own verdict. It is rightly trusted only as a whole."""
+        units = row["units"] if row["part_kind"] else [row]
+        kinds = {(unit["correct"], needs_a_look(unit["verdict"], unit["abstain"])) for unit in units}
+        if self.correct and not self.doubtful:
+            return row["correct"] is True and not any(is_doubted for _, is_doubted in kinds)
+        return (self.correct, self.doubtful) in kinds
+
 
 GALLERIES = (
-    Gallery("Doubtful and wrong", "Mistakes that the score caught, the most doubtful first.", False, True),
-    Gallery("Sure and right", "Answers that deserved their trust, the surest first.", True, False),
-    Gallery("Sure and wrong", "The failures: mistakes that the score missed, the surest first.", False, False),
+    Gallery("Caught", "Wrong and doubted, the most doubtful first.", False, True),
+    Gallery("Missed", "Wrong and not doubted, the surest first.", False, False),
+    Gallery("False alarms", "Right and doubted, the most doubtful first.", True, True),
+    Gallery("Rightly trusted", "Right, with nothing doubted, the surest first.", True, False),
 )
 
 
@@ -68,12 +78,9 @@ class Selection:
             return
         self.sample.add(row)
         self.methods[row["method"]] += 1
-        if row["percentile"] is None:
-            self.unscored.add(row)
-            return
-        self.doubtful.add(row)
+        (self.unscored if row["percentile"] is None else self.doubtful).add(row)
         for gallery, members in self.galleries.items():
-            if (row["correct"], row["percentile"] > 0.5) == (gallery.correct, gallery.doubtful):
+            if gallery.holds(row):
                 members.add(row)
 
     def rows(self) -> list[Row]:
@@ -85,11 +92,15 @@ class Selection:
 
 
 def _most_doubtful_first(rows: list[Row]) -> list[Row]:
-    return sorted(rows, key=lambda row: -row["percentile"])
+    return sorted(rows, key=lambda row: -_rank(row))
 
 
 def _surest_first(rows: list[Row]) -> list[Row]:
-    return sorted(rows, key=lambda row: row["percentile"])
+    return sorted(rows, key=_rank)
+
+
+def _rank(row: Row) -> float:
+    return 0.5 if row["percentile"] is None else float(row["percentile"])
 
 
 def _at_random(rows: list[Row]) -> list[Row]:

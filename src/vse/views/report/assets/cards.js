@@ -2,13 +2,6 @@
 
 const LEADING_SHARES = 4;
 
-function element(tag, attributes, ...children) {
-  const made = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.append(...children.flat().filter(Boolean));
-  return made;
-}
-
 const percent = (share) => `${Math.round(100 * share)}%`;
 const score = (value) => (value === null ? "no score" : value.toFixed(3));
 const written = (text, attributes = {}) => element("span", { class: "written", dir: "auto", ...attributes }, text);
@@ -19,43 +12,49 @@ function facts(pairs) {
   return element("dl", {}, rows.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, written(value))]));
 }
 
-// A blind card leaves out all that the product thinks of the answer.
-function card(entry, pictures, { blind = false, place = null } = {}) {
+// `leads` picks the units to show at once. The rest are folded away.
+function card(entry, allPictures, { leads = (unit) => unit.doubtful || unit.correct === false } = {}) {
   const answered = entry.error === null;
   const answerName = entry.is_given ? "Given answer" : "Answer";
   const { units, text } = entry.view;
-  const parts = units.filter(({ mark }) => mark !== null || !blind);
+  const pictures = entry.pictures.map((number) => allPictures[number]);
+  const pane = element("div", { class: "pictures" }, pictures.map((picture, at) => figure(picture, () => boxesOn(at, pictures, units))));
+  if (pictures.length > 1) startAtFirstBox(pane, units.filter(leads));
+  const row = (unit) => partRow(unit, pictures, pane);
   const body = element(
     "div",
     { class: "body" },
-    element("p", { class: "quiet" }, place && `No. ${place} · `, "id ", written(entry.id, { class: "written id" })),
+    element("p", { class: "quiet" }, "id ", written(entry.id, { class: "written id" })),
     element("h3", {}, written(entry.question)),
     !answered && element("p", { class: "notice" }, "Failed: ", written(entry.error)),
     entry.is_replaced && element("p", { class: "notice" }, "This picture has changed since the run. The answer is about the old one."),
     answered && !units.length && facts([[answerName, entry.answer], ["Choices", entry.choices], ["Reference", entry.reference]]),
-    text && fromView(text, { blind }),
-    answered && !blind && judgement(entry),
-    !blind && entry.accepted_text && facts([["Accepted text", entry.accepted_text]]),
-    parts.map((part) => partRow(part, blind, entry.part_kind)),
-    entry.mark !== null && markButtons(entry.mark, `Mark the answer of ${entry.id}`),
-    answered && !blind && details(entry),
+    text && fromView(text),
+    answered && judgement(entry),
+    entry.accepted_text && facts([["Accepted text", entry.accepted_text]]),
+    units.filter(leads).map(row),
+    folded(units.filter((unit) => !leads(unit)), entry.part_kind, row),
+    answered && details(entry),
   );
-  const boxesOn = (at) =>
-    units.filter(({ source, place }) => !blind && source && place === at).map((unit) => ({ ...unit, box: unit.source.box }));
-  const figures = element("div", { class: "pictures" }, entry.pictures.map((number, at) => figure(pictures[number], boxesOn(at))));
-  return element("li", { class: "card" }, figures, body);
+  return element("li", { class: units.some(({ places }) => places.length) ? "card has-places" : "card" }, pane, body);
 }
 
-function figure({ name, source, original, problem, ...size }, boxes) {
-  const shown = problem
-    ? element("p", { class: "absent quiet", title: problem }, "This picture cannot be read.")
-    : element(
-        "button",
-        { type: "button", class: "zoom boxed", "aria-label": `Enlarge ${name}`, "data-original": original },
-        element("img", { src: source, alt: name, loading: "lazy" }),
-        boxes.length && boxesOver(size, boxes),
-      );
-  return element("figure", {}, shown, element("figcaption", { class: "quiet" }, written(name)));
+// Their rows are made only when someone asks for them.
+function folded(units, kind, row) {
+  const counts = [...Map.groupBy(units, ({ verdict }) => verdict)].map(([verdict, own]) => `${own.length} ${verdict}`);
+  const made = element("details", { class: "rest" }, element("summary", {}, `Show ${units.length} ${kind}${units.length > 1 ? "s" : ""}: ${counts.join(", ")}`));
+  made.addEventListener("toggle", () => made.append(...units.map(row)), { once: true });
+  return units.length && made;
+}
+
+function figure(picture, makeBoxes) {
+  const { name, image, problem } = picture;
+  const caption = element("figcaption", { class: "quiet" }, written(name));
+  if (problem) return element("figure", {}, element("p", { class: "absent quiet", title: problem }, "This picture cannot be read."), caption);
+  const attributes = { type: "button", class: "zoom boxed", "aria-label": `Enlarge ${name}` };
+  const button = element("button", attributes, element("img", { src: image, alt: name, loading: "lazy" }), makeBoxes());
+  button.addEventListener("click", () => openViewer(picture, makeBoxes()));
+  return element("figure", {}, button, caption);
 }
 
 function judgement(entry) {
@@ -72,7 +71,10 @@ function judgement(entry) {
   );
 }
 
-const grade = ({ correct }) => correct !== null && (correct ? badge("✓ Graded right", "right") : badge("✗ Graded wrong", "wrong"));
+function grade({ correct, partly_graded }) {
+  if (partly_graded) return badge(`Partly graded: ${partly_graded}`);
+  return correct !== null && (correct ? badge("✓ Graded right", "right") : badge("✗ Graded wrong", "wrong"));
+}
 
 function bars(title, shares) {
   const row = ({ text, weight, also = [] }) =>
@@ -83,30 +85,18 @@ function bars(title, shares) {
       element("span", { class: "share" }, percent(weight)),
       element("span", {}, written(text), also.length && written(` also: ${also.join(" | ")}`, { class: "written quiet" })),
     );
-  // The most doubtful answers have the most meanings, which would push the buttons out of sight.
+  // The most doubtful answers have the most meanings, which would make their cards the longest.
   const cut = shares.length > LEADING_SHARES + 1 ? LEADING_SHARES : shares.length;
   const [leading, rest] = [shares.slice(0, cut), shares.slice(cut)].map((part) => element("ul", {}, part.map(row)));
-  const folded = cut < shares.length && element("details", {}, element("summary", {}, `${shares.length - cut} more`), rest);
-  return shares.length && element("div", { class: "bars" }, element("p", { class: "quiet" }, title), leading, folded);
+  const more = cut < shares.length && element("details", {}, element("summary", {}, `${shares.length - cut} more`), rest);
+  return shares.length && element("div", { class: "bars" }, element("p", { class: "quiet" }, title), leading, more);
 }
 
-function partRow(part, blind, kind) {
-  const row = element(
-    "div",
-    { class: `field ${kind}-row` },
-    fromView(part.html, { blind }),
-    part.reference !== null && facts([["Reference", part.reference]]),
-    !blind && grade(part),
-    part.mark === null ? element("p", { class: "quiet" }, "Only other samples have this field.") : markButtons(part.mark, `Mark the ${kind} ${part.name}`),
-  );
-  return linkToBox(row, part.name, () => row.closest(".card"));
-}
-
-function markButtons(key, label) {
-  const button = (correct, text) =>
-    element("button", { type: "button", value: correct }, element("span", { "aria-hidden": true }, correct ? "✓ " : "✗ "), text);
-  const attributes = { class: "mark", role: "group", "aria-label": label, "data-key": key };
-  return element("div", attributes, button(true, "Right"), button(false, "Wrong"));
+function partRow(unit, pictures, pane) {
+  const row = unitWithPlaces(unit, pictures, () => pane);
+  if (unit.correct !== null) row.firstElementChild.append(" ", grade(unit));
+  if (unit.correct === false && unit.reference !== null) row.firstElementChild.after(facts([["Right value", unit.reference]]));
+  return row;
 }
 
 function details(entry) {
