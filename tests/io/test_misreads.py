@@ -213,3 +213,9 @@ def test_a_parquet_decimal_is_a_number(tmp_path, photo):
     parquet.write_table(pyarrow.table(columns), tmp_path / "rows.parquet")
     (item,) = load_data(tmp_path / "rows.parquet", answer_column="output").items
     assert (item.answer, item.references, item.extra) == ('{"total": 12.5}', ["0"], {"tax": 100.1})
+
+
+def test_a_file_is_found_however_its_accent_is_composed(tmp_path, photo):
+    photo.rename(tmp_path / "caf\u00e9.png")
+    table = write_rows(tmp_path / "rows.jsonl", [{"image": "cafe\u0301.png", "question": "What?"}])
+    assert load_data(table).flaws == []

@@ -1,7 +1,7 @@
 """Grade the paired units of two runs. What is known of a value in one run also counts in the other."""
 
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -60,7 +60,7 @@ def grades_of_both(
         both = grades_of(old, **grading), grades_of(new, **grading)
         return both, list(dict.fromkeys(warning for grades in both for warning in grades.warnings))
     _check_names_values(Path(file))
-    without_file = {**grading, "labels": None}
+    without_file: dict[str, Any] = {**grading, "labels": None}
     with suppress(InputError):
         of_old = grades_of(old, **grading)
         with suppress(InputError):
@@ -70,8 +70,7 @@ def grades_of_both(
 
 
 def _check_names_values(file: Path) -> None:
-    with closing(read_table(file, LABEL_COLUMNS)) as rows:
-        first = next(rows, None)
+    first = next(read_table(file, LABEL_COLUMNS), None)
     if first is not None and not any(map(Cells(first).has, VALUE_COLUMNS)):
         raise InputError(
             f"{file} does not say which answers it judged, so it could be about either run. Put it into its own with "

@@ -4,6 +4,7 @@ import base64
 import json
 import math
 import os
+import unicodedata
 from decimal import Decimal
 from functools import lru_cache
 from pathlib import Path
@@ -156,11 +157,17 @@ def _resolve(written: str, folder: Path) -> str:
         return from_label_studio
     path = os.path.normpath(os.path.join(folder, os.path.expanduser(written.replace("\\", "/"))))  # noqa: PTH111, PTH118
     if "\\" not in written and written[1:2] != ":":
-        return path
+        return path if written.isascii() else _as_spelled_on_disk(path)
     # A path from a Windows machine, whose drive is not here: find the longest end of it that is.
     steps = written.replace("\\", "/").split("/")
     ends = (folder.joinpath(*steps[start:]) for start in range(len(steps)))
     return os.path.normpath(next((end for end in (Path(path), *ends) if end.is_file()), path))
+
+
+def _as_spelled_on_disk(path: str) -> str:
+    """macOS may write an accent as a character of its own, in the table or in the file's name."""
+    spellings = (path, *(unicodedata.normalize(form, path) for form in ("NFC", "NFD")))
+    return next(filter(os.path.isfile, spellings), path)
 
 
 def _dumped(cell: object) -> str:

@@ -81,7 +81,7 @@ class FunctionModel:
     def _images(self, request: Request) -> list[Image.Image]:
         sides = {picture: side_for([picture], self.spec.max_side, DEFAULT_MAX_SIDE) for picture in request.pictures}
         return [
-            render(picture, shrink_to(picture.pixels.size, sides[picture]), request.view)
+            render(picture, shrink_to(picture.size, sides[picture]), request.view)
             for picture in request.pictures
         ]
 

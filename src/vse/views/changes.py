@@ -39,7 +39,8 @@ def _cell(state: UnitState | None) -> str:
     if state is None:
         return "(none)"
     grade = "" if state.correct is None else ", right" if state.correct else ", wrong"
-    return f"{one_line(json.dumps(state.value, ensure_ascii=False), LONGEST_VALUE)} ({state.verdict}{grade})"
+    value = "nothing" if state.value is None else one_line(json.dumps(state.value, ensure_ascii=False), LONGEST_VALUE)
+    return f"{value} ({state.verdict}{grade})"
 
 
 def _figures(rate: Rate) -> list[str]:

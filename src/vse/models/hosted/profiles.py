@@ -50,8 +50,8 @@ class Profile:
     def fit(self, picture: Picture, model: str, max_side: int | None) -> Size:
         usual = self.max_side or (SMOLVLM_TILE if "smolvlm" in model.lower() else SELF_HOSTED_MAX_SIDE)
         if max_side is not None:
-            return shrink_to(picture.pixels.size, max_side)
-        return self.image_limits(model.lower()).fit(picture.pixels.size, side_for([picture], None, usual))
+            return shrink_to(picture.size, max_side)
+        return self.image_limits(model.lower()).fit(picture.size, side_for([picture], None, usual))
 
     def capabilities(self, extra_body: Mapping[str, Any]) -> Capabilities:
         """Each rests on a field of the request, which the user may add or leave out."""
