@@ -1,6 +1,6 @@
 """A source of evidence as a plug-in: on an invoice, the net amount and the tax must add up to the total.
 
-Try: vse check documents/invoice.pdf "Read it." '{"net": 20, "tax": 4, "total": 23.45}' --ocr --plugin sums.py
+Try: vse check invoices/oak.pdf '{"net": 288, "tax": 57.6, "total": 288}' --plugin sums.py
 """
 
 import vse

@@ -92,3 +92,16 @@ def test_the_example_programs_print_what_they_promise(script, printed, examples,
     monkeypatch.setattr("sys.argv", [script])
     runpy.run_path(script)
     assert printed in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/guides/read-documents.md", "docs/guides/compare-two-runs.md"])
+def test_output_that_needs_no_model_is_shown_as_it_is_printed(name, examples, server, new_process, capsys):
+    def plain(text):
+        return " ".join(re.sub(r"\b[01]\.\d{3}\b", "SCORE", text).split())  # Scores move when the weights are refitted.
+
+    with Reader(ROOT / name, server.url, new_process) as reader:
+        for block in blocks_of(ROOT / name):
+            if block.language == "text":
+                assert plain(block.code) in plain(capsys.readouterr().out)
+            elif block.language in EXAMPLE_LANGUAGES and block.reason_not_run is None:
+                reader.follow(block)
