@@ -24,6 +24,8 @@ COMMANDS = {
     "eval": ("evaluate", "Compare how well the methods find wrong answers, with intervals."),
     "calibrate": ("calibrate", "Fit a policy that abstains, with a guaranteed error rate on the answers it accepts."),
     "review": ("review", "Mark and correct a run's answers on a local page."),
+    "audit": ("audit", "Certify a run's answers: find those among which few are wrong, from few labels."),
+    "import": ("import_labels", "Bring labels and corrections into a run from files."),
     "report": ("report", "Write one HTML file that shows a run, to send to someone."),
     "serve": ("serve", "Serve an OpenAI-compatible API that adds uncertainty, and a page to try it."),
     "analyze": ("analyze", "Run one of the paper's studies on your model and data."),

@@ -11,9 +11,12 @@ import typer
 from vse.cli.jobs import SOME_FAILED
 from vse.cli.messages import say, warn
 from vse.cli.options import JUDGE_SETTINGS, Cutoff, Force, Grading, Labels, PolicyFile, with_settings
+from vse.evaluation.corrected import corrected_rows
+from vse.evaluation.importing import answers_of
 from vse.evaluation.kept_labels import KeptLabels
 from vse.evaluation.rows import graded_rows, rows_of_parts
-from vse.evaluation.run_grades import answers_of, grades_of
+from vse.evaluation.run_grades import grades_of
+from vse.io.corrected_export import write_corrected
 from vse.io.exports import Format, check_not_own, write_rows
 from vse.io.label_studio_export import as_project
 from vse.records.errors import InputError
@@ -37,6 +40,9 @@ def export(
     ] = None,
     by_field: Annotated[bool, typer.Option("--fields", help="With a schema: a row for each field.")] = False,
     by_claim: Annotated[bool, typer.Option("--claims", help="For long text: a row for each claim.")] = False,
+    corrected: Annotated[
+        bool, typer.Option("--corrected", help="The answers with people's corrections, and who checked each value.")
+    ] = False,
     sample: Annotated[int | None, typer.Option(help="Only so many answers, drawn at random, to label.")] = None,
     policy: PolicyFile = None,
     force: Force = False,
@@ -50,6 +56,8 @@ def export(
         raise InputError(f"{kind} is not for reading in a terminal; give a file with --out.")
     if out is not None:
         check_not_own(RunFolder(run), out)
+        if corrected and labels is not None and labels.resolve() == out.resolve():
+            raise InputError(f"{out} holds your labels; write the corrected data elsewhere.")
     opened = RunContents(run, policy)
     if opened.unlisted and not opened.items:
         raise InputError(opened.warnings[0])
@@ -57,12 +65,18 @@ def export(
     for is_wanted, part, option in ((by_field, "field", "--schema"), (by_claim, "claim", "--claims")):
         if is_wanted and part_kind != part:
             raise InputError(f"--{part}s needs a run that was made with {option}.")
+    if corrected and (sample is not None or form == "label-studio"):
+        raise InputError("--corrected gives all of the data, so it goes with neither --sample nor Label Studio.")
     grades = grades_of(opened, grading=grading, cutoff=cutoff, labels=labels, **judge)
     rows = graded_rows(opened, sample, grades)
     for message in (*opened.warnings, *(grades.warnings if labels else ())):
         warn(message)
     if form == "label-studio":
         _write_project(opened, rows, out, force=force)
+    elif corrected:
+        form = form or _format_named_by(out)
+        with _writing_to(out, opened, force=force) as (file, _):
+            write_corrected(corrected_rows(opened), file, form, part_kind, by_part=by_field or by_claim)
     else:
         rows = rows_of_parts(rows, part_kind) if part_kind and (by_field or by_claim) else rows
         with _writing_to(out, opened, force=force, is_sample=sample is not None) as (file, kept):

@@ -32,14 +32,16 @@ def calibrate_run(
         if not 0 < share < 1:
             raise InputError(f"{name} is a share above 0 and below 1, such as 0.1 for 10%; not {share:g}.")
     run.check_one_scale()
-    methods, grades = _candidates(run, method), grades_of(run, **grading)
+    methods, grades = _candidates(run, method), grades_of(run, **grading, random_only=True)
     if grades.misplaced_labels:
         raise InputError(f"{grades.misplaced_labels}. A guarantee needs labels of this run's own answers.")
     batch, grades = _batch_outside_the_test(run, grades)
     run = run.in_batch(batch)
     units = [unit for key in random_order(run.results) for unit in _units_of(run, key, grades)]
     if all(unit.wrong is None for unit in units):
-        raise InputError("The run has no labels. Draw a sample with vse export --sample N, and give it as --labels.")
+        lack = "labels are no random sample, since a review or an audit chose them" if len(run.labels) else None
+        start = f"The run's {lack}" if lack and not any(grading.values()) else "The run has no labels"
+        raise InputError(f"{start}. Draw a sample with vse export --sample N, and give it as --labels.")
     kinds = {kind_of_part(unit.name) for unit in units if unit.name and unit.wrong is not None}
     covered = [unit for unit in units if not unit.name or kind_of_part(unit.name) in kinds]
     reported = next(iter(run.results.values())).method

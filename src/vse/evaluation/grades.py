@@ -13,7 +13,7 @@ from vse.meaning.short_forms import short_forms
 from vse.records.errors import InputError
 from vse.records.evidence import Item
 
-JUDGE, LABELS = "judge", "labels"
+JUDGE, LABELS, REFERENCES = "judge", "labels", "references"
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ RULES = {
 
 def grade_by_rule(name: str, answered: Sequence[tuple[Item, str]], cutoff: float | None) -> Grades:
     if name not in RULES:
-        raise InputError(f"Unknown grading {name!r}. Choose from: {', '.join([*RULES, JUDGE])}.")
+        raise InputError(f"Unknown grading {name!r}. Choose from: {', '.join([*RULES, JUDGE, REFERENCES])}.")
     rule = RULES[name]
     gradable = [(item, answer) for item, answer in answered if item.references]
     scores = {}

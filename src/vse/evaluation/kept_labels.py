@@ -8,8 +8,8 @@ from typing import cast
 from pydantic import JsonValue
 
 from vse.evaluation.judged import Answered, is_same_cell
-from vse.evaluation.labels import LABEL_COLUMNS, PARTS, LabelKey, LabelKeys, as_label, label_value
-from vse.io.cells import Cells, as_text
+from vse.evaluation.labels import CORRECTION, LABEL_COLUMNS, PARTS, LabelKey, LabelKeys, as_label, label_value
+from vse.io.cells import Cells, as_answer, as_text
 from vse.io.tables import TABLE_SUFFIXES, read_table
 from vse.io.workbook_export import in_sentences
 from vse.records.errors import InputError
@@ -46,6 +46,7 @@ class KeptLabels:
             # A workbook of items is labelled on its sheet of fields.
             is_workbook = self._path is not None and self._path.suffix.lower() == ".xlsx"
             for unit in row.get("units") or () if is_workbook and row.get("part_kind") else ():
+                unit[CORRECTION] = None
                 self._fill_in(unit, (row["id"], unit["name"]), unread=("id", "field", "printed", "page"))
             yield row
 
@@ -63,13 +64,17 @@ class KeptLabels:
 
     def _is_labelled(self, old: Cells) -> bool:
         """Outside a sample, a `correct` beside a reference is our own grade, which the new export may change."""
-        return bool(as_text(old.peek("correct"))) and (self._is_sample or not as_text(old.peek("reference")))
+        is_marked = bool(as_text(old.peek("correct"))) and (self._is_sample or not as_text(old.peek("reference")))
+        return is_marked or bool(as_text(old.peek(CORRECTION)))
 
     def _fill_in(self, row: Row, key: LabelKey, unread: tuple[str, ...] = ("id",)) -> None:
         if (old := self._waiting.get(key)) is None:
             return
         item_id, part = key
         if self._is_labelled(old) and item_id in self._answers and self._answers[item_id].is_subject_of(old, part):
+            if CORRECTION in row and as_text(old.peek(CORRECTION)):
+                row[CORRECTION] = as_answer(old.take(CORRECTION))
+                self.carried += 1
             with suppress(InputError):
                 label = label_value(as_text(old.peek("correct")), old.place)
                 row["correct"] = label >= 0.5

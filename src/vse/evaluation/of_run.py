@@ -25,7 +25,9 @@ def evaluate_run(
     grades = grades_of(run, **grading)
     graded = [item for item in run.items if item.id in grades.scores]
     if not graded:
-        raise InputError(f"No item of {run.folder.path} could be graded: it needs references, or --labels.")
+        raise InputError(
+            f"No item of {run.folder.path} could be graded: it needs references, or labels from vse review or --labels."
+        )
     if baseline is None:
         baseline = "vse" if "vse" in run.methods else run.reported_method
     elif baseline not in run.methods:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from vse.evaluation.grades import Grades
+from vse.evaluation.labels import CORRECTION
 from vse.evaluation.run_grades import grades_of
 from vse.io.exports import for_users
 from vse.records.errors import InputError
@@ -26,22 +27,26 @@ def graded_rows(run: RunContents, sample: int | None, grades: Grades) -> Iterato
         by_id = {item.id: item for item in items}
         items = [by_id[key] for key in random_order(run.results)[:sample]]
     ranks, unanswered = run.percentiles(), _unanswered(run)
-    return (_row(run, item, grades, ranks.get(item.id), unanswered) for item in items)
+    to_fill_in = {} if sample is None else {CORRECTION: None}
+    return (_row(run, item, grades, ranks.get(item.id), unanswered, to_fill_in) for item in items)
 
 
 def rows_of_parts(rows: Iterable[Row], kind: PartKind) -> Iterator[Row]:
     """A row for each part of each item. An item that has none keeps one row, for its error."""
     for row in rows:
         where = {key: row[key] for key in ("id", "image", "page", "question") if key in row}
-        yield from (where | part | {"error": row["error"], "extra": row["extra"]} for part in part_rows(row, kind))
+        last = {key: row[key] for key in (CORRECTION, "error", "extra") if key in row}
+        yield from (where | part | last for part in part_rows(row, kind))
 
 
 def _unanswered(run: RunContents) -> Row:
     """The result of an item that has none, so that every row has the same keys."""
-    return dict.fromkeys(ROW_KEYS) | {"verdict": "unchecked", "abstain": True if run.policy else None}
+    return dict.fromkeys(ROW_KEYS) | {"verdict": "unchecked", "abstain": True if run.is_decided else None}
 
 
-def _row(run: RunContents, item: Item, grades: Grades, percentile: float | None, unanswered: Row) -> Row:
+def _row(
+    run: RunContents, item: Item, grades: Grades, percentile: float | None, unanswered: Row, to_fill_in: Row
+) -> Row:
     record = run.index[item.id].read(RecordWithResult)
     result = run.decided(record)
     of_parts = grades.parts.get(item.id, {})
@@ -59,6 +64,7 @@ def _row(run: RunContents, item: Item, grades: Grades, percentile: float | None,
         "percentile": percentile,
         "reference": _one_or_many(item.references),
         "correct": grades.is_correct(item.id),
+        **to_fill_in,
         "error": record.error,
         "extra": item.extra,
     }

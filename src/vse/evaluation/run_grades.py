@@ -12,15 +12,16 @@ from vse.answers.base.units import UnitGrade
 from vse.answers.selection import format_options_in, read_settings
 from vse.config.groups import HELPER, MachineSettings
 from vse.config.settings import Settings
-from vse.evaluation.grades import JUDGE, Grades, grade_by_format, grade_by_rule
-from vse.evaluation.judged import Answered
-from vse.evaluation.labels import grade_by_labels
+from vse.evaluation.grades import JUDGE, LABELS, REFERENCES, Grades, grade_by_format, grade_by_rule
+from vse.evaluation.importing import answers_of, import_labels, read_label_file
+from vse.evaluation.labels import grades_from
+from vse.evaluation.run_labels import with_run_labels
 from vse.models.contract import Message, Model, Request
 from vse.models.pool import ModelPool
 from vse.models.replies import YES_OR_NO, tokens_for_one_word, yes_or_no
 from vse.models.roles import specs_by_role
 from vse.records.digests import digest_of
-from vse.records.errors import InputError
+from vse.records.errors import InputError, VseError
 from vse.records.evidence import Item
 from vse.records.results import ResultSummary
 from vse.store.contents import RunContents
@@ -78,8 +79,11 @@ def grades_of(
     grading: str | None = None,
     cutoff: float | None = None,
     labels: str | os.PathLike[str] | None = None,
+    *,
+    random_only: bool = False,
     **judge: Any,
 ) -> Grades:
+    """By the one way that is named, or else by the run's labels and, where it has none, its references."""
     if cutoff is not None and not 0 < cutoff <= 1:
         raise InputError("--cutoff must be above 0 and at most 1.")
     if labels is not None and grading is not None:
@@ -87,14 +91,29 @@ def grades_of(
     judge_settings = read_settings(judge, base={"helper_model": run.manifest.settings["helper_model"]})
     answered = [(item, run.results[item.id].answer or "") for item in run.items if item.id in run.results]
     if labels is not None:
-        is_table_of_run = str(Path(labels).resolve()) == run.manifest.table
-        return grade_by_labels(Path(labels), answers_of(run), cutoff, is_table_of_run=is_table_of_run)
+        return _grade_by_file(run, Path(labels), cutoff)
     if grading == JUDGE:
         return grade_by_judge(run.folder, answered, judge_settings)
-    if grading is not None:
+    if grading is not None and grading != REFERENCES:
         return grade_by_rule(grading, answered, cutoff)
     grades = grade_by_format(run.manifest.grading, answered, cutoff, format_options_in(run.manifest.settings))
-    return replace(grades, parts={key: _with_missing_rows(own, run.results[key]) for key, own in grades.parts.items()})
+    parts = {key: _with_missing_rows(own, run.results[key]) for key, own in grades.parts.items()}
+    grades = replace(grades, parts=parts)
+    return grades if grading == REFERENCES else with_run_labels(run, grades, cutoff, random_only=random_only)
+
+
+def _grade_by_file(run: RunContents, path: Path, cutoff: float | None) -> Grades:
+    """The file's labels are kept in the run too, so that later commands need no --labels."""
+    file = read_label_file(run, path)
+    try:
+        import_labels(run, file.labels)
+    except VseError as problem:
+        if file.table is None:
+            raise
+        file.table.warnings.append(f"The labels are not kept in the run. {str(problem).partition('. ')[0]}.")
+    if file.table is None:
+        return with_run_labels(run, Grades(LABELS, "", 1, {}, tuple(file.warnings)), cutoff)
+    return grades_from(file.table, path, answers_of(run), cutoff)
 
 
 def _with_missing_rows(grades: Mapping[str, UnitGrade], result: ResultSummary) -> dict[str, UnitGrade]:
@@ -111,14 +130,3 @@ def _with_missing_rows(grades: Mapping[str, UnitGrade], result: ResultSummary) -
     return {
         name: UnitGrade(True) for name in result.parts if name.rpartition("[+")[0] in tables and "[+" in name
     } | kept
-
-
-def answers_of(run: RunContents) -> dict[str, Answered]:
-    """By id, what there is to label."""
-    answers = {}
-    for item in run.items:
-        if (result := run.results.get(item.id)) is not None:
-            values = {name: part.value for name, part in result.parts.items()}
-            own = [name for name in run.scores_by_unit(item.id, in_parts=bool(values)) if name]
-            answers[item.id] = Answered(item, result.answer or "", run.answer_key(item.id), values, own)
-    return answers

@@ -41,10 +41,10 @@ def write_rows(
     """`fields` are the names of those that the rows hold, for a workbook's columns."""
     rows = rows if form == "xlsx" else map(for_users, rows)  # A workbook makes a sheet of the units.
     writers: dict[Format, Callable[[], None]] = {
-        "jsonl": lambda: file.writelines(_as_json(row).encode() + b"\n" for row in rows),
-        "json": lambda: _write_json(rows, file),
-        "csv": lambda: _write_separated(_with_score_columns(rows, methods), file, ","),
-        "tsv": lambda: _write_separated(_with_score_columns(rows, methods), file, "\t"),
+        "jsonl": lambda: file.writelines(as_json(row).encode() + b"\n" for row in rows),
+        "json": lambda: write_json(rows, file),
+        "csv": lambda: write_separated(_with_score_columns(rows, methods), file, ","),
+        "tsv": lambda: write_separated(_with_score_columns(rows, methods), file, "\t"),
         "xlsx": lambda: write_workbook(_with_score_columns(rows, methods), file, list(fields)),
         "parquet": lambda: _write_parquet(iter(rows), methods, file),
     }
@@ -56,10 +56,10 @@ def for_users(row: Row) -> Row:
     return {key: value for key, value in row.items() if key not in UNIT_KEYS}
 
 
-def _write_json(rows: Iterable[Row], file: BinaryIO) -> None:
+def write_json(rows: Iterable[Row], file: BinaryIO) -> None:
     file.write(b"[")
     for number, row in enumerate(rows):
-        file.write(b"," * (number > 0) + b"\n" + _as_json(row).encode())
+        file.write(b"," * (number > 0) + b"\n" + as_json(row).encode())
     file.write(b"\n]\n")
 
 
@@ -70,7 +70,7 @@ def _with_score_columns(rows: Iterable[Row], methods: list[str]) -> Iterator[Row
         yield row | {"reasons": in_sentences(row["reasons"])} | scores
 
 
-def _write_separated(rows: Iterator[Row], file: BinaryIO, separator: str) -> None:
+def write_separated(rows: Iterator[Row], file: BinaryIO, separator: str) -> None:
     text = io.TextIOWrapper(file, encoding="utf-8", newline="")
     writer = csv.writer(text, delimiter=separator)
     for number, row in enumerate(rows):
@@ -82,7 +82,7 @@ def _write_separated(rows: Iterator[Row], file: BinaryIO, separator: str) -> Non
 
 def as_cell(value: object) -> object:
     if isinstance(value, bool | list | dict):
-        return _as_json(value)
+        return as_json(value)
     # A spreadsheet would run such text as a formula; the apostrophe is its own mark for "this is text".
     if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(value):
         return "'" + value
@@ -116,12 +116,12 @@ def _with_fixed_types(row: Row) -> Row:
     """A Parquet column has one type, which the user's own columns and a schema's fields need not."""
     image, reference = row["image"], row.get("reference")
     if reference is not None and ("field" in row or isinstance(reference, str)):
-        reference = [_as_json(reference) if "field" in row else reference]
-    written = {name: _as_json(row[name]) for name in JSON_COLUMNS if row.get(name) is not None}
-    return row | written | {"image": _as_json(image) if isinstance(image, list) else image, "reference": reference}
+        reference = [as_json(reference) if "field" in row else reference]
+    written = {name: as_json(row[name]) for name in JSON_COLUMNS if row.get(name) is not None}
+    return row | written | {"image": as_json(image) if isinstance(image, list) else image, "reference": reference}
 
 
-def _as_json(value: object) -> str:
+def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False)
 
 

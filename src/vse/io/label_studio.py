@@ -1,8 +1,10 @@
 """Read the tasks that Label Studio exports."""
 
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -63,6 +65,22 @@ def annotations_of(task: Mapping[str, Any]) -> Iterator[dict[str, list[Any]]]:
             for result in _objects(annotation.get("result")):
                 answers.setdefault(str(result.get("from_name")), []).extend(_values(result.get("value")))
             yield answers
+
+
+def annotators_of(task: Mapping[str, Any]) -> list[str]:
+    """An export names each by an object with an address, or only by a number."""
+    found = (entry.get("completed_by") for entry in _objects(task.get("annotations")) if not entry.get("was_cancelled"))
+    names = (who.get("email") or who.get("id") if isinstance(who, dict) else who for who in found)
+    return list(dict.fromkeys(name if isinstance(name, str) else f"annotator {name}" for name in names if name))
+
+
+def last_text_in(cell: Any) -> Any:
+    """A flat export wraps the texts of a box that has several."""
+    with suppress(ValueError, RecursionError):
+        cell = json.loads(cell) if isinstance(cell, str) and cell.startswith('{"text":') else cell
+    if isinstance(cell, dict) and cell.keys() == {"text"} and isinstance(cell["text"], list) and cell["text"]:
+        return cell["text"][-1]
+    return cell
 
 
 def label_studio_file(written: str, folder: Path) -> str | None:

@@ -3,7 +3,8 @@
 import io
 import json
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from vse.records.errors import InputError
@@ -78,33 +79,44 @@ class _Sheet:
 
 def write_workbook(rows: Iterator[Row], file: BinaryIO, fields: list[str]) -> None:
     """Items that have these `fields` get two sheets more, which come first: a column for each, and a row for each."""
-    from xlsxwriter.exceptions import FileCreateError
-
-    packed = io.BytesIO()  # The library cannot clean up after a file that fails.
-    try:
-        _fill_workbook(rows, packed, fields)
-    except FileCreateError as error:
-        raise error.args[0] from None  # That of its scratch files.
-    file.write(packed.getbuffer())
-
-
-def _fill_workbook(rows: Iterator[Row], file: BinaryIO, fields: list[str]) -> None:
-    import xlsxwriter
-
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as book,
-    ):
-        styles = {"header": book.add_format({"bold": True, "bottom": 1}), "doubtful": book.add_format(DOUBTFUL_STYLE)}
+    with _workbook(file) as new_sheet:
         columns = _column_names(fields[:MAX_FIELD_COLUMNS])
-        by_item, by_field = (_Sheet(book, name, styles) if fields else None for name in ("Documents", "Fields"))
+        by_item, by_field = (new_sheet(name) if fields else None for name in ("Documents", "Fields"))
         if by_item:
             by_item.start(["id", *columns.values(), "doubtful fields", "error"], {"id", "error", *columns.values()})
-        whole = _Sheet(book, "Results", styles)
+        whole = new_sheet("Results")
         for row in rows:
             whole.add(row, VALUE_COLUMNS if _is_doubtful(row) else ())
             if by_item and by_field:
                 _add_fields(row, columns, by_item, by_field)
+
+
+def write_sheets(sheets: Mapping[str, Iterator[Row]], file: BinaryIO) -> None:
+    with _workbook(file) as new_sheet:
+        for name, rows in sheets.items():
+            sheet = new_sheet(name)
+            for row in rows:
+                sheet.add(row)
+
+
+@contextmanager
+def _workbook(file: BinaryIO) -> Iterator[Callable[[str], _Sheet]]:
+    """Yields the function that adds a sheet."""
+    import xlsxwriter
+    from xlsxwriter.exceptions import FileCreateError
+
+    packed = io.BytesIO()  # The library cannot clean up after a file that fails.
+    try:
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}) as book,
+        ):
+            formats = {"header": {"bold": True, "bottom": 1}, "doubtful": DOUBTFUL_STYLE}
+            styles = {name: book.add_format(style) for name, style in formats.items()}
+            yield lambda name: _Sheet(book, name, styles)
+    except FileCreateError as error:
+        raise error.args[0] from None  # That of its scratch files.
+    file.write(packed.getbuffer())
 
 
 def _column_names(fields: list[str]) -> dict[str, str]:
@@ -123,7 +135,7 @@ def _add_fields(row: Row, columns: Mapping[str, str], by_item: _Sheet, by_field:
         source = field["source"] or {}
         cells = {"id": row["id"], "field": name, **{key: field[key] for key in SHOWN_OF_A_FIELD}}
         cells |= {"reasons": in_sentences(field["reasons"]), "printed": source.get("text"), "page": source.get("page")}
-        cells |= {"reference": field["reference"], "correct": field["correct"]}
+        cells |= {"reference": field["reference"], "correct": field["correct"], "correction": field.get("correction")}
         by_field.add(cells, VALUE_COLUMNS if _is_doubtful(field) else ())
 
 

@@ -5,13 +5,22 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from pydantic import JsonValue
+
+from vse.evaluation.audit import Audit
+from vse.evaluation.audit_plans import AuditRequest
 from vse.evaluation.comparison import Evaluation
+from vse.evaluation.corrected import corrected_rows
+from vse.evaluation.importing import import_labels, read_label_file
 from vse.evaluation.of_run import evaluate_run
 from vse.evaluation.rows import item_rows
+from vse.io.corrected_export import without_values
 from vse.io.exports import check_not_own
 from vse.policy.policy import Policy, PolicySource
-from vse.records.errors import needing_extra
+from vse.records.certificates import AuditBy, Certificate
+from vse.records.errors import InputError, needing_extra
 from vse.records.evidence import Draws, Item
+from vse.records.labels import Label, Mark
 from vse.records.results import Assessment
 from vse.store.contents import RunContents
 from vse.store.formats import ItemRecord
@@ -66,6 +75,71 @@ class Run:
             **grading: The grading options of `evaluate`.
         """
         return item_rows(self._contents, sample, grading)
+
+    def corrected(self) -> Iterator[dict[str, Any]]:
+        """The rows of `vse export --corrected`."""
+        return map(without_values, corrected_rows(self._contents))
+
+    @property
+    def labels(self) -> list[Label]:
+        """Those that stand, for the values that the run has now."""
+        run = self._contents
+        by_item = (run.labels.of(run.labellable(item)) for item in run.labels.items if item in run.results)
+        return [label for own in by_item for name, label in own.items() if name == label.unit]
+
+    def label(self, item: str, unit: str, mark: Mark, correction: JsonValue = None, *, by: str | None = None) -> Label:
+        """Store a label, as `vse review` does.
+
+        Args:
+            item: The item's id.
+            unit: A unit's name, `$` for the whole answer, `items[2]` for a row, or `items[+]` for a new one.
+            mark: right, wrong, corrected, added, removed or skipped.
+            correction: The right value, or the new row. A text is read as the schema asks.
+            by: Who says so. By default your user name.
+        """
+        if item not in self._contents.results:
+            raise InputError(f"The run has no answered item {item!r}.")
+        return self._contents.labels.add(self._contents.labellable(item), unit, mark, correction, by=by)
+
+    def import_labels(self, path: str | os.PathLike[str], *, by: str | None = None) -> list[Label]:
+        """Import a file of labels or another run's, as `vse import` does. Returns those that were new."""
+        return import_labels(self._contents, read_label_file(self._contents, Path(path), by).labels)
+
+    def audit(
+        self,
+        max_error: float | None = None,
+        *,
+        by: AuditBy | None = None,
+        confidence: float | None = None,
+        max_labels: int | None = None,
+        labels: str | os.PathLike[str] | None = None,
+        seed: int | None = None,
+        method: str | None = None,
+        new_items: bool = False,
+        ignore_policy: bool = False,
+    ) -> Certificate:
+        """Certify this batch, as `vse audit` does, as far as the labels in the run or in a file go.
+
+        If the certificate's `ending` is "waiting", give the units in its `wanted` a `label`, and call this again.
+
+        Args:
+            max_error: The most that may be wrong, as a share of what is accepted. By default the run's policy's.
+            by: "unit", the default, or "item" for whole documents.
+            confidence: The probability with which the promise holds. By default 0.9.
+            max_labels: The most units or items to label. By default 20 / `max_error`.
+            labels: A file in which to look up the draws. One that it lacks counts as wrong.
+            seed: Fixes the random order.
+            method: The score to rank by. By default the run's own.
+            new_items: Audit the items that came after the earlier audits.
+            ignore_policy: Find a threshold, in place of testing the run's policy.
+        """
+        request = AuditRequest(max_error, confidence, by, seed, max_labels, method, new_items, ignore_policy)
+        audit = Audit(self._contents, request)
+        if labels is not None:
+            audit.look_up(labels)
+        certificate = audit.certificate()
+        self._contents.read_audits_again()
+        return certificate
 
     def calibrate(
         self,

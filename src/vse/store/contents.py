@@ -19,8 +19,9 @@ from vse.records.errors import InputError, VseError
 from vse.records.results import Assessment, ResultSummary
 from vse.records.rule_versions import RULES_VERSION, changes_between_rules
 from vse.stats.metrics import percentiles
+from vse.store.audits import AuditState, Coverage, plans_in
 from vse.store.folder import RunFolder
-from vse.store.formats import ItemRecord, RecordSummary, RecordWithResult, StoredItem
+from vse.store.formats import AuditPlan, ItemRecord, RecordSummary, RecordWithResult, StoredItem
 from vse.store.labellable import Labellable
 from vse.store.labels import LabelStore
 from vse.store.other_batch import OtherBatch
@@ -59,8 +60,10 @@ class RunContents:
         )
         self._score_columns: dict[str, dict[str, float | None]] = {}
         self._other_batch: OtherBatch | None = None
+        self._audited: tuple[int, dict[str, Coverage]] | None = None
         self.policy: Policy | None = None
         self.policy_warnings: list[str] = []
+        self._is_policy_named = policy is not None
         if source := policy or self.manifest.policy:
             try:
                 self._apply(as_policy(source))
@@ -78,10 +81,14 @@ class RunContents:
         counts = {
             unlisted: self.unlisted,
             "items have not been run yet, and are left out": self.pending,
-            "lines of the run's files are damaged, and are left out": self.folder.damaged_lines,
+            "lines of the run's files are damaged, and are left out": self.folder.damaged_lines
+            + self.labels.damaged_lines,
             **self._on_other_scales(),
         }
-        return [f"{count} {what}." for what, count in counts.items() if count] + self.policy_warnings
+        found = [f"{count} {what}." for what, count in counts.items() if count] + self.policy_warnings
+        if self._plans and self.voids(last := self._plans[-1]):
+            found.append(f"The answers have changed since audit {last.number}, so its certificate is void.")
+        return found
 
     @cached_property
     def format_name(self) -> str:
@@ -154,6 +161,39 @@ class RunContents:
         image_digest = self.index[item_id].summary.image_digest
         return Labellable(self.manifest.settings, self.by_id[item_id], image_digest, self.results[item_id])
 
+    @cached_property
+    def _plans(self) -> list[AuditPlan]:
+        return plans_in(self.folder.path)
+
+    @cached_property
+    def audits(self) -> list[AuditPlan]:
+        """Those whose answers the run still has, oldest first."""
+        return [plan for plan in self._plans if not self.voids(plan)]
+
+    def voids(self, plan: AuditPlan) -> bool:
+        return any(item not in self.results or self.answer_key(item) != key for item, key in plan.answers.items())
+
+    @property
+    def audited(self) -> dict[str, Coverage]:
+        """By item, what the latest audit that certified anything says, or else the latest of all."""
+        if self._audited is None or self._audited[0] != self.labels.version:
+            states = [AuditState(plan, self.labels, self.labellable) for plan in self.audits]
+            states.sort(key=lambda state: bool(state.ladder.certified))
+            coverage = {item: found for state in states for item, found in state.coverage().items()}
+            self._audited = (self.labels.version, coverage)
+        return self._audited[1]
+
+    def read_audits_again(self) -> None:
+        self.labels.refresh()
+        self._audited = None
+        for name in ("_plans", "audits"):
+            vars(self).pop(name, None)
+
+    @property
+    def is_decided(self) -> bool:
+        """Whether a policy or an audit says what to abstain on."""
+        return self.policy is not None or bool(self.audited)
+
     @property
     def score_columns(self) -> list[str]:
         return list(self._score_columns)
@@ -178,10 +218,17 @@ class RunContents:
         return {name: result.parts[name].scores for name in names if name in result.parts}
 
     def decided(self, record: RecordWithResult | ItemRecord) -> Assessment | None:
-        """The record's result with the policy's decision, if there is a policy."""
-        if self.policy is None or (result := self._result_of(record.id, record)) is None:
-            return record.result
-        decide(self.policy, result, failed=record.error is not None)
+        """The result with the policy's decisions, and over them the audits', unless the policy was named."""
+        result = record.result if self.policy is None else self._result_of(record.id, record)
+        if result is not None and self.policy is not None:
+            decide(self.policy, result, failed=record.error is not None)
+        if result is not None and self.audited and not self._is_policy_named:
+            coverage = self.audited.get(record.id)
+            if coverage is not None or self.policy is None:
+                for unit in result.units:
+                    unit.abstain = not (coverage and coverage.accepts(unit.name))
+                result.abstain = not (coverage and coverage.is_accepted)
+                result.note_decisions()
         return result
 
     def percentiles(self) -> dict[str, float]:

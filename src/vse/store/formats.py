@@ -1,9 +1,11 @@
 """The files of a run folder. A released format never changes: a change needs a new version and a migration."""
 
+from datetime import datetime
 from typing import Final, Literal, TypeAlias
 
 from vse.config.secrets import StoredSettings
 from vse.policy.policy import Policy
+from vse.records.certificates import AuditBy
 from vse.records.evidence import Comparisons, Draws, Item, ModelCard, Record
 from vse.records.labels import Label
 from vse.records.results import Assessment, ResultSummary
@@ -98,7 +100,39 @@ class JudgeGrade(Versioned):
 
 
 class LabelLine(Versioned):
-    """A line of labels.jsonl: a label, or the ids of earlier ones that are taken back."""
+    """A line of labels.jsonl: a label, the ids of earlier ones that are taken back, or draws of an audit."""
 
     label: Label | None = None
     undone: list[str] = []
+    drawn: dict[str, list[int]] = {}
+    """By the audit's id, the ranks of members that it drew and did not have to ask a person about."""
+
+
+class AuditPlan(Versioned):
+    """audit-N.json: all that an audit fixed before it read a label. It is never changed."""
+
+    id: str
+    number: int
+    started: datetime
+    max_error: float
+    confidence: float
+    risk: float
+    by: AuditBy
+    seed: int
+    method: str
+    max_labels: int
+    """Unless a later command gives another."""
+    policy_error: float | None
+    """What the run's policy promises, if the audit is of the members that this accepts."""
+    rungs: list[tuple[int, float]]
+    """How many members each has, and the risk that it starts with."""
+    thresholds: list[float]
+    """The highest score on each rung."""
+    failed: list[str]
+    """The items that had no answer."""
+    answers: dict[str, str]
+    """The key of each item's answer."""
+    members: list[tuple[str, str]]
+    """The item and the name of each, from the surest to those that have no score."""
+    order: list[int]
+    """The ranks of those with a score, in the order in which they are drawn."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import JsonValue
 
@@ -54,6 +54,30 @@ class Labellable:
         is_same_row = len(label.beside) < 2 or 2 * same >= len(label.beside)
         return is_same_row and label.key == self._key(label.unit, place.value)
 
+    def standing(self, labels: Iterable[Label]) -> dict[str, Label]:
+        """By name, the last of these labels. A skip hides none, and the units of a removed row have the row's."""
+        standing: dict[str, Label] = {}
+        for label in labels:
+            if label.mark != "skipped" or label.unit not in standing or standing[label.unit].mark == "skipped":
+                standing.pop(label.unit, None)
+                standing[label.unit] = label
+        if removed := {name: label for name, label in standing.items() if label.mark == "removed"}:
+            rows = ((name, row) for name in self.result.parts for row in self.place(name).rows)
+            standing |= {name: removed[row] for name, row in rows if row in removed}
+        return standing
+
+    @cached_property
+    def deciding_units(self) -> list[str]:
+        """Those that decide whether the item is right: the critical ones, or else all."""
+        names = [unit.name for unit in self.result.units]
+        return [unit.name for unit in self.result.units if unit.is_critical] or names or [WHOLE_ANSWER]
+
+    def decides(self, name: str) -> bool:
+        """Whether an error under a name, which need not be that of a unit, makes the item wrong."""
+        if name == WHOLE_ANSWER or not any(unit.is_critical for unit in self.result.units):
+            return True
+        return self.result.parts[name].is_critical if name in self.result.parts else self.corrector.is_critical(name)
+
     def new_label(
         self,
         unit: str,
@@ -65,6 +89,8 @@ class Labellable:
         **origin: Any,
     ) -> Label:
         """A label with its correction read and checked. A new row gets a number that is not among the names `taken`."""
+        if mark not in get_args(Mark):
+            raise InputError(f"A mark is one of {', '.join(get_args(Mark))}; not {mark!r}.")
         place = self.place(unit)
         if place.is_new_row and mark == "corrected":
             mark = "added"

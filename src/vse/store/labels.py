@@ -23,6 +23,8 @@ class LabelStore:
     def __init__(self, run_folder: str | os.PathLike[str]) -> None:
         self.path = Path(run_folder).expanduser() / LABELS_FILE
         self.damaged_lines = 0
+        self.drawn: dict[str, set[int]] = {}
+        """By the id of an audit, the members that it drew and did not have to ask a person about."""
         self._by_id: dict[str, Label] = {}
         self._by_item: dict[str, dict[str, Label]] = {}
         self._offset = 0
@@ -72,17 +74,9 @@ class LabelStore:
             labels = list(self._by_item.get(answer.id, {}).values())
         return list(filter(answer.is_subject_of, labels))
 
-    def of(self, answer: Labellable) -> dict[str, Label]:
-        """By name, the label that stands. The units of a row that is removed have the row's label."""
-        standing: dict[str, Label] = {}
-        for label in self.history(answer):
-            if label.mark != "skipped" or label.unit not in standing or standing[label.unit].mark == "skipped":
-                standing.pop(label.unit, None)
-                standing[label.unit] = label
-        if removed := {name: label for name, label in standing.items() if label.mark == "removed"}:
-            rows = ((name, row) for name in answer.result.parts for row in answer.place(name).rows)
-            standing |= {name: removed[row] for name, row in rows if row in removed}
-        return standing
+    def of(self, answer: Labellable, *, audit: str | None = None) -> dict[str, Label]:
+        """By name, the label that stands, among all or among those that one audit asked for."""
+        return answer.standing(label for label in self.history(answer) if audit in (None, label.audit))
 
     def add(
         self,
@@ -102,7 +96,12 @@ class LabelStore:
         return label
 
     def extend(self, labels: Sequence[Label]) -> None:
-        self._append(LabelLine(format_version=FORMAT_VERSION, label=label) for label in labels)
+        if labels:
+            self._append(LabelLine(format_version=FORMAT_VERSION, label=label) for label in labels)
+
+    def note_drawn(self, audit: str, ranks: list[int]) -> None:
+        if ranks:
+            self._append([LabelLine(format_version=FORMAT_VERSION, drawn={audit: ranks})])
 
     def undo(self, *label_ids: str) -> list[Label]:
         """Take labels back, so that what stood before them stands again. Returns those labels."""
@@ -130,6 +129,8 @@ class LabelStore:
         if label := line.label:
             self._by_id[label.id] = self._by_item.setdefault(label.item, {})[label.id] = label
             yield label.item
+        for audit, ranks in line.drawn.items():
+            self.drawn.setdefault(audit, set()).update(ranks)
         for label_id in line.undone:
             if label := self._by_id.pop(label_id, None):
                 del self._by_item[label.item][label_id]

@@ -50,6 +50,10 @@ class Corrector:
         """The keys of a new row for one of the answer's lists. Empty if its rows are plain values."""
         return []
 
+    def is_critical(self, name: str) -> bool:
+        """Whether the user has marked what has this name, or something in it, as critical."""
+        return False
+
     def read(self, name: str, typed: JsonValue) -> JsonValue:
         """The value that a person means by what they typed. Raises `InputError` if the format does not allow it."""
         text = typed.strip() if isinstance(typed, str) else json.dumps(typed, ensure_ascii=False)

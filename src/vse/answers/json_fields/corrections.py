@@ -3,7 +3,7 @@
 import copy
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, cast
@@ -14,6 +14,7 @@ from vse.answers.base.corrections import Corrector, Edit, Place
 from vse.answers.json_fields.paths import Path, path_name
 from vse.answers.json_fields.schema_parts import NUMBER_TYPES, Schema, schemas_at, takes_dates, types_in
 from vse.answers.json_fields.schemas import breaches_in
+from vse.answers.json_fields.stated import Describer
 from vse.meaning.dates import as_instant, possible_dates
 from vse.meaning.money import possible_amounts
 from vse.records.errors import InputError, one_line
@@ -67,6 +68,13 @@ class JsonCorrector(Corrector):
         described = (key for part in schemas_at(self._schema, (*path, len(rows))) for key in part.get("properties", ()))
         return list(dict.fromkeys([*described, *(key for row in rows if isinstance(row, dict) for key in row)]))
 
+    def is_critical(self, name: str) -> bool:
+        path, is_new_row = path_named(name)
+        path = _next_row(self._data, path) if is_new_row else path
+        keys = (key for part in schemas_at(self._schema, path) for key in part.get("properties", ()))
+        describer = Describer(self._schema)
+        return any(describer.stated(inner, None).is_critical for inner in (path, *((*path, key) for key in keys)))
+
     def read(self, name: str, typed: JsonValue) -> JsonValue:
         """A text becomes what the schema asks for, or else what it replaces. Faults elsewhere are not its own."""
         path, is_new_row = path_named(name)
@@ -104,6 +112,22 @@ class JsonCorrector(Corrector):
             for old, new in _leaf_paths(data, (), ())
         }
         return _without_gaps(data), origins
+
+
+def answer_with(texts: Mapping[str, str]) -> JsonValue:
+    """An answer that has only these fields, from the texts that people were shown. A row that none is in is empty."""
+    data: Any = None
+    for name, text in sorted(texts.items(), key=lambda field: path_named(field[0])[1]):
+        path, is_new_row = path_named(name)
+        value: JsonValue = text
+        if text in ("null", "true", "false") or text.startswith(("{", "[")):
+            with suppress(ValueError):
+                value = parse_json(text)
+        if not is_new_row:
+            data = _with_value(data, path, value)
+        elif value is not None:
+            data = _with_value(data, _next_row(data, path), value)
+    return parse_json(json.dumps(data, default=lambda _: {}))
 
 
 def _next_row(answer: JsonValue, table: Path) -> Path:
