@@ -1,7 +1,8 @@
 import pytest
 
-from tests.server.serving import error_of, png
+from tests.server.serving import error_of, in_thread, png
 from tests.support.claims import CAPTION, sees
+from tests.support.documents import INVOICE, pdf_of
 from tests.support.server import prompt_in
 
 
@@ -29,6 +30,26 @@ def test_a_json_answer_is_checked_by_field(served, server):
     assert (fields["legs"]["verdict"], fields["fur"]["verdict"]) == ("doubted", "backed")
 
 
+def test_json_needs_no_question_and_other_systems_can_be_witnesses(served, server):
+    def upload(**fields):
+        return served.http.post("/check", files={"image": ("invoice.pdf", pdf_of(INVOICE))}, data=fields)
+
+    server.respond = lambda body: '{"total": 1481.4}'
+    doubted = upload(answer='{"total": 1431.4}', others=['{"total": 1481.4}'])
+    assert (doubted.headers["X-VSE-Verdict"], doubted.json()["units"][0]["suggestion"]) == ("doubted", 1481.4)
+    assert "others" in [reason["source"] for reason in doubted.json()["units"][0]["reasons"]]
+    assert "question" in error_of(upload(answer="A cat"), 400)
+
+
+def test_with_no_torch_and_no_model_it_still_checks_documents(monkeypatch):
+    for module in ("vse.cli.serve", "vse.models.backends"):
+        monkeypatch.setattr(f"{module}.has_torch", lambda: False)
+    with in_thread(monkeypatch) as served:
+        sent = {"files": {"image": ("invoice.pdf", pdf_of(INVOICE))}, "data": {"answer": '{"total": 1481.4}'}}
+        assert served.http.post("/check", **sent).json()["verdict"] == "backed"
+        assert "--base-url" in error_of(served.ask(), 502)
+
+
 def test_a_bad_request_calls_no_model(served, server):
     assert "answer" in error_of(check(served, ""), 400)
     assert "empty" in error_of(check(served, " "), 400)
@@ -39,7 +60,7 @@ def test_a_bad_request_calls_no_model(served, server):
 def test_every_route_works_with_a_witness(serve, server):
     server.respond = lambda body: "cat" if body["model"] == "mock" else "dog"
     served = serve("--witness", f"other@{server.url}")
-    assert served.chat().uncertainty["uncertainty"] == 1
+    assert served.chat(model="mock").uncertainty["uncertainty"] == 1
     assert [each["text"] for each in served.ask(gallery=True).json()["gallery"]] == ["dog"] * 5
     assert check(served, "cat").json()["uncertainty"] == 0.5
     assert served.http.post("/score", json={"question": "?", "samples": ["a", "b"]}).json()["method"] == "vse"

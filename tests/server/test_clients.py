@@ -9,6 +9,7 @@ import pydantic
 import pytest
 from langchain_openai import ChatOpenAI
 
+from tests.server.service import is_ours, speaking
 from tests.server.serving import error_of, picture, until, user
 from tests.support.documents import INVOICE, pdf_of
 from tests.support.server import DRIP, prompt_in
@@ -26,11 +27,13 @@ def as_input(question):
     return [{"role": "user", "content": [IMAGE, {"type": "input_text", "text": question}]}]
 
 
-@pytest.fixture
-def reading(serve, server):
+@pytest.fixture(params=["serve", "serve_local"])
+def reading(request, server):
     """The answer is Oak, and the samples disagree with each other."""
-    server.respond = lambda body: json.dumps({"shop": f"Elm {body['seed']}" if body["temperature"] else "Oak"})
-    return serve("--method", "vse", "--views", 2)
+    server.respond = speaking(
+        lambda body: json.dumps({"shop": f"Elm {body['seed']}" if body.get("temperature") else "Oak"})
+    )
+    return request.getfixturevalue(request.param)("--method", "vse", "--views", 2)
 
 
 def test_openai_reads_the_score_from_headers_parse_and_the_stream_helper(reading):
@@ -71,7 +74,7 @@ def test_earlier_tool_messages_reach_the_model(served, server):
     call = {"id": "c1", "type": "function", "function": {"name": "price", "arguments": '{"of": "tea"}'}}
     turns = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": "c1", "content": "2.50"}]
     served.chat(messages=[*MESSAGES, *turns, user("And now?")])
-    _, called, answered = server.bodies[0]["messages"]
+    _, called, answered = server.bodies[-1]["messages"]
     assert ("price" in called["content"], "tea" in called["content"]) == (True, True)
     assert answered == {"role": "user", "content": "The tool price returned:\n2.50\nAnd now?"}
 
@@ -94,15 +97,16 @@ def test_responses_whole_parsed_streamed_and_as_a_call(reading):
         assert stream.get_final_response().output[0].arguments == '{"shop": "Oak"}'
 
 
-def test_responses_refuses_what_it_cannot_do_and_fetches_nothing(served, server):
+def test_responses_refuses_what_a_local_model_cannot_do_and_fetches_nothing(serve_local, server):
+    served = serve_local()
     by_address = [{"role": "user", "content": [IMAGE | {"image_url": f"{server.url}/a.png"}]}]
     for fields in ({"previous_response_id": "r"}, {"input": by_address}, {"input": "No image"}, {"seed": "x"}):
         assert error_of(served.http.post("/v1/responses", json={"input": as_input("What?"), **fields}), 400)
     assert (server.bodies, "/v1/a.png" in server.fetched) == ([], False)
 
 
-def test_an_abstention_arrives_in_headers_and_on_request_as_a_refusal(serve, policy):
-    client = serve("--policy", policy, "--refuse-abstentions").openai
+def test_an_abstention_arrives_in_headers_and_as_a_refusal(serve, policy):
+    client = serve("--policy", policy).openai
     for question, abstains in (("Is it easy?", False), ("Is it hard?", True)):
         raw = client.chat.completions.with_raw_response.create(model="any", messages=[user(picture(), question)])
         message = raw.parse().choices[0].message
@@ -132,11 +136,11 @@ def test_an_uploaded_pdf_gets_its_sources(serve, server):
 
 
 def test_a_hung_request_blocks_nobody_and_ends_when_its_client_goes(served, server):
-    server.respond = lambda body: DRIP if prompt_in(body) == "hang" else "cat"
+    server.respond = lambda body: DRIP if prompt_in(body) == "hang" and is_ours(body) else "cat"
     with served.start_chat("hang"):
         until(lambda: len(server.bodies) == 5)
         assert served.chat().choices[0].message.content == "cat"
-    until(lambda: len(server.hung_up) == 5)
+    until(lambda: len(server.hung_up) == 4)
     assert sum(prompt_in(body) == "hang" for body in server.bodies) == 5
 
 

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import openai
 import pytest
 
+from tests.server.service import is_ours
 from tests.server.serving import error_of, in_process, until
 from tests.support.server import Response, prompt_in
 from vse.server import gate
@@ -85,8 +86,8 @@ def test_waiting_requests_go_to_a_hosted_model_together(serve, server, release):
     served, echo = serve("--method", "vse", "--views", 2), server.respond
 
     def respond(body):
-        # Neither of the later two is answered until all their calls have arrived.
-        until(lambda: prompt_in(body) == "first" or len(server.bodies) == 9)
+        # No sample of the later two is answered until all their calls have arrived.
+        until(lambda: prompt_in(body) == "first" or not is_ours(body) or len(server.bodies) == 9)
         return echo(body)
 
     server.respond = respond
@@ -99,7 +100,8 @@ def test_waiting_requests_go_to_a_hosted_model_together(serve, server, release):
 
 
 def test_the_work_of_a_client_that_has_gone_is_dropped(serve, server, release):
-    served = serve("--method", "vse", "--views", 2, "--methods", "verbalized")
+    served, held = serve("--method", "vse", "--views", 2, "--methods", "verbalized"), server.respond
+    server.respond = lambda body: held(body) if is_ours(body) else "cat"
     with served.start_chat("begun"):
         until(lambda: len(server.bodies) == 3)
         with served.start_chat("waiting"):

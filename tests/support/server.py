@@ -22,6 +22,21 @@ class Response:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Stream:
+    """Server-sent events, each sent as soon as the iterable yields it. Bytes go out as they are."""
+
+    events: object
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Received:
+    path: str
+    headers: object
+    content: bytes
+
+
 def completion(content, finish_reason="stop", logprobs=None, **message):
     choice = {"index": 0, "message": {"role": "assistant", "content": content, **message}}
     choice |= {"finish_reason": finish_reason, "logprobs": None if logprobs is None else {"content": logprobs}}
@@ -54,7 +69,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         with suppress(ValueError):  # The client was killed halfway through its request.
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            body = json.loads(content := self.rfile.read(int(self.headers["Content-Length"])))
+            if self.server.received is not None:
+                self.server.received.append(Received(self.path, self.headers, content))
             self.server.keys.add(self.headers["Authorization"])
             self.server.header_values.update(self.headers.values())
             self.server.bodies.append(body)
@@ -66,6 +83,9 @@ class _Handler(BaseHTTPRequestHandler):
         if response is DRIP:
             self._drip()
             return
+        if isinstance(response, Stream):
+            self._stream(response)
+            return
         content = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
         with suppress(ConnectionError):
             self.send_response(response.status)
@@ -74,6 +94,15 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, value)
             self.end_headers()
             self.wfile.write(content)
+
+    def _stream(self, stream):
+        with suppress(ConnectionError):
+            self.send_response(200)
+            for name, value in {"Content-Type": "text/event-stream", **stream.headers}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            for event in stream.events:
+                self.wfile.write(event if isinstance(event, bytes) else f"data: {json.dumps(event)}\n\n".encode())
 
     def _drip(self):
         """A reply that never ends, and is never silent for long."""
@@ -96,6 +125,8 @@ class MockServer(ThreadingHTTPServer):
         self.respond, self.pages, self.bodies, self.keys = by_content, {}, [], set()
         self.fetched, self.hung_up, self.is_closed = [], [], threading.Event()
         self.header_values = set()
+        self.received = None
+        """Make it a list to get each request as it arrived."""
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.options = {"base_url": self.url, "model": "mock", "distance": "exact"}
         self.flags = ["--base-url", self.url, "--model", "mock", "--distance", "exact"]

@@ -2,17 +2,24 @@
 
 import os
 from collections.abc import Container
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from vse.cli.messages import say, warn
 from vse.cli.options import ALL_SETTINGS, Plugins, PolicyFile, Preset, load_plugins, with_settings
+from vse.models.backends import has_torch
+from vse.models.pool import ModelPool
 from vse.models.served_name import with_served_name
 from vse.pipeline.plan import Plan, Plans
 from vse.records.errors import InputError, import_extra
+from vse.server.mode import Mode
 
 CHAT_MAX_TOKENS = 256
+USUAL_QUEUE = 16
 
 
 @with_settings(ALL_SETTINGS)
@@ -20,22 +27,84 @@ def serve(
     host: Annotated[str, typer.Option(help="Any but loopback needs a key in VSE_API_KEY, or --keyless.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any free port.")] = 8000,
     keyless: Annotated[bool, typer.Option("--keyless", help="Let anyone who can reach the server use it.")] = False,
-    max_queue: Annotated[int, typer.Option(min=1, help="The most requests in hand. More get HTTP 429.")] = 16,
+    shadow: Annotated[
+        bool, typer.Option("--shadow", help="Reply at once, score afterwards, and never refuse.")
+    ] = False,
+    sample_rate: Annotated[float, typer.Option(help="The share of chat requests to score, from 0 to 1.")] = 1,
+    stream_early: Annotated[
+        bool,
+        typer.Option("--stream-early", help="Pass a hosted model's stream on at once, with the result at its end."),
+    ] = False,
+    record: Annotated[
+        Path | None, typer.Option(metavar="RUN", help="Keep what is scored, with its images, in this run folder.")
+    ] = None,
+    max_record: Annotated[int, typer.Option(min=1, help="The most that --record puts on the disk, in MiB.")] = 1024,
+    max_queue: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            help="The most requests that wait for a score: by default 16, beyond which they get HTTP 429, and under "
+            "--shadow 256, beyond which they go unscored.",
+        ),
+    ] = None,
     max_body: Annotated[int, typer.Option(min=1, help="The largest request, in MiB. Larger get HTTP 413.")] = 32,
     policy: PolicyFile = None,
     refuse_abstentions: Annotated[
-        bool, typer.Option("--refuse-abstentions", help="Under a policy, send a refusal in place of a rejected answer.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--refuse-abstentions/--no-refuse-abstentions",
+            help="Under a policy, send a refusal in place of an answer that it does not accept (the default), or only "
+            "mark that answer.",
+            show_default=False,
+        ),
+    ] = None,
     preset: Preset = None,
     plugins: Plugins = None,
     **settings: Any,
 ) -> None:
-    for module in ("fastapi", "prometheus_client", "python_multipart", "uvicorn"):
+    for module in ("fastapi", "opentelemetry.trace", "prometheus_client", "python_multipart", "uvicorn"):
         import_extra(module, "serve")
-    from vse.server.access import KEY_VARIABLE, Access, is_loopback
-    from vse.server.app import make_app
+    from vse.runs.recording import Recording
+    from vse.server.access import Access
+    from vse.server.app import load_models, make_service
     from vse.server.gate import Limits
     from vse.server.listening import Server, address_of, listen
+
+    access = Access(_key_for(host, keyless=keyless), any_host=keyless)
+    if refuse_abstentions and policy is None:
+        raise InputError("--refuse-abstentions needs a --policy.")
+    refuses = policy is not None and refuse_abstentions is not False and not shadow
+    mode = _checked(Mode(refuses, shadow, sample_rate, stream_early))
+    limits = Limits(max_queue or USUAL_QUEUE, max_body)
+    limits = replace(
+        limits,
+        shadow_queue=max_queue or limits.shadow_queue,
+        silence_seconds=settings.get("timeout", limits.silence_seconds),
+    )
+    load_plugins(plugins)
+    plans = Plans(with_served_name({"policy": policy, "preset": preset, **settings}))
+    plan = plans.first
+    chat_plan = plan if policy or preset else _for_chat(plan, settings)
+    # With no torch there is no default model, and documents and given answers can still be checked.
+    has_model = has_torch() or not plan.settings.is_local or "model" in settings or policy is not None
+    with listen(host, port) as listener:
+        say("Loading the models.")
+        pool = load_models(plan) if has_model else ModelPool()
+        with Recording(record, max_record, chat_plan) if record else nullcontext() as recording:
+            service = make_service(plans, chat_plan, pool, access, limits, mode, recording)
+            if keyless:
+                warn("There is no key: anyone who can reach this server can use its model.")
+            if recording:
+                say(f"Recording images, questions and answers in {record}, up to {max_record:,} MiB.")
+            address, server = address_of(listener), Server(service.app)
+            server.last_steps = service.last_steps
+            served = plan.settings.model if has_model else "/check and /score, with no model,"
+            say(f"Serving {served} at {address} (for OpenAI clients, {address}/v1). Ctrl-C stops it.")
+            server.run([listener])
+
+
+def _key_for(host: str, *, keyless: bool) -> str | None:
+    from vse.server.access import KEY_VARIABLE, is_loopback
 
     key = os.environ.get(KEY_VARIABLE, "").strip() or None
     if key and not (key.isascii() and key.isprintable()):
@@ -44,21 +113,18 @@ def serve(
         raise InputError(f"{KEY_VARIABLE} is set, and --keyless says that there is no key. Drop one of them.")
     if not (key or keyless or is_loopback(host)):
         raise InputError(f"Others could reach {host!r}. Set a key in {KEY_VARIABLE}, or pass --keyless.")
-    if refuse_abstentions and policy is None:
-        raise InputError("--refuse-abstentions needs a --policy.")
-    load_plugins(plugins)
-    plans = Plans(with_served_name({"policy": policy, "preset": preset, **settings}))
-    plan = plans.first
-    chat_plan = plan if policy or preset else _for_chat(plan, settings)
-    with listen(host, port) as listener:
-        say("Loading the models.")
-        access, limits = Access(key, any_host=keyless), Limits(max_queue, max_body)
-        app = make_app(plans, chat_plan, access, limits, refuse_abstentions=refuse_abstentions)
-        if keyless:
-            warn("There is no key: anyone who can reach this server can use its model.")
-        address = address_of(listener)
-        say(f"Serving {plan.settings.model} at {address} (for OpenAI clients, {address}/v1). Ctrl-C stops it.")
-        Server(app).run([listener])
+    return key
+
+
+def _checked(mode: Mode) -> Mode:
+    if not 0 <= mode.sample_rate <= 1:
+        raise InputError(f"--sample-rate is a share from 0 to 1, such as 0.1 for 10%; not {mode.sample_rate:g}.")
+    if mode.refuses and (mode.sample_rate < 1 or mode.streams_early):
+        flag = "--stream-early" if mode.streams_early else "--sample-rate"
+        raise InputError(
+            f"{flag} would let answers out that the policy has not judged. Add --no-refuse-abstentions or --shadow."
+        )
+    return mode
 
 
 def _for_chat(plan: Plan, given: Container[str]) -> Plan:

@@ -7,12 +7,12 @@ from typing import Any
 from fastapi import Response
 from fastapi.responses import JSONResponse
 
-from vse.server.chat_request import ChatRequest
 from vse.server.outcome import Outcome, new_id
 
 
-def chat_reply(asked: ChatRequest, outcome: Outcome) -> Response:
-    head, result = {"id": new_id("chatcmpl-"), "created": int(time.time()), "model": outcome.model}, outcome.result
+def chat_reply(outcome: Outcome) -> Response:
+    head = {"id": outcome.id or new_id("chatcmpl-"), "created": int(time.time()), "model": outcome.model}
+    result = outcome.result
     message: dict[str, Any] = {"role": "assistant", "content": None, "refusal": outcome.refusal}
     if outcome.called:
         call = {
@@ -20,14 +20,14 @@ def chat_reply(asked: ChatRequest, outcome: Outcome) -> Response:
             "type": "function",
             "function": {"name": outcome.called, "arguments": result.answer},
         }
-        message["tool_calls"] = [call | {"index": 0} if asked.stream else call]
+        message["tool_calls"] = [call | {"index": 0} if outcome.is_stream else call]
     elif not outcome.refusal:
         message["content"] = result.answer
     reason = "length" if outcome.is_cut_off else "tool_calls" if outcome.called else "stop"
-    usage = result.usage.model_dump(include={"prompt_tokens", "completion_tokens"})
+    usage = outcome.usage.model_dump(include={"prompt_tokens", "completion_tokens"})
     usage["total_tokens"] = sum(usage.values())
     ours = {"uncertainty": result.model_dump(mode="json")}
-    if not asked.stream:
+    if not outcome.is_stream:
         choices = _choices(reason, message=message)
         return JSONResponse({**head, "object": "chat.completion", "choices": choices, "usage": usage, **ours})
     # The stream starts once the score is known: an error keeps its status, and no text goes out unassessed.
@@ -38,7 +38,7 @@ def chat_reply(asked: ChatRequest, outcome: Outcome) -> Response:
         },  # The stream helper of `openai` keeps the first one's fields.
         {"choices": _choices(reason, delta={}), **ours},
     ]
-    if asked.stream_options and asked.stream_options.include_usage:
+    if outcome.streams_usage:
         chunks.append({"choices": [], "usage": usage, **ours})
     events = [*(json.dumps({**head, "object": "chat.completion.chunk", **chunk}) for chunk in chunks), "[DONE]"]
     return Response("".join(f"data: {event}\n\n" for event in events), media_type="text/event-stream")

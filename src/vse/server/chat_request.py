@@ -1,20 +1,20 @@
 """Read a request for a chat completion."""
 
-import binascii
-import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, JsonValue
 
 from vse.answers.json_fields.schema_parts import Schema
 from vse.records.evidence import Notice
+from vse.server.attachments import decoded
 from vse.server.body import Body
-from vse.server.conversation import MAX_REQUEST_CHARACTERS, Conversation, Turn
+from vse.server.conversation import MAX_REQUEST_CHARACTERS, Turn
 from vse.server.errors import FieldError
-from vse.server.tools import Function, Tool, ToolCall, ToolChoice, forced_function
+from vse.server.tools import Function, Tool, ToolCall, ToolChoice, forced_function, may_choose
 
 MAX_MESSAGES = MAX_PARTS = 256
+MAX_SAMPLE_TOKENS = 65_536
 # The answer is always greedy, and how the samples are drawn is part of the method. Each has its harmless value.
 IGNORED = {
     "temperature": 0,
@@ -23,6 +23,7 @@ IGNORED = {
     "frequency_penalty": 0,
     "presence_penalty": 0,
     "reasoning_effort": None,
+    "reasoning": None,
     "verbosity": None,
 }
 # These say nothing about the reply.
@@ -33,6 +34,7 @@ BOOKKEEPING = (
     "service_tier",
     "safety_identifier",
     "prompt_cache_key",
+    "prompt_cache_options",
     "prompt_cache_retention",
     "parallel_tool_calls",
 )
@@ -40,21 +42,21 @@ BOOKKEEPING = (
 USUAL: dict[str, list[JsonValue]] = {"n": [1], "modalities": [["text"]]}
 
 Text = Annotated[str, Field(max_length=MAX_REQUEST_CHARACTERS)]
-TokenLimit = Annotated[int, Field(ge=1, le=65_536)]
+TokenLimit = Annotated[int, Field(ge=1)]
 
 
 class ImageUrl(Body):
     """An image."""
 
     url: str
-    """A base64 data: URL. Other addresses are never fetched."""
+    """A base64 data: URL. This server fetches no address, though a hosted model's service may."""
 
 
 class File(Body):
     """A PDF, or any image."""
 
     file_data: str
-    """A base64 data: URL."""
+    """Base64, bare or in a data: URL."""
 
 
 class ContentPart(Body):
@@ -107,14 +109,14 @@ class StreamOptions(Body):
 
 
 class ChatRequest(Body):
-    """A request for a chat completion."""
+    """The fields of a chat request that this server reads. A hosted model gets these and any others as written."""
 
     model_config = ConfigDict(extra="allow")
 
     messages: Annotated[list[ChatMessage], Field(min_length=1, max_length=MAX_MESSAGES)]
-    """They must hold an image, and end with the user's question or a tool's result."""
+    """To be scored, they must hold an image, and end with the user's turn or a tool's result."""
     model: str | None = None
-    """Any name. The server's one model answers, and the reply names it."""
+    """The name by which a hosted model's service knows it. For a local model, any name."""
     max_completion_tokens: TokenLimit | None = None
     """The longest answer, and the longest sample."""
     max_tokens: TokenLimit | None = None
@@ -124,20 +126,29 @@ class ChatRequest(Body):
     response_format: ResponseFormat | None = None
     """Ask for JSON, which is scored field by field."""
     tools: Annotated[list[Tool], Field(max_length=MAX_PARTS)] | None = None
-    """Functions, one of which tool_choice must force."""
+    """Functions. A call is scored only if tool_choice forces it."""
     tool_choice: ToolChoice | None = None
     """The function to call, or 'required' if there is only one. Its parameters are then the answer's schema."""
     stream: bool | None = None
-    """Reply in server-sent events. They start once the score is known."""
+    """Reply in server-sent events. By default they start once the score is known."""
     stream_options: StreamOptions | None = None
     """What a stream carries."""
 
     @property
     def forced(self) -> Function | None:
-        has_results = any(message.role == "tool" for message in self.messages)
-        return forced_function(self.tools or [], self.tool_choice, has_results=has_results)
+        return forced_function(self.tools or [], self.tool_choice)
 
-    def conversation(self, *, under_policy: bool) -> Conversation:
+    @property
+    def token_limit(self) -> int | None:
+        limit = self.max_completion_tokens or self.max_tokens
+        return limit and min(limit, MAX_SAMPLE_TOKENS)
+
+    @property
+    def stop_texts(self) -> list[str]:
+        stop = (self.model_extra or {}).get("stop")
+        return [text for text in (stop if isinstance(stop, list) else [stop]) if isinstance(text, str) and text]
+
+    def turns(self) -> list[Turn]:
         names = {call.id: call.function.name for message in self.messages for call in message.tool_calls or ()}
         turns: list[Turn] = []
         for number, message in enumerate(self.messages):
@@ -147,27 +158,23 @@ class ChatRequest(Body):
             if turns and is_about_a_result and turns[-1].role == turn.role:
                 turn = Turn(turn.role, [*turns.pop().parts, *turn.parts])
             turns.append(turn)
-        if not under_policy:
-            return Conversation(turns)
-        if len(turns) > 1:
-            reason = "the server's policy was fitted with no system prompt and no earlier turns; send one user message"
-            raise FieldError("messages", reason)
-        return Conversation([turns[0].as_in_a_run()])
+        return turns
 
-    def settings(self, own_schema: Schema | None) -> dict[str, Any]:
-        """The only settings that a request can change."""
+    def schema_beside(self, own_schema: Schema | None) -> Schema | None:
+        """The request's schema, unless it is the server's own, whose order of keys a policy may be fitted for."""
         schema = self._schema()
-        if schema is not None and own_schema is not None and _in_substance(schema) == _in_substance(own_schema):
-            schema = None  # The server's copy stands, with the order of keys that a policy was fitted for.
-        asked = {"max_tokens": self.max_completion_tokens or self.max_tokens, "seed": self.seed, "schema": schema}
-        return {name: value for name, value in asked.items() if value is not None}
+        is_own = schema is not None and own_schema is not None and _in_substance(schema) == _in_substance(own_schema)
+        return None if is_own else schema
 
     def check_other_fields(self) -> list[Notice]:
-        """Refuse a field that the reply could not honour, and warn of those that can safely be ignored."""
+        """Refuse a field that a local model could not honour, and warn of those that can safely be ignored."""
+        has_results = any(message.role == "tool" for message in self.messages)
+        if self.forced is None and may_choose(self.tools or [], self.tool_choice, has_results=has_results):
+            raise FieldError("tools", "a local model may not choose; name one tool in tool_choice")
         others = {name: value for name, value in (self.model_extra or {}).items() if value is not None}
         for name, value in others.items():
             if value and name not in (*IGNORED, *BOOKKEEPING) and value not in USUAL.get(name, []):
-                raise FieldError(name, "this server does not support it")
+                raise FieldError(name, "this server does not support it for a local model")
         ignored = [name for name, value in others.items() if value != IGNORED.get(name, value)]
         message = f"Ignored {', '.join(ignored)}: the answer is greedy, and the server sets how samples are drawn."
         messages = [message] if ignored else []
@@ -218,13 +225,6 @@ def _part(part: ContentPart, place: str) -> str | bytes:
         raise FieldError(f"{place}.{part.type}", "Field required")
     if isinstance(content, str):
         return content
-    url, field = (
-        (content.url, "image_url.url") if isinstance(content, ImageUrl) else (content.file_data, "file.file_data")
-    )
-    header = re.match(r"data:[^,]{0,200};base64,", url)
-    if header is None:
-        raise FieldError(f"{place}.{field}", "addresses and files are never read; send a base64 data: URL")
-    try:
-        return binascii.a2b_base64(url[header.end() :])
-    except ValueError:
-        raise FieldError(f"{place}.{field}", "the data is not valid base64") from None
+    if isinstance(content, ImageUrl):
+        return decoded(content.url, f"{place}.image_url.url")
+    return decoded(content.file_data, f"{place}.file.file_data", may_be_bare=True)

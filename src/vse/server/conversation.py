@@ -26,35 +26,42 @@ class Turn:
     def text(self) -> str:
         return "\n".join(part for part in self.parts if isinstance(part, str))
 
-    def as_in_a_run(self) -> "Turn":
-        """The images, and then the text."""
-        return Turn(self.role, [*(part for part in self.parts if isinstance(part, bytes)), self.text])
+    @property
+    def images(self) -> list[bytes]:
+        return [part for part in self.parts if isinstance(part, bytes)]
 
 
 class Conversation:
     """Refuses at once what can be refused without decoding."""
 
-    def __init__(self, turns: Sequence[Turn]) -> None:
-        self.turns = turns
-        parts = [part for turn in turns for part in turn.parts]
-        images = [part for part in parts if isinstance(part, bytes)]
+    def __init__(self, turns: Sequence[Turn], question: str) -> None:
         if turns[-1].role != "user":
             raise InputError("The last message must be the user's.")
-        if not 1 <= len(images) <= MAX_IMAGES:
-            raise InputError(f"A request takes 1 to {MAX_IMAGES} images, not {len(images)}.")
-        sizes = [size for image in images for size in page_sizes(image)]
-        if len(sizes) > MAX_IMAGES:
-            raise InputError(f"A request takes {MAX_IMAGES} pages in all, not {len(sizes):,}.")
-        self.pixels, limit = sum(map(math.prod, sizes)), MAX_PIXELS if len(images) == 1 else MAX_PIXELS_OF_SEVERAL_FILES
-        if self.pixels > limit:
-            raise InputError(f"The images are over the limit of {limit:,} pixels in all.")
-        if sum(len(part) for part in parts if isinstance(part, str)) > MAX_REQUEST_CHARACTERS:
-            raise InputError(f"The messages are over the limit of {MAX_REQUEST_CHARACTERS:,} characters in all.")
-        check_question(turns[-1].text)
+        self.turns, self.images = turns, [image for turn in turns for image in turn.images]
+        self.pixels = pixels_in(self.images)
+        check_characters(sum(len(part) for turn in turns for part in turn.parts if isinstance(part, str)))
+        self._question = check_question(question)
 
     def open(self) -> Case:
-        chat = tuple(Message(turn.role, tuple(_opened(turn.parts))) for turn in self.turns)
-        return Case(chat[-1].text, chat=chat)
+        return Case(self._question, chat=tuple(Message(turn.role, tuple(_opened(turn.parts))) for turn in self.turns))
+
+
+def pixels_in(images: Sequence[bytes]) -> int:
+    """Of all their pages. Raises `InputError` if they are no images, too many or too large."""
+    if not 1 <= len(images) <= MAX_IMAGES:
+        raise InputError(f"A request takes 1 to {MAX_IMAGES} images, not {len(images)}.")
+    sizes = [size for image in images for size in page_sizes(image)]
+    if len(sizes) > MAX_IMAGES:
+        raise InputError(f"A request takes {MAX_IMAGES} pages in all, not {len(sizes):,}.")
+    pixels, limit = sum(map(math.prod, sizes)), MAX_PIXELS if len(images) == 1 else MAX_PIXELS_OF_SEVERAL_FILES
+    if pixels > limit:
+        raise InputError(f"The images are over the limit of {limit:,} pixels in all.")
+    return pixels
+
+
+def check_characters(count: int) -> None:
+    if count > MAX_REQUEST_CHARACTERS:
+        raise InputError(f"The messages are over the limit of {MAX_REQUEST_CHARACTERS:,} characters in all.")
 
 
 def _opened(parts: Sequence[str | bytes]) -> Iterator[str | Picture]:

@@ -9,6 +9,23 @@ from itertools import pairwise
 from types import ModuleType
 from typing import Any
 
+from pydantic import BaseModel
+
+REFERENCE = "#/components/schemas/{model}"
+
+
+def taking(body: type[BaseModel]) -> dict[str, Any]:
+    """Describes the body of a route that reads it by itself. `add_schemas` adds what this refers to."""
+    return {
+        "requestBody": {"content": {"application/json": {"schema": {"$ref": REFERENCE.format(model=body.__name__)}}}}
+    }
+
+
+def add_schemas(api: dict[str, Any], *bodies: type[BaseModel]) -> None:
+    for body in bodies:
+        schema = body.model_json_schema(ref_template=REFERENCE)
+        api["components"]["schemas"] = schema.pop("$defs") | {body.__name__: schema} | api["components"]["schemas"]
+
 
 def describe_fields(api: dict[str, Any], *modules: ModuleType) -> None:
     classes = {

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from vse.records.errors import InputError, NoAnswerError, VseError, one_line
 
 CLIENT_GONE = 499  # nginx's status for it. Only the metrics see it.
+NOT_AN_OBJECT = "The body must be a JSON object, sent as application/json."
 CODES = {
     400: "invalid_request",
     401: "invalid_api_key",
@@ -57,6 +58,10 @@ class FieldError(InputError):
         self.field = one_line(field, 100)
 
 
+class UpstreamError(VseError):
+    """A request that was passed on got no whole reply."""
+
+
 def error_response(
     status: int, message: str, headers: Mapping[str, str] | None = None, field: str | None = None
 ) -> Response:
@@ -74,8 +79,10 @@ def handle_errors(app: FastAPI) -> None:
         if isinstance(error, NoAnswerError):
             return error_response(422, str(error))
         logger.error("%s", error)
-        # Passing faults were already retried on the way to the model.
-        return error_response(502, str(error), {"X-Should-Retry": "false"})
+        # Our own requests were already retried on the way to the model.
+        return error_response(
+            502, str(error), None if isinstance(error, UpstreamError) else {"X-Should-Retry": "false"}
+        )
 
     @app.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> Response:
@@ -83,7 +90,7 @@ def handle_errors(app: FastAPI) -> None:
         problem = max(error.errors(), key=lambda error: len(error["loc"]))
         place = [str(step) for step in problem["loc"][1:] if "[" not in str(step) and "-" not in str(step)]
         if problem["type"] == "json_invalid" or not place:
-            return error_response(400, "The body must be a JSON object, sent as application/json.")
+            return error_response(400, NOT_AN_OBJECT)
         return await ours(request, FieldError(".".join(place), one_line(problem["msg"]).removeprefix("Value error, ")))
 
     @app.exception_handler(HTTPException)

@@ -1,8 +1,8 @@
 """Turn a request away before its body takes up memory."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Container, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from starlette.datastructures import Headers
@@ -15,6 +15,7 @@ from vse.server.errors import error_response
 UPLOAD_SECONDS = 60
 MAX_JSON_VALUES = 600_000
 DISCARD_SECONDS = 2
+MAX_PASSING, MAX_PASSING_MIB = 1024, 512
 
 
 @dataclass(frozen=True)
@@ -22,40 +23,77 @@ class Limits:
     queue: int
     """The most requests in hand at once, from their first byte to their reply."""
     body_mib: int
+    shadow_queue: int = 256
+    """The most replies that wait to be scored."""
+    silence_seconds: float = 600
+    """How long a hosted model may be silent on a request that is passed on. The `openai` client waits as long."""
 
     def check_size(self, size: int) -> None:
         if size > self.body_mib * 2**20:
             raise HTTPException(413, f"The request is over the limit of {self.body_mib} MiB. Send a smaller image.")
 
 
-class Gate:
-    """ASGI middleware. Starlette's own limit on bodies would answer in plain text, not in OpenAI's shape."""
+class Places:
+    """Room for so many requests, or so many bytes. For use on one event loop."""
 
-    def __init__(self, app: ASGIApp, access: Access, limits: Limits, seconds_to_wait: Callable[[], int]) -> None:
-        self._app, self._access, self._limits, self._seconds_to_wait = app, access, limits, seconds_to_wait
-        self._in_hand = 0
+    def __init__(self, room: int, seconds_to_wait: Callable[[], int], limit_in_words: str | None = None) -> None:
+        self._room, self._seconds_to_wait, self._limit = room, seconds_to_wait, limit_in_words or f"{room} requests"
+        self.in_hand = 0
+
+    @contextmanager
+    def taken(self, size: int = 1) -> Iterator[None]:
+        if self.in_hand + size > self._room:
+            message = f"The queue is full, at {self._limit}. Try again shortly."
+            raise HTTPException(429, message, {"Retry-After": str(self._seconds_to_wait())})
+        self.in_hand += size
+        try:
+            yield
+        finally:
+            self.in_hand -= size
+
+
+class Gate:
+    """ASGI middleware. Starlette's own limit on bodies would answer in plain text, not in OpenAI's shape.
+
+    A request on a `passing` path costs little until it is scored, so it takes one of the `places` only then.
+    """
+
+    def __init__(
+        self,
+        app: ASGIApp,
+        access: Access,
+        limits: Limits,
+        seconds_to_wait: Callable[[], int],
+        places: Places | None = None,
+        passing: Container[str] = (),
+    ) -> None:
+        self._app, self._access, self._limits, self._passing_paths = app, access, limits, passing
+        self._places = places or Places(limits.queue, seconds_to_wait)
+        self._passing = Places(MAX_PASSING, lambda: 1)
+        most_mib = max(MAX_PASSING_MIB, limits.body_mib)
+        self._passing_bytes = Places(most_mib * 2**20, lambda: 1, f"{most_mib} MiB of requests")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers, takes_a_place = Headers(scope=scope), scope["method"] == "POST"
-        try:
-            self._access.check(scope["path"], headers)
-            self._limits.check_size(int(headers.get("content-length", 0)))
-            if takes_a_place and self._in_hand >= self._limits.queue:
-                message = f"The queue is full, at {self._limits.queue} requests. Try again shortly."
-                raise HTTPException(429, message, {"Retry-After": str(self._seconds_to_wait())})
-        except HTTPException as refusal:
-            if "expect" not in headers:
-                await _discard_body(receive)
-            await error_response(refusal.status_code, refusal.detail, refusal.headers)(scope, receive, send)
-            return
-        self._in_hand += takes_a_place
-        is_form = headers.get("content-type", "").lower().startswith("multipart/form-data")
-        try:
-            await self._app(scope, self._limited(receive, is_form=is_form), send)
-        finally:
-            self._in_hand -= takes_a_place
+        headers, is_passing = Headers(scope=scope), scope["path"] in self._passing_paths
+        with ExitStack() as held:
+            try:
+                self._access.check(scope["path"], headers)
+                self._limits.check_size(int(headers.get("content-length", 0)))
+                if scope["method"] == "POST":
+                    held.enter_context((self._passing if is_passing else self._places).taken())
+            except HTTPException as refusal:
+                if "expect" not in headers:
+                    await _discard_body(receive)
+                await error_response(refusal.status_code, refusal.detail, refusal.headers)(scope, receive, send)
+                return
 
-    def _limited(self, receive: Receive, *, is_form: bool) -> Receive:
+            def count_bytes(size: int) -> None:
+                held.enter_context(self._passing_bytes.taken(size if is_passing else 0))
+
+            is_form = headers.get("content-type", "").lower().startswith("multipart/form-data")
+            await self._app(scope, self._limited(receive, count_bytes, is_form=is_form), send)
+
+    def _limited(self, receive: Receive, count_bytes: Callable[[int], None], *, is_form: bool) -> Receive:
         """A body may come with no stated length, or stall and keep its place."""
         size = values = 0
         deadline: float | None = asyncio.get_running_loop().time() + UPLOAD_SECONDS
@@ -69,6 +107,7 @@ class Gate:
                 raise HTTPException(408, f"The request took over {UPLOAD_SECONDS} s to arrive.") from None
             size += len(message.get("body", b""))
             self._limits.check_size(size)
+            count_bytes(len(message.get("body", b"")))
             # Parsing holds up every other request, and takes a hundred bytes for each value.
             values += 0 if is_form else sum(map(message.get("body", b"").count, (b",", b"[", b"{")))
             if values > MAX_JSON_VALUES:

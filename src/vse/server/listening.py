@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import sys
+from collections.abc import Awaitable, Callable
 from types import FrameType
 
 import uvicorn
@@ -41,6 +42,8 @@ class Server(uvicorn.Server):
         gc.freeze()
         # No access log: a careless client puts its key in the address.
         super().__init__(uvicorn.Config(app, log_level="warning", access_log=False, lifespan="off", ws="none"))
+        self.last_steps: list[Callable[[], Awaitable[None]]] = []
+        """Run once the last request has been answered."""
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         if self.should_exit and sig == signal.SIGINT:
@@ -51,3 +54,5 @@ class Server(uvicorn.Server):
         if self.server_state.tasks:
             logger.info("Finishing the requests in hand. Another Ctrl-C leaves at once.")
         await super().shutdown(sockets)
+        for step in self.last_steps:
+            await step()

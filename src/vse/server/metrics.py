@@ -21,10 +21,17 @@ class Metrics:
         self.waiting = Gauge("vse_requests_waiting", "Requests that wait for their result.", registry=registry)
         self._uncertainty = Histogram("vse_uncertainty", "The reported scores.", buckets=SCORES, registry=registry)
         self._results = Counter("vse_results", "Results, by what they say.", ["outcome"], registry=registry)
+        self._verdicts = Counter("vse_verdicts", "Results, by their verdict.", ["verdict"], registry=registry)
+        self.shadow_waiting = Gauge("vse_shadow_waiting", "Replies that are still to be scored.", registry=registry)
+        self.shadow_dropped = Counter(
+            "vse_shadow_dropped", "Replies that the queue had no room for.", registry=registry
+        )
+        self.recorded = Counter("vse_recorded", "Results that were to be recorded.", ["outcome"], registry=registry)
         self._calls = Counter("vse_model_calls", "Calls to models behind the results.", registry=registry)
 
     def observe(self, result: Assessment) -> None:
         self._calls.inc(result.usage.requests)
+        self._verdicts.labels(result.verdict).inc()
         if result.uncertainty is not None:
             self._uncertainty.observe(result.uncertainty)
         outcome = "abstained" if result.abstain else "unscored" if result.uncertainty is None else "scored"

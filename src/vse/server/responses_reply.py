@@ -3,21 +3,18 @@
 import json
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from fastapi import Response
 from fastapi.responses import JSONResponse
 
-from vse.server.chat_request import ChatRequest
+from vse.server.events import Json
 from vse.server.outcome import Outcome, new_id
 
-Json = dict[str, Any]
 
-
-def responses_reply(asked: ChatRequest, outcome: Outcome) -> Response:
-    usage, status = outcome.result.usage, "incomplete" if outcome.is_cut_off else "completed"
+def responses_reply(outcome: Outcome) -> Response:
+    usage, status = outcome.usage, "incomplete" if outcome.is_cut_off else "completed"
     response = {
-        "id": new_id("resp_"),
+        "id": outcome.id or new_id("resp_"),
         "object": "response",
         "created_at": int(time.time()),
         "model": outcome.model,
@@ -37,7 +34,7 @@ def responses_reply(asked: ChatRequest, outcome: Outcome) -> Response:
         },
         "uncertainty": outcome.result.model_dump(mode="json"),
     }
-    if not asked.stream:
+    if not outcome.is_stream:
         return JSONResponse(response)
     events = (
         {"type": f"response.{kind}", "sequence_number": number, **rest}

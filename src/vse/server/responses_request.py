@@ -23,7 +23,7 @@ class InputPart(Body):
     image_url: str | None = None
     """For input_image: a base64 data: URL. Other addresses are never fetched."""
     file_data: str | None = None
-    """For input_file: a PDF as a base64 data: URL."""
+    """For input_file: a PDF as base64, bare or in a data: URL."""
 
     def as_chat(self) -> dict[str, Any]:
         if self.type == "input_image":
@@ -90,26 +90,26 @@ class FlatTool(Function):
 
 
 class ResponsesRequest(Body):
-    """A request for a response. Nothing is stored, so it must hold the whole conversation."""
+    """The fields of a request for a response that this server reads. To be scored, it must hold every turn."""
 
     model_config = ConfigDict(extra="allow")
 
     input: Text | Annotated[list[InputItem], Field(min_length=1, max_length=MAX_MESSAGES - 1)]
-    """It must hold an image, and end with the user's question or a tool's result."""
+    """To be scored, it must hold an image, and end with the user's turn or a tool's result."""
     instructions: Text | None = None
     """A system message."""
     model: str | None = None
-    """Any name. The server's one model answers, and the reply names it."""
+    """The name by which a hosted model's service knows it. For a local model, any name."""
     max_output_tokens: TokenLimit | None = None
     """The longest answer, and the longest sample."""
     text: TextOptions | None = None
     """Ask for JSON, which is scored field by field."""
     tools: Annotated[list[FlatTool], Field(max_length=MAX_PARTS)] | None = None
-    """Functions, one of which tool_choice must force."""
+    """Functions. A call is scored only if tool_choice forces it."""
     tool_choice: Literal["none", "auto", "required"] | FlatTool | None = None
     """The function to call, or 'required' if there is only one."""
     stream: bool | None = None
-    """Reply in server-sent events. They start once the score is known."""
+    """Reply in server-sent events. By default they start once the score is known."""
 
     def as_chat(self) -> ChatRequest:
         items = [InputItem(content=self.input)] if isinstance(self.input, str) else self.input

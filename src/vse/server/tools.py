@@ -49,15 +49,16 @@ class ToolCall(Body):
 ToolChoice = Literal["none", "auto", "required"] | Tool
 
 
-def forced_function(tools: list[Tool], choice: ToolChoice | None, *, has_results: bool) -> Function | None:
-    """None if the answer is to be text: the request allows no call, or leaves it open after a tool has answered."""
+def forced_function(tools: list[Tool], choice: ToolChoice | None) -> Function | None:
+    """The one function that the model has to call, if there is one."""
     if isinstance(choice, Tool):
         named = [tool.function for tool in tools if tool.function.name == choice.function.name]
         if not named:
             raise FieldError("tool_choice", "it names none of the tools")
         return named[0]
-    if choice == "required" and len(tools) == 1:
-        return tools[0].function
-    if choice == "required" or (tools and choice != "none" and not has_results):
-        raise FieldError("tools", "this server does not let the model choose; name one tool in tool_choice")
-    return None
+    return tools[0].function if choice == "required" and len(tools) == 1 else None
+
+
+def may_choose(tools: list[Tool], choice: ToolChoice | None, *, has_results: bool) -> bool:
+    """Whether the request expects the model to pick a tool. Once a tool has answered, text will do."""
+    return choice == "required" or (bool(tools) and choice != "none" and not has_results)

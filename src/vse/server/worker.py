@@ -1,31 +1,45 @@
 """Do each request's work in a thread of its own, for as long as its client waits. The models take care of turns."""
 
 import asyncio
+import logging
 import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 from fastapi import Request, Response
+from starlette.types import Receive
 
 from vse.models.pool import ModelPool
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
 from vse.pipeline.given import methods_for_given
-from vse.pipeline.plan import Plan
-from vse.records.errors import ModelError
+from vse.pipeline.plan import Plan, Stage
+from vse.records.errors import ModelError, VseError
+from vse.records.evidence import ANSWER
 from vse.records.results import Assessment
+from vse.runs.recording import Original, Recording, RecordingFull
 from vse.server.errors import CLIENT_GONE
-from vse.server.outcome import score_headers
+from vse.server.metrics import Metrics
+from vse.server.reports import Report
 from vse.system.tasks import SECONDS_BETWEEN_CHECKS, in_thread, raise_if_cancelled
 
 LONGEST_ADVISED_WAIT = 60  # OpenAI's clients disregard a longer one.
 MAX_DECODED_PIXELS = 256_000_000
+MAX_DISTINCT_WARNINGS = 100
+
+Result = TypeVar("Result")
+logger = logging.getLogger(__name__)
+
+
+def gather_evidence(driver: Driver, case: Case) -> None:
+    """It stops short of scoring, so that the distance model is loaded only if two texts have to be compared."""
+    list(driver.process([case], replace(driver.plan.whole, scores=False)))
 
 
 @dataclass(frozen=True)
@@ -33,53 +47,86 @@ class Job:
     plan: Plan
     open: Callable[[], Case]
     """Called once there is room for its `pixels`."""
-    reply: Callable[[Case, Assessment], Response]
     pixels: int = 0
-    given: bool = False
-    """Whether the case brings its own samples."""
+    gather: Callable[[Driver, Case], None] | None = gather_evidence
+    """None where the case brings its own samples."""
+    original: Original | None = None
+    """What a recording is to keep."""
 
 
 class Worker:
-    def __init__(self, pool: ModelPool, observe: Callable[[Assessment], None], *, threads: int, hosted: bool) -> None:
-        self._pool, self._observe = pool, observe
+    def __init__(
+        self, pool: ModelPool, metrics: Metrics, recording: Recording | None, *, threads: int, hosted: bool
+    ) -> None:
+        self._pool, self._metrics, self._recording, self._is_hosted = pool, metrics, recording, hosted
         # Twice the queue, since a thread whose client has gone may take a moment to notice.
-        self._threads = ThreadPoolExecutor(2 * threads, "vse-worker", _lower_priority if hosted else None)
+        self._threads = self.new_threads(2 * threads)
         self._room = threading.Condition()
         self._decoded_pixels = self._in_hand = 0
         self._last_seconds = 0.0
+        self._warned_of: set[str] = set()
 
-    async def reply(self, request: Request, make_job: Callable[[], Job]) -> Response:
+    def new_threads(self, count: int) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(count, "vse-worker", _lower_priority if self._is_hosted else None)
+
+    async def run(self, work: Callable[[], Result]) -> Result:
         self._in_hand += 1
-        # The body has been read, so the only message left to receive is that of a disconnection.
-        outcome = asyncio.ensure_future(in_thread(lambda: self._work(make_job()), self._threads))
-        either: list[asyncio.Future[Any]] = [outcome, asyncio.ensure_future(request.receive())]
         try:
-            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
-            return outcome.result() if outcome.done() else Response(status_code=CLIENT_GONE)
+            return await in_thread(work, self._threads)
         finally:
             self._in_hand -= 1
-            for each in either:
-                each.cancel()
 
-    def waiting(self) -> int:
-        return self._in_hand
+    async def reply(self, request: Request, report: Report, work: Callable[[Report], Response]) -> Response:
+        async def reported() -> Response:
+            with report.noting_errors():
+                return await self.run(lambda: work(report))
+
+        return await while_client_waits(request.receive, reported()) or Response(status_code=CLIENT_GONE)
 
     def seconds_to_wait(self) -> int:
         """About how long it takes for a place in the line to come free."""
         return min(max(1, math.ceil(self._last_seconds / max(1, self._in_hand))), LONGEST_ADVISED_WAIT)
 
-    def _work(self, job: Job) -> Response:
+    @contextmanager
+    def assessed(self, job: Job) -> Iterator[tuple[Case, Assessment]]:
+        """Score the job and record it. Its decoded images count against the limit until the block ends."""
         with self._room_for(job.pixels):
             driver, case = Driver(job.plan, self._pool), job.open()
-            if job.given:
+            if job.gather is None:
                 driver.score(case, methods_for_given(job.plan))
             else:
-                (case,) = driver.process([case])
-            result, self._last_seconds = _result_of(case), case.seconds
-            self._observe(result)
-            response = job.reply(case, result)
-            response.headers.update(score_headers(result))
-            return response
+                job.gather(driver, case)
+                list(driver.process([case], Stage((), scores=True)))
+            _raise_its_error(case)
+            assert case.result is not None
+            self._last_seconds = case.seconds
+            self._record(job, case)
+            yield case, case.result
+
+    def answered(self, job: Job) -> Case:
+        """The case with the model's answer and no other evidence, and without its decoded images."""
+        with self._room_for(job.pixels):
+            (case,) = Driver(job.plan, self._pool).process([job.open()], Stage((ANSWER,), scores=False))
+            _raise_its_error(case)
+            return replace(case, chat=())
+
+    def warn_once(self, message: str) -> None:
+        """For what may go wrong with every request, and that no caller hears of."""
+        if message not in self._warned_of and len(self._warned_of) < MAX_DISTINCT_WARNINGS:
+            self._warned_of.add(message)
+            logger.warning("Warning: %s", message)
+
+    def _record(self, job: Job, case: Case) -> None:
+        """A request is answered whether or not it could be recorded."""
+        if self._recording is None or job.original is None:
+            return
+        try:
+            self._recording.keep(job.plan, self._pool, case, job.original)
+        except (VseError, OSError) as error:
+            self._metrics.recorded.labels("full" if isinstance(error, RecordingFull) else "failed").inc()
+            self.warn_once(f"Requests go unrecorded. {error}")
+        else:
+            self._metrics.recorded.labels("kept").inc()
 
     @contextmanager
     def _room_for(self, pixels: int) -> Iterator[None]:
@@ -97,16 +144,27 @@ class Worker:
                 self._room.notify_all()
 
 
+async def while_client_waits(receive: Receive, work: Coroutine[Any, Any, Result]) -> Result | None:
+    """None if the client goes first, which cancels the work. The request's body must have been read."""
+    outcome = asyncio.ensure_future(work)
+    either: list[asyncio.Future[Any]] = [outcome, asyncio.ensure_future(receive())]
+    try:
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in either:
+            task.cancel()
+        await asyncio.wait([outcome])  # So that it has let go of all that it holds.
+    return None if outcome.cancelled() else outcome.result()
+
+
 def _lower_priority() -> None:
     """Let /health go before the threads that decode images. At a low priority, a local model would starve."""
     if sys.platform == "linux":  # Elsewhere it would apply to the whole process.
         os.nice(10)
 
 
-def _result_of(case: Case) -> Assessment:
+def _raise_its_error(case: Case) -> None:
     if case.error is not None:
         # A call that failed is a server error. A refusal or an empty reply is the model's own, and is not.
         failed = case.answer is not None and case.answer.status == "failed"
         raise ModelError(str(case.error)) if failed else case.error
-    assert case.result is not None
-    return case.result

@@ -1,7 +1,9 @@
-"""The real `openai` client against the server."""
+"""The real `openai` client against a server that has a model of its own."""
 
+import base64
 import itertools
 import json
+import threading
 from importlib import resources
 
 import numpy as np
@@ -9,9 +11,16 @@ import openai
 import pytest
 from pydantic import BaseModel
 
-from tests.server.serving import error_of, image_of, in_thread, picture, png, user
+import vse
+from tests.server.serving import PATIENCE, error_of, image_of, in_thread, picture, png, until, user
+from tests.support.documents import INVOICE, pdf_of
 from tests.support.server import Response, completion, prompt_in
 from vse.records.results import Assessment
+
+
+@pytest.fixture
+def serve(serve_local):
+    return serve_local
 
 
 def test_a_completion_is_ordinary_and_holds_the_result(served, server):
@@ -97,6 +106,30 @@ def test_a_response_format_gives_json_with_a_result_for_each_field(served, serve
     assert served.chat(**json_schema(Receipt.model_json_schema())).uncertainty["verdict"] != "backed"
 
 
+def test_fields_of_newer_clients_and_a_file_in_bare_base64_are_taken(served):
+    file = {"type": "file", "file": {"filename": "a.pdf", "file_data": base64.b64encode(pdf_of(INVOICE)).decode()}}
+    newer = {"prompt_cache_options": {"ttl": "30m"}, "reasoning": {"effort": "low"}}
+    result = served.chat(messages=[user(file, "What is it?")], extra_body=newer).uncertainty
+    assert (result["samples_valid"], result["warnings"][-1]["message"].split(":")[0]) == (4, "Ignored reasoning")
+
+
+def test_under_shadow_the_answer_comes_first_and_is_scored_afterwards(serve, server, tmp_path):
+    sampling = threading.Event()
+    server.respond = lambda body: "cat" if body["temperature"] == 0 else sampling.wait(PATIENCE) and "dog"
+    served = serve("--method", "vse", "--views", 2, "--shadow", "--record", tmp_path / "run")
+    reply = served.chat()
+    assert (reply.choices[0].message.content, reply.uncertainty["verdict"]) == ("cat", "unchecked")
+    sampling.set()
+    until(lambda: served.metric("vse_recorded_total", outcome="kept"))
+    (item,) = vse.load_run(tmp_path / "run")
+    assert (item.result.answer, item.result.samples, len(server.bodies)) == ("cat", ["dog"] * 2, 3)
+
+
+def test_a_request_that_is_not_sampled_costs_one_call(serve, server):
+    assert "--sample-rate" in serve("--sample-rate", 0).chat().uncertainty["reasons"][0]["text"]
+    assert len(server.bodies) == 1
+
+
 def json_schema(schema):
     return {"response_format": {"type": "json_schema", "json_schema": {"name": "n", "schema": schema}}}
 
@@ -163,7 +196,7 @@ def test_a_body_that_is_no_request_gets_one_line(served):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_failure_is_an_error_and_the_next_request_is_served(serve, server, stream):
-    served = serve("--method", "vse", "--retries", 0, "--views", 2)
+    served = serve("--method", "vse", "--views", 2)
     replies = [(Response(500, {}), 502), (Response(401, {}), 502), (completion(None, refusal="No."), 422)]
     for reply, status in replies:
         server.respond = lambda body, reply=reply: reply
