@@ -2,9 +2,11 @@
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.table import Column
 from rich.table import Table as RichTable
 from rich.text import Text
 
@@ -13,11 +15,14 @@ from vse.records.errors import one_line
 from vse.records.results import Assessment, Meaning
 from vse.records.units import Unit
 from vse.views.tables import Table
-from vse.views.units import UnitView, decision_on, marked_pieces, score_text
+from vse.views.units import UnitView, decision_on, in_order_of_need, marked_pieces, score_text
 
 BAR_WIDTH = 20
 SHOWN_CHOICES = 10
 SHOWN_PARTS = 30
+LONGEST_CELL = 60
+WIDTH_OF_THE_REST = 58
+"""Of a table of units: the verdict, the score, the gaps, and 30 columns for the reasons."""
 STYLES = {"doubted": "bold yellow", "unchecked": "dim", "backed": "cyan"}
 PIPED_WIDTH = 200
 
@@ -57,7 +62,7 @@ def show_assessment(result: Assessment, question: str | None = None) -> None:
 
     if parts:
         console.print()
-        console.print(_parts(parts, str(result.part_kind)))
+        console.print(Group(*_parts(parts, str(result.part_kind), console.width)))
     elif result.meanings or result.probabilities:
         shares = [(meaning.weight, _wordings(meaning)) for meaning in result.meanings]
         if result.probabilities:
@@ -79,21 +84,39 @@ def _bars(shares: Sequence[tuple[float, Text]], *, ascii_only: bool) -> RichTabl
     return bars
 
 
-def _parts(parts: Sequence[Unit], kind: str) -> RichTable:
-    """A row for each, those that need a look first. Of the backed ones, only the first few."""
-    views = sorted(map(UnitView.of, parts), key=lambda view: (not view.is_marked, list(STYLES).index(view.verdict)))
+def _parts(parts: Sequence[Unit], kind: str, width: int) -> Iterator[RenderableType]:
+    """A row for each, those that need a look first. Of the backed ones, only the first few.
+
+    Where a table would have to break a name or a value, each unit's reasons go below it.
+    """
+    views = list(map(UnitView.of, in_order_of_need(parts)))
     shown = views[: max(SHOWN_PARTS, sum(view.is_marked or view.verdict != "backed" for view in views))]
-    table = RichTable(kind.title(), "Value", "Verdict", "Uncertainty", "Why", box=None, pad_edge=False)
-    for view in shown:
-        why = [reason.text for reason in view.reasons]
-        why += filter(None, (view.suggestion and f"Suggestion: {view.suggestion}", "; ".join(view.figures)))
-        name, value = (Text(printable(one_line(cell, 60))) for cell in (view.name, view.value))
-        table.add_row(
-            name, value, Text(view.verdict, STYLES[view.verdict]), view.score, Text(printable("\n".join(why)))
-        )
-    if len(views) > len(shown):
-        table.add_row("", Text(f"and {len(views) - len(shown)} more", style="dim"), "backed")
-    return table
+    has_pages = any(view.page not in (None, 1) for view in views)
+    rows = [
+        (*(Text(printable(one_line(cell, LONGEST_CELL))) for cell in (view.name, view.value)), _why(view, has_pages))
+        for view in shown
+    ]
+    rest = Text(f"and {len(views) - len(shown)} more" * (len(views) > len(shown)), style="dim")
+    if sum(max(row[column].cell_len for row in rows) for column in (0, 1)) + WIDTH_OF_THE_REST > width:
+        for view, (name, value, why) in zip(shown, rows, strict=True):
+            yield Text("  ").join([name, value, Text(view.verdict, STYLES[view.verdict]), Text(view.score)])
+            yield Padding(why, (0, 0, 0, 4), expand=False)
+        yield from [rest + " backed"] if rest else []
+        return
+    whole = [Column(heading, no_wrap=True) for heading in (kind.title(), "Value", "Verdict", "Uncertainty")]
+    table = RichTable(*whole, Column("Why", overflow="fold"), box=None, pad_edge=False)
+    for view, (name, value, why) in zip(shown, rows, strict=True):
+        table.add_row(name, value, Text(view.verdict, STYLES[view.verdict]), view.score, why)
+    if rest:
+        table.add_row("", rest, "backed")
+    yield table
+
+
+def _why(view: UnitView, with_page: bool) -> Text:
+    lines = [reason.text for reason in view.reasons]
+    figures = [*([f"page {view.page}"] if with_page and view.page else []), *view.figures]
+    lines += filter(None, (view.suggestion and f"Suggestion: {one_line(view.suggestion, 300)}", "; ".join(figures)))
+    return Text(printable("\n".join(lines)))
 
 
 def _marked(pieces: Sequence[tuple[str, bool]]) -> Text:

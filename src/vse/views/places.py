@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from vse.records.evidence import Box
+from vse.records.evidence import Box, PrintedText
 from vse.records.units import Unit
 
 A4_ASPECT = 210 / 297
@@ -31,20 +31,23 @@ class Place:
         return asdict(self)
 
 
-def places_of(unit: Unit, aspect: float = A4_ASPECT) -> list[Place]:
-    """The place of its value, then those of its reasons. Boxes that lie close together share one place."""
+def places_of(unit: Unit, aspect: float = A4_ASPECT, also: PrintedText | None = None) -> list[Place]:
+    """The place of its value, then those of its reasons, and `also`. Boxes that lie close together share one place."""
     own = (unit.source.page, unit.source.box) if unit.source else None
     pointed_to = [(reason.page, reason.box) for reason in unit.reasons if reason.page and reason.box]
+    pointed_to += [(also.page, also.box)] if also else []
     groups: list[tuple[int, list[Box]]] = []
     for page, box in dict.fromkeys([*([own] if own else []), *pointed_to]):
         near = (boxes for at, boxes in groups if at == page and _overlap(_around(boxes, aspect), box))
         if (group := next(near, None)) is None:
             groups.append((page, [box]))
-        elif not (own and own[1] in group and _overlap(own[1], box) > _area(box) / 2):
+        elif _overlap(group[0], box) > _area(box) / 2:  # The same words, or the whole word of which it is a part.
+            group[0] = _union([group[0], box])
+        else:
             group.append(box)
     return [
-        Place(page, _around(boxes, aspect), *((boxes[0], boxes[1:]) if (page, boxes[0]) == own else (None, boxes)))
-        for page, boxes in groups[:MOST_PLACES]
+        Place(page, _around(boxes, aspect), *((boxes[0], boxes[1:]) if own and number == 0 else (None, boxes)))
+        for number, (page, boxes) in enumerate(groups[:MOST_PLACES])
     ]
 
 
@@ -72,6 +75,11 @@ def _within_page(start: float, end: float) -> tuple[float, float]:
     length = min(end - start, 1)
     start = max(0, min(start, 1 - length))
     return round(start, 4), round(start + length, 4)
+
+
+def _union(boxes: Iterable[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
 
 
 def _overlap(first: Box, second: Box) -> float:

@@ -8,13 +8,21 @@ from importlib import resources
 from itertools import pairwise
 from typing import Any
 
+from rapidfuzz.distance import Indel, Levenshtein
+
 from vse.records.errors import one_line
+from vse.records.evidence import PrintedText
 from vse.records.results import Assessment, Illustration
 from vse.records.units import MISSING, WHOLE_ANSWER, Reason, Unit, needs_a_look
 from vse.views.places import A4_ASPECT, places_of
 
 SHOWN_RIVALS = 3
 LONGEST_ASIDE = 300
+LONGEST_TO_COMPARE = 2000
+LEAST_LIKENESS = 0.6
+
+Pieces = list[tuple[str, bool]]
+"""A text in pieces, each with whether it stands out."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,23 @@ class UnitView:
             score=score_text(unit.uncertainty),
             figures=list(filter(None, figures)),
             page=next((place.page for place in places_of(unit)), None),
+        )
+
+    @property
+    def differences(self) -> tuple[Pieces, Pieces]:
+        """The value and the suggestion. Where they are alike, what differs stands out, as one digit of an IBAN must."""
+        value, suggestion = self.value, self.suggestion or ""
+        is_short = max(len(value), len(suggestion)) <= LONGEST_TO_COMPARE
+        if not (is_short and Indel.normalized_similarity(value, suggestion) >= LEAST_LIKENESS):
+            return [(value, False)], [(suggestion, False)]
+        steps = Levenshtein.opcodes(value, suggestion)
+        return (
+            [(value[step.src_start : step.src_end], step.tag != "equal") for step in steps if step.tag != "insert"],
+            [
+                (suggestion[step.dest_start : step.dest_end], step.tag != "equal")
+                for step in steps
+                if step.tag != "delete"
+            ],
         )
 
 
@@ -95,7 +120,7 @@ def decision_on(p_wrong: float | None, abstain: bool | None) -> str | None:
     return f"{decision} ({chance} likely to be wrong)"
 
 
-def marked_pieces(answer: str, units: Iterable[Unit]) -> list[tuple[str, bool]] | None:
+def marked_pieces(answer: str, units: Iterable[Unit]) -> Pieces | None:
     """The answer in pieces, each with whether it is marked. None if its units do not lie in its text."""
     merged: list[list[int]] = []
     spans = [(unit.span, needs_a_look(unit.verdict, unit.abstain)) for unit in units if unit.span]
@@ -120,15 +145,15 @@ def for_scripts(answer: str | None, verdict: str, reasons: list[Reason], parts: 
     }
 
 
-def unit_for_scripts(unit: Unit, aspect: float = A4_ASPECT) -> dict[str, Any]:
-    """A unit's HTML and its places. `aspect` is the width of its page over its height."""
+def unit_for_scripts(unit: Unit, aspect: float = A4_ASPECT, also: PrintedText | None = None) -> dict[str, Any]:
+    """A unit's HTML and its places. `aspect` is the width of its page over its height, and `also` one more place."""
     view = UnitView.of(unit)
     return {
         "name": unit.name,
         "html": str(_macros().unit(view)),
         "verdict": unit.verdict,
         "doubtful": view.is_marked,
-        "places": [place.as_json() for place in places_of(unit, aspect)],
+        "places": [place.as_json() for place in places_of(unit, aspect, also)],
     }
 
 

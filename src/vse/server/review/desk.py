@@ -51,6 +51,8 @@ class Session:
 
     id: str
     item_id: str | None = None
+    is_by_hand: bool = False
+    """Whether the reviewer chose the item, and so stays in it though nothing there waits."""
     skipped: set[UnitId] = field(default_factory=set)
     steps: deque[Step] = field(default_factory=lambda: deque(maxlen=MOST_STEPS_TO_UNDO))
 
@@ -99,6 +101,10 @@ class Desk:
     def go_on(self, session: Session, *, after: str | None = None, said: str | None = None) -> Turn:
         """The next unit. In the same item, that is the first one which waits below the unit `after`."""
         queue, in_hand = self._live.current, session.item_id
+        if in_hand in queue.run.results and session.is_by_hand and after is not None:
+            marked = self._standing(in_hand)
+            if below := [name for name in _below(queue.run, in_hand, after) if name not in marked]:
+                return Turn(Task(in_hand, []), below[0], said)
         with self._leases.choosing(session.id) as held:
             task = queue.next_task(in_hand, held, session.skipped)
             self._hand(session, task.item_id if task else None)
@@ -108,9 +114,9 @@ class Desk:
             if following := queue.next_task(None, held | {task.item_id}, session.skipped):
                 self._drawing.submit(self._draw_ahead, queue.run, following)
             return Turn(task, task.units[0], said)
-        names, waiting = [unit.name for unit in queue.run.results[task.item_id].units], set(task.units)
-        below = names[names.index(after) + 1 :] if after in names else []
-        return Turn(task, next((name for name in below if name in waiting), task.units[0]), said)
+        waiting = set(task.units)
+        below = (name for name in _below(queue.run, task.item_id, after) if name in waiting)
+        return Turn(task, next(below, task.units[0]), said)
 
     def mark(self, session: Session, where: UnitId, key: str, mark: Mark, correction: JsonValue, by: str) -> Turn:
         """Store a mark. `key` is that of the answer which the page shows."""
@@ -131,6 +137,7 @@ class Desk:
         """Skip all that still waits in the item in hand."""
         if self._audit is not None:
             raise InputError("An audit needs a mark on every unit that it draws.")
+        session.is_by_hand = False
         task = self._live.current.next_task(session.item_id, (), session.skipped)
         if task is None or task.item_id != session.item_id:
             return self.go_on(session)
@@ -165,7 +172,9 @@ class Desk:
     def open_item(self, session: Session, item_id: str) -> Turn:
         if self._audit is not None:
             raise InputError("An audit chooses the items itself.")
-        return self._return_to(session, (self._known(item_id), ""), None)
+        turn = self._return_to(session, (self._known(item_id), ""), None)
+        session.is_by_hand = session.item_id == item_id
+        return turn
 
     def renew(self, session: Session, item_id: str | None) -> bool:
         """Keep the lease of a page that is still open, or end it. False if someone else has the item by now."""
@@ -214,6 +223,7 @@ class Desk:
         return {name: label for name, label in labels.items() if not self._audit or label.audit == self._audit.id}
 
     def _hand(self, session: Session, item_id: str | None) -> None:
+        session.is_by_hand &= session.item_id == item_id
         session.item_id = item_id
         self._leases.hold(session.id, item_id)
 
@@ -241,6 +251,13 @@ class Desk:
             places = (place for unit in units if unit.name == task.units[0] for place in places_of(unit))
             page = next((place.page for place in places), 1)
             self._pages.jpeg(item, picture_index(page, len(self._pages.heads(item))))
+
+
+def _below(run: RunContents, item_id: str, unit: str | None) -> list[str]:
+    """The units that follow one, or a row. A row that was just added is none of them, so all follow it."""
+    names = [each.name for each in run.results[item_id].units]
+    own = [at for at, name in enumerate(names) if unit and (name == unit or name.startswith((f"{unit}.", f"{unit}[")))]
+    return names[own[-1] + 1 :] if own else names
 
 
 def _in_words(label: Label) -> str:

@@ -10,9 +10,11 @@ from pydantic import JsonValue
 from vse.answers.base.units import ValueToFind
 from vse.answers.selection import format_of, format_options_in, own_format
 from vse.records.errors import InputError
+from vse.records.evidence import PrintedText
 from vse.records.labels import Label
 from vse.records.results import Assessment
 from vse.records.units import MISSING, NEW_ROW, WHOLE_ANSWER, Unit
+from vse.server.review.hints import description_of, places_of_suggestions
 from vse.server.review.pages import PageHead, Pages
 from vse.store.contents import RunContents
 from vse.store.formats import RecordWithResult
@@ -55,6 +57,7 @@ def document(run: RunContents, item_id: str, pages: Pages, *, only_drawn: Contai
         units = [unit for unit in units if unit.name in own or unit.name in only_drawn]
     listed = {unit.name for unit in units}
     absent = [Unit(name=name, kind=MISSING) for name, value in stated.items() if not (name in listed or value.table)]
+    suggested = {} if is_blind else places_of_suggestions(run, item_id, units)
     choices = list(answer_format.literals)
     return {
         "id": item_id,
@@ -66,7 +69,8 @@ def document(run: RunContents, item_id: str, pages: Pages, *, only_drawn: Contai
         "problem": problem,
         "lists": _lists(answer, stated),
         "units": [
-            _view(unit, heads, is_bare=is_blind or unit.name not in listed)
+            _view(unit, heads, suggested.get(unit.name), is_bare=is_blind or unit.name not in listed)
+            | {"description": description_of(unit, run.manifest.settings)}
             | _how_to_edit(unit, answer, stated.get(unit.name))
             | _offers(unit, choices, is_blind=is_blind)
             for unit in (*units, *absent)
@@ -88,11 +92,11 @@ def marks(labels: Mapping[str, Label]) -> Json:
     }
 
 
-def _view(unit: Unit, heads: list[PageHead], *, is_bare: bool) -> Json:
-    page = unit.source.page if unit.source else next((reason.page for reason in unit.reasons if reason.page), 1)
+def _view(unit: Unit, heads: list[PageHead], also: PrintedText | None, *, is_bare: bool) -> Json:
+    page = unit.source.page if unit.source else 1
     index = picture_index(page, len(heads))
     aspect = heads[index].width / heads[index].height if index < len(heads) else A4_ASPECT
-    view = (blind_unit_for_scripts if is_bare else unit_for_scripts)(unit, aspect)
+    view = blind_unit_for_scripts(unit, aspect) if is_bare else unit_for_scripts(unit, aspect, also)
     return view | {"title": name_of(unit), "value": value_of(unit), "is_missing": unit.kind == MISSING}
 
 

@@ -12,7 +12,7 @@ from vse.store.contents import RunContents
 from vse.store.folder import RunFolder
 
 View = TypeVar("View")
-WATCHED = ("run.json", "items.jsonl", "records*.jsonl", "audits.jsonl")
+WATCHED = ("run.json", "items.jsonl", "records*.jsonl", "audit-*.json")
 LEAST_SECONDS_BETWEEN = 0.5
 REST_FOR_EACH_SECOND = 9
 """So that reading a large run again and again takes at most a tenth of the time."""

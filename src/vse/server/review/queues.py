@@ -1,12 +1,12 @@
 """Which unit comes next: the one that most deserves a look, or the one that an audit has drawn."""
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import TYPE_CHECKING, Protocol
 
-from vse.answers.base.units import WHOLE
+from vse.answers.base.units import WHOLE, UnitName
 from vse.policy.policy import abstains, score_under, unsupported_units
 from vse.records.units import UNCHECKED_SCORE, WHOLE_ANSWER, UnitSummary
 from vse.store.contents import RunContents
@@ -26,7 +26,7 @@ class Task:
 
     item_id: str
     units: list[str]
-    notice: str | None = None
+    notice: str = ""
 
 
 class Queue(Protocol):
@@ -47,20 +47,22 @@ class Need(IntEnum):
 
 
 NOTICES = {
-    Need.DOUBTED: None,
-    Need.UNCHECKED: "Nothing doubted is left for you. These are the values that nothing could check.",
-    Need.NONE: "Nothing that needs a look is left for you, so you can stop here. These are the other values.",
+    Need.DOUBTED: "",
+    Need.UNCHECKED: "Nothing doubted is left for you. These are {}.",
+    Need.NONE: "Nothing that needs a look is left for you, so you can stop here.",
 }
 
 
 class ByNeed:
     """The doubted units, then the unchecked, then the rest. Of each kind, an item is finished before the next.
 
-    Where a policy or an audit has decided, what it leaves to people takes the place of the first two kinds.
+    Where a policy or an audit has decided, the first two kinds are all that it does not accept, and only that.
     """
 
     def __init__(self, run: RunContents, labels: LabelStore) -> None:
         self.run, self._labels = run, labels
+        self._audited = run.audited
+        self._second_kind = "not accepted" if run.is_decided else "unchecked"
         self._needs: dict[str, dict[str, Need]] = {}
         ranked = []
         for item_id, result in run.results.items():
@@ -85,36 +87,49 @@ class ByNeed:
         if (first := next(free, None)) is None:
             return None
         need = self._open[first[0]][first[1]]
+        notice = NOTICES[need].format(self._second_kind)
 
         def waiting_in(item_id: str) -> list[str]:
             needs = self._open.get(item_id, {})
             return [name for name in needs if needs[name] == need and (item_id, name) not in skipped]
 
         if in_hand is not None and in_hand not in held and (names := waiting_in(in_hand)):
-            return Task(in_hand, names, NOTICES[need])
-        return Task(first[0], list(dict.fromkeys([first[1], *waiting_in(first[0])])), NOTICES[need])
+            return Task(in_hand, names, notice)
+        return Task(first[0], list(dict.fromkeys([first[1], *waiting_in(first[0])])), notice)
 
     def progress(self) -> str:
         self._catch_up()
         doubted, unchecked, rest = (self._counts[need] for need in Need)
-        first = f"{doubted:,} for people" if self.run.policy else f"{doubted:,} doubted, {unchecked:,} unchecked"
-        return f"Left: {first}, {rest:,} other. Marked: {len(self._order) - self._counts.total():,}."
+        marked = len(self._order) - self._counts.total()
+        return f"Left: {doubted:,} doubted, {unchecked:,} {self._second_kind}, {rest:,} other. Marked: {marked:,}."
 
     def is_finished(self) -> bool:
         return False  # The run may grow, and a mark may be undone.
 
     def _needs_of(self, item_id: str) -> Iterator[tuple[str, Need]]:
-        result, policy = self.run.results[item_id], self.run.policy
-        unsupported = unsupported_units(result) if policy else set()
-        for unit in result.units:
-            if policy is not None:
-                name, scores = (WHOLE, result.scores) if policy.scope.fields is None else (unit.name, unit.scores)
-                is_left = name in unsupported or abstains(policy, score_under(policy, scores, name))
-                yield unit.name, Need.DOUBTED if is_left else Need.NONE
-            elif unit.verdict == "doubted":
+        accepted = self._accepted_in(item_id)
+        for unit in self.run.results[item_id].units:
+            is_left = unit.verdict == "unchecked" and unit.has_value if accepted is None else unit.name not in accepted
+            if unit.verdict == "doubted" and (is_left or accepted is None):
                 yield unit.name, Need.DOUBTED
             else:
-                yield unit.name, Need.UNCHECKED if unit.verdict == "unchecked" and unit.has_value else Need.NONE
+                yield unit.name, Need.UNCHECKED if is_left else Need.NONE
+
+    def _accepted_in(self, item_id: str) -> set[str] | None:
+        """The units that an audit covers or else a policy accepts. None if neither has decided."""
+        result, policy, coverage = self.run.results[item_id], self.run.policy, self._audited.get(item_id)
+        if coverage is not None:
+            return {unit.name for unit in result.units if coverage.accepts(unit.name)}
+        if policy is None:
+            return None
+        unsupported = unsupported_units(result)
+
+        def accepts(name: UnitName, scores: Mapping[str, float | None]) -> bool:
+            return name not in unsupported and not abstains(policy, score_under(policy, scores, name))
+
+        if policy.scope.fields is None:
+            return {unit.name for unit in result.units} if accepts(WHOLE, result.scores) else set()
+        return {unit.name for unit in result.units if accepts(unit.name, unit.scores)}
 
     def _catch_up(self) -> None:
         self._labels.refresh()

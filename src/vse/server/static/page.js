@@ -119,7 +119,7 @@ async function showWhatTheServerTakes() {
   if (question && !byId("question").value) byId("question").value = question;
   const listed = (start, names) => (names.length ? `${start} ${names.join(", ")}.` : "");
   byId("takes").textContent = listed("The answer is JSON with", fields) || listed("The answer is one of", choices);
-  byId("models").textContent = listed("Looks at the image:", models);
+  byId("models").textContent = listed("This server asks", models);
 }
 
 byId("form").addEventListener("submit", ask);

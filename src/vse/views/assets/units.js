@@ -48,8 +48,11 @@ function cropOf(place, picture) {
     { class: "vse-crop", viewBox: Object.values(region).join(" "), role: "img", "aria-label": `Its place on ${picture.name}` },
     svg("image", { ...pixels, preserveAspectRatio: "none" }),
     highlightsOf(place, picture),
+    place.value_box && underline(inPixels(place.value_box, picture)),
   );
 }
+
+const underline = ({ x, y, width, height }) => svg("line", { x1: x, x2: x + width, y1: y + height, y2: y + height });
 
 // Scaled as an image with `object-fit: contain` is, so it can lie over one.
 function overlay({ width, height }, ...shapes) {

@@ -28,7 +28,8 @@ const COMMANDS = [
     when: () => unit?.suggestion,
     run: () => mark("corrected", { offer: unit.suggestion.json }),
   },
-  { key: "e", help: "Type the right value", label: () => "Edit", when: inHand, run: editUnit },
+  { key: "e", help: "Type the right value", label: () => "Edit", when: inHand, run: () => editUnit() },
+  { key: "f", help: "Fix the suggestion, and take that", label: () => "Fix suggestion", when: () => unit?.suggestion && !unit.is_new_row, run: () => editUnit(unit.suggestion.typed) },
   { key: "w", help: "It is wrong, and you give no other value", label: () => "Wrong", when: () => unit?.html, run: () => mark("wrong") },
   {
     key: "d",
@@ -137,7 +138,7 @@ function showFrame() {
   byId("name").placeholder = turn.reviewer;
   byId("progress").textContent = turn.progress;
   byId("said").textContent = turn.said ?? "";
-  byId("notice").textContent = item === null ? "" : turn.is_blind ? BLIND_NOTICE : (turn.notice ?? "");
+  byId("notice").textContent = item === null ? "" : turn.is_blind ? BLIND_NOTICE : turn.notice;
   Object.assign(byId("bring-back"), { hidden: !turn.skipped, textContent: `Bring back ${turn.skipped} skipped` });
   byId("blue").hidden = turn.is_blind;
   byId("subject").hidden = item === null;
@@ -153,16 +154,16 @@ function showFrame() {
 }
 
 async function focusOn(name) {
-  const found = units.find((each) => each.name === name || each.removal?.unit === name) ?? units[0];
-  const at = units.indexOf((unit = units.find((each) => each.name === name) ?? found));
+  unit = units.find((each) => each.name === name) ?? units.find(({ removal }) => removal?.unit === name) ?? units[0];
+  const at = units.indexOf(unit);
   const inRow = units.filter(({ removal }) => removal?.what === "row" && removal.unit === unit.removal?.unit);
   const nearby = [...inRow, ...units.slice(0, at).reverse(), ...units].find(({ places }) => places.length)?.places[0];
   let problem = null;
-  await sheet.show(unit, nearby).catch((error) => {
+  await sheet.show(unit, nearby, inRow).catch((error) => {
     problem = error;
     for (const id of ["crops", "pane"]) byId(id).replaceChildren(); // Another unit's place must not stay in sight.
   });
-  showUnit(item, unit, marks.get(unit.name));
+  showUnit(item, unit, marks, inRow);
   showButtons();
   pointInList(at);
   if (problem) throw problem;
@@ -173,8 +174,7 @@ function showButtons() {
   byId("actions").replaceChildren(...COMMANDS.filter(({ label, when }) => label && when()).map(button));
 }
 
-function editUnit() {
-  const own = marks.get(unit.name)?.typed;
+function editUnit(own = marks.get(unit.name)?.typed) {
   if (unit.is_new_row) return editRow(unit.list, own ?? unit.suggestion?.typed, unit.name);
   // Claims share their sentence, so a second correction must start from the first.
   const inSentence = unit.span && units.filter(({ sentence }) => sentence === unit.sentence).map(({ name }) => marks.get(name)?.typed).findLast(Boolean);

@@ -42,13 +42,13 @@ export class Sheet {
   }
 
   // A unit with no place of its own is looked for near `nearby`, which is that of a neighbour.
-  async show(unit, nearby) {
+  async show(unit, nearby, row) {
     const indexOf = ({ page }) => pictureIndex(page, this.pictures);
     const places = unit.places.filter((place) => indexOf(place) < this.pictures.length);
     const anchor = places[0] ?? (nearby && indexOf(nearby) < this.pictures.length ? nearby : null);
     const index = anchor ? indexOf(anchor) : this.index;
     if (this.pictures.length) await Promise.all([...new Set([index, ...places.map(indexOf)])].map((at) => this.load(at)));
-    Object.assign(this, { places, anchor, index });
+    Object.assign(this, { places, anchor, index, row: new Set(row.map(({ name }) => name)) });
     this.draw();
   }
 
@@ -76,12 +76,15 @@ export class Sheet {
   }
 
   draw() {
-    byId("crops").replaceChildren(...this.places.map((place) => this.crop(place)));
+    const isDocument = this.units.some(({ places }) => places.length);
+    const none = isDocument && !this.places.length && element("p", { class: "quiet" }, "No place on the page is known for it.");
+    byId("crops").replaceChildren(...(none ? [none] : this.places.map((place) => this.crop(place))));
     const picture = this.pictures[this.index];
     if (!picture) return;
     const { image, width, height, name } = picture;
     const here = this.places.filter(({ page }) => pictureIndex(page, this.pictures) === this.index);
     const boxes = boxesOn(this.index, this.pictures, this.units);
+    for (const box of boxes.children) box.setAttribute("class", this.row.has(box.dataset.field) ? "in-row" : "");
     boxes.append(...here.flatMap((place) => highlightsOf(place, picture)));
     const pointers = here.map(({ value_box, reason_boxes }) => pointersTo(value_box ?? reason_boxes[0], picture));
     const isHere = this.anchor && pictureIndex(this.anchor.page, this.pictures) === this.index;
