@@ -36,9 +36,14 @@ class BatchedDecoder:
         if len(decided) == len(jobs) > 1 and (logits := self._prefiller.next_logits(prompts)) is not None:
             advance(decided, logits, self._end_tokens)
             return
-        state = self._prefiller.read(prompts)
         placed = [(place, row) for place, (_, job_rows) in enumerate(jobs) for row in job_rows]
         given = [(place, row) for place, row in placed if isinstance(row, Continuation)]
+        only_scores = len(jobs) == 1 and len(given) == len(placed)
+        if only_scores and (along := self._prefiller.logits_along(prompts[0], [row.given for _, row in given])):
+            for (_, continuation), logits in zip(given, along, strict=True):
+                continuation.read(logits, self._end_tokens)
+            return
+        state = self._prefiller.read(prompts)
         score_continuations(self._model, state, given, self._end_tokens)
         rows = [row for _, row in placed if not isinstance(row, Continuation)]
         sources = [place for place, row in placed if not isinstance(row, Continuation)]

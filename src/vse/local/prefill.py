@@ -17,6 +17,7 @@ from vse.local.prompts import PER_TOKEN_INPUTS, ImageKey, Prompt
 from vse.local.token_tree import TokenTree
 
 CACHE_BYTES = 96 * 2**20
+MAX_TOKENS_OF_A_TREE = 256  # Each may get a distribution over the whole vocabulary.
 
 
 @dataclass
@@ -59,15 +60,32 @@ class Prefiller:
         end = self._end_of_images(prompts[0])
         if not (self._can_join and end and len({_key_of_start(prompt, end) for prompt in prompts}) == 1):
             return None
-        (start,) = self._read_starts(prompts[:1], [end])
         tree = TokenTree([prompt.inputs["input_ids"][0, end:].tolist() for prompt in prompts])
-        positions = (self._positions(prompts[0])[end][..., None] + tree.depths)[..., None, :]
+        return self._read_tree(prompts[0], end, tree, [path[-1] for path in tree.paths])
+
+    def logits_along(self, prompt: Prompt, replies: Sequence[Sequence[int]]) -> list[Any] | None:
+        """For each of a few short replies, the logits before each of its tokens and after the last. Otherwise None.
+
+        The question and the replies are read in one pass, as one row.
+        """
+        end = self._end_of_images(prompt)
+        if not (self._can_join and end and prompt.length - end + sum(map(len, replies)) <= MAX_TOKENS_OF_A_TREE):
+            return None
+        question = prompt.inputs["input_ids"][0, end:].tolist()
+        tree, last = TokenTree([[*question, *reply] for reply in replies]), len(question) - 1
+        logits = self._read_tree(prompt, end, tree, range(last, len(tree.tokens)))
+        return [logits[[place - last for place in path[last:]]] for path in tree.paths]
+
+    def _read_tree(self, prompt: Prompt, end: int, tree: TokenTree, places: Sequence[int]) -> Any:
+        """The logits at some places of a tree of texts, which follow the first `end` tokens of a prompt."""
+        (start,) = self._read_starts([prompt], [end])
+        positions = (self._positions(prompt)[end][..., None] + tree.depths)[..., None, :]
         hidden = torch.nn.functional.pad(~tree.sees, (end, 0), value=False)[None, None]
         inputs = {
             "input_ids": tree.tokens[None],
             "position_ids": positions,
             "attention_mask": torch.zeros(hidden.shape, dtype=start.dtype).masked_fill(hidden, -torch.inf),
-            "logits_to_keep": tree.ends,
+            "logits_to_keep": torch.tensor(places),
         }
         return self._model(**to_model(inputs, self._model), cache=self._as_cache([start]), use_cache=True).logits[0]
 

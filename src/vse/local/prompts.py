@@ -78,7 +78,7 @@ class PromptBuilder:
             chat: list[Any] = [{"role": turn.role, "content": self._as_text(turn.text)} for turn in request.messages]
         else:
             sizing = self._sizing(request.pictures)
-            images = [render(picture, sizing.fit(picture.pixels.size), request.view) for picture in request.pictures]
+            images = [render(picture, sizing.fit(picture.size), request.view) for picture in request.pictures]
             unplaced = iter(images)
             chat = [
                 {

@@ -17,8 +17,8 @@ class TokenTree:
         self.tokens = torch.tensor([token for _, _, token in places])
         self.depths = torch.tensor([depth for _, depth, _ in places])
         """How many tokens come before each in its own text."""
-        self.ends = torch.tensor([path[-1] for path in paths])
-        """The place of each text's last token."""
+        self.paths = paths
+        """The places of each text's tokens."""
         self.sees = torch.zeros(len(places), len(places), dtype=torch.bool)
         """For each token, itself and those before it in its own text."""
         for own in map(torch.tensor, paths):
