@@ -12,7 +12,7 @@ from PIL import ExifTags, Image
 
 from vse.media import images
 from vse.media.addresses import local_file
-from vse.media.images import ImageSource, Picture, open_header, open_picture, pixels_of_frame, reading
+from vse.media.images import ImageSource, Picture, open_header, open_picture, pixels_of_frame, reading, size_of_frame
 from vse.media.pdf.client import HEADER_BYTES, Pdf, is_pdf
 from vse.media.views import Size
 from vse.records.errors import InputError
@@ -21,6 +21,7 @@ from vse.records.limits import MAX_IMAGES, MAX_PAGES
 
 SUFFIXES = (*images.SUFFIXES, ".pdf")
 MAX_PIXELS_OF_ALL_PAGES = 320_000_000
+MAX_PIXELS_TO_KEEP = 8_000_000  # Two pages.
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _PREVIEW_OR_MASK = 0b101  # Bits of a TIFF frame's NewSubfileType.
 
@@ -69,13 +70,17 @@ def open_pages(sources: Sequence[Source], most: int = MAX_IMAGES) -> tuple[Pictu
 
 
 def draw_all(pictures: Sequence[Picture]) -> None:
-    """Draw and keep the pages that a model will see, so that a bad one is its item's error and not the model's."""
+    """Draw the pages that a model will see, so that a bad one is its item's error and not the model's.
+
+    Those of a long document are not kept. Each is drawn again to be shrunk.
+    """
     if len(pictures) > MAX_IMAGES:
         raise InputError(f"A question takes 1 to {MAX_IMAGES} images, not {len(pictures)}.")
-    if len(pictures) > 1 and sum(math.prod(picture.size) for picture in pictures) > MAX_PIXELS_OF_ALL_PAGES:
+    of_several = sum(math.prod(picture.size) for picture in pictures) if len(pictures) > 1 else 0
+    if of_several > MAX_PIXELS_OF_ALL_PAGES:
         raise InputError(f"The pages are over the limit of {MAX_PIXELS_OF_ALL_PAGES:,} pixels in all.")
     for picture in pictures:
-        _ = picture.pixels
+        _ = picture.pixels if of_several <= MAX_PIXELS_TO_KEEP else picture.digest
 
 
 def page_sizes(content: bytes) -> list[Size]:
@@ -153,7 +158,7 @@ def _walk_tiff(file: Path | bytes) -> dict[int, Size]:
             try:
                 image.seek(frame)
             except EOFError:
-                return sizes or {0: image.size}
+                return sizes or {0: size_of_frame(image)}
             if not image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & _PREVIEW_OR_MASK:
-                sizes[frame] = image.size
+                sizes[frame] = size_of_frame(image)
     raise ValueError(f"it is over the limit of {MAX_PAGES:,} pages")

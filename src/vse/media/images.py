@@ -2,6 +2,7 @@
 
 import io
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -39,6 +40,7 @@ class Picture:
     """An image, or a page that is drawn when it is first looked at. Two are equal when their pixels are."""
 
     size: tuple[int, int]
+    """That of its pixels. Asking for it draws nothing."""
     draw: Callable[[], Image.Image] = field(repr=False)
     """Gives the pixels without keeping them. Raises `InputError`."""
     name: str = ""
@@ -48,6 +50,7 @@ class Picture:
     pdf: Pdf | None = None
     """That file, if it is a PDF."""
     _resized: dict[tuple[int, int], Image.Image] = field(default_factory=dict, init=False, repr=False)
+    _resizing: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False)
 
     @classmethod
     def of(cls, pixels: Image.Image, **facts: Any) -> "Picture":
@@ -61,11 +64,13 @@ class Picture:
 
     @cached_property
     def pixels(self) -> Image.Image:
+        """They are kept from then on, which takes 15 MB for a page. `glance` and `resized` keep less."""
         return self.draw()
 
     @cached_property
     def digest(self) -> str:
-        return digest_of(self.pixels.size, digest_bytes(self.pixels.tobytes()))
+        pixels = self.glance()
+        return digest_of(pixels.size, digest_bytes(pixels.tobytes()))
 
     def glance(self) -> Image.Image:
         """The pixels, for one who needs them only once."""
@@ -74,12 +79,13 @@ class Picture:
     @cached_property
     def letter_height(self) -> float | None:
         """In pixels, if the picture is a page of text."""
-        return letter_height(self.pixels)
+        return letter_height(self.glance())
 
     def resized(self, size: tuple[int, int]) -> Image.Image:
         """A copy at this size. All views start from it, so it is computed once."""
-        if size not in self._resized:
-            self._resized[size] = self.pixels.resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
+        with self._resizing:  # Views are made on several threads, each of which would draw the page.
+            if size not in self._resized:
+                self._resized[size] = self.glance().resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
         return self._resized[size].copy()
 
 
@@ -92,6 +98,12 @@ def open_picture(source: ImageSource) -> Picture:
 def pixels_of_frame(image: Image.Image, content: Callable[[], bytes]) -> Image.Image:
     """The frame that an open file is at. `content` gives the file's bytes, which only deep colour needs."""
     return _flatten(_decode_frame(image, content))
+
+
+def size_of_frame(image: Image.Image) -> tuple[int, int]:
+    """That of `pixels_of_frame` for a TIFF, whose header Pillow has already turned upright."""
+    across, down = _stretch_to_square_pixels(image)
+    return round(image.width * across), round(image.height * down)
 
 
 @contextmanager

@@ -17,11 +17,14 @@ from vse.media.views import shrink_to
 from vse.records.arrays import Floats
 from vse.records.errors import import_extra
 from vse.records.evidence import PrintedLine
+from vse.system.cores import usable_cores
 
 MAX_SIDE = 3200  # Enough for a long receipt, or for small print on A4.
 MAX_PIXELS_TO_DETECT_IN, LEAST_SIDE = 2_200_000, 640
 STRIP_HEIGHT, MAX_STRIP_WIDTH, PIXELS_A_STEP = 48, 4000, 8
 MAX_LINES = 3000
+MARGIN = 4  # In pixels: as far as interpolation looks beyond a line.
+MAX_PIXELS_TO_KEEP_MEMORY_FOR = 1_000_000
 LEAST_CONFIDENCE, SURELY_UPRIGHT = 0.5, 0.93
 LINES_TO_TELL_UP_FROM_DOWN = 4
 CELL, EDGE_CONTRAST, EDGES_OF_A_LETTER, MAX_REGIONS = 16, 30, 12, 8
@@ -56,6 +59,12 @@ class Ocr:
                 lines.append(_as_line(corners + np.array([left, top]), angle, read, page, pixels.size))
         return lines
 
+    def line_at(self, pixels: Image.Image, corners: Floats) -> Recognised:
+        """Like `recognise`, with no copy of the whole picture."""
+        start = (corners.min(axis=0) - MARGIN).astype(int).clip(0, np.array(pixels.size) - 1)
+        end = (corners.max(axis=0) + MARGIN).astype(int).clip(start + 1, pixels.size)
+        return self.recognise(np.asarray(pixels.crop((*start, *end))), corners - start)
+
     def recognise(self, image: Pixels, corners: Floats) -> Recognised:
         """One line, whose corners go clockwise from the top left of its first letter."""
         import cv2
@@ -68,7 +77,7 @@ class Ocr:
         cut = cv2.warpPerspective(image, straightening, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         strip = cv2.resize(cut, (width, STRIP_HEIGHT), interpolation=cv2.INTER_AREA if height > 96 else 1)
         padded = np.pad(_as_input(strip), [(0, 0)] * 3 + [(0, max(2 * PIXELS_A_STEP, 2 * STRIP_HEIGHT - width))])
-        (steps,) = self._recogniser.run(None, {"x": padded})[0]
+        (steps,) = _run(self._recogniser, padded)
         best = steps.argmax(axis=1)
         chances = steps[np.arange(len(best)), best]
         # Each character fills one step or several in a row, and 0 stands for none.
@@ -129,7 +138,7 @@ class Ocr:
         scale = min(scale, max(1, least_side / max(width, height)))
         size = [max(32, 32 * round(side * scale / 32)) for side in (width, height)]
         resized = cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
-        (chances,) = self._detector.run(None, {"x": _as_input(resized)})
+        chances = _run(self._detector, _as_input(resized))
         outlining = DBPostProcess(box_thresh=0.5, max_candidates=MAX_LINES, unclip_ratio=1.6, use_dilation=True)
         return np.asarray(outlining(chances, (height, width))[0], float).reshape(-1, 4, 2)
 
@@ -177,12 +186,20 @@ def _session(part_of_name: str) -> Any:
     runtime = import_extra("onnxruntime", "ocr")
     runtime.disable_telemetry_events()
     options = runtime.SessionOptions()
-    options.log_severity_level, options.enable_cpu_mem_arena = 4, False
-    options.intra_op_num_threads = 1 if os.environ.get("OMP_NUM_THREADS") == "1" else 0
+    options.log_severity_level, options.enable_mem_pattern = 4, False  # No two inputs have the same shape.
+    options.intra_op_num_threads = 1 if os.environ.get("OMP_NUM_THREADS") == "1" else usable_cores()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     models = (resources.files("rapidocr") / "models").iterdir()
     model = max(str(path) for path in models if part_of_name in path.name and path.name.endswith(".onnx"))
     return runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def _run(session: Any, batch: NDArray[np.float32]) -> Any:
+    """The working memory is kept for the next call, which saves a tenth of the time, unless there is much of it."""
+    options = import_extra("onnxruntime", "ocr").RunOptions()
+    if math.prod(batch.shape[2:]) > MAX_PIXELS_TO_KEEP_MEMORY_FOR:
+        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+    return session.run(None, {"x": batch}, options)[0]
 
 
 def _as_input(image: Any) -> NDArray[np.float32]:

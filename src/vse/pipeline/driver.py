@@ -28,6 +28,7 @@ from vse.records.results import Assessment
 from vse.records.rule_versions import RULES_VERSION
 from vse.sources.base.estimators import DISTANCE, Method
 from vse.sources.base.probes import most_calls, probe_named
+from vse.system.garbage import collector_paused
 
 
 class Driver:
@@ -65,7 +66,7 @@ class Driver:
         yield from self._process_batch(batch, stage)
 
     def score(self, case: Case, methods: Sequence[Method]) -> Assessment:
-        with self._timed([case]):
+        with self._timed([case]), collector_paused():
             case.result = assess(case, methods, self.plan.settings.for_item(case.own_format), self._distance_model)
         case.result.seconds = round(case.seconds, 3)
         return case.result
@@ -138,7 +139,8 @@ class Driver:
             if role in self.plan.models and only_if and only_if(subject):
                 draw_all(subject.pictures)
                 return True
-            case.evidence[name] = Draws(samples=[]) if only_if else observe(subject, name)
+            with collector_paused():
+                case.evidence[name] = Draws(samples=[]) if only_if else observe(subject, name)
         except InputError as error:
             case.error = error
         return False

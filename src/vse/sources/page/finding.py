@@ -1,14 +1,16 @@
 """Find a value on the pages: an amount or a date by what it means, and a text by its letters."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
 from itertools import islice
 
 from pydantic import JsonValue
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Levenshtein
 
 from vse.meaning.dates import NO_YEAR, as_instant, possible_dates
@@ -239,19 +241,30 @@ class Finder:
             for places in (0, 2)
             if isinstance(value, Decimal) and value.adjusted() < 20 and round(value, places) == value
         }
-        found = []
-        for spot in (spot for line in lines for spot in self.quantities.in_line.get(line, ()) if not spot.is_date):
-            line, start, end = spot.span
-            digits = re.sub(r"\D", "", self.layout.lines[line].text[start:end])
-            edits = min((Levenshtein.distance(digits, wanted, score_cutoff=1) for wanted in spellings), default=2)
-            if edits <= 1 and len(digits) >= LEAST_DIGITS_TO_MISREAD and len(digits) in map(len, spellings):
-                found.append((edits, self.layout.sureness(line, start, end), spot))
+        spots, digits = self._numbers
+        start, stop = (bisect_left(spots, line, key=lambda spot: spot.span.line) for line in (lines.start, lines.stop))
+        found = [
+            (edits, self.layout.sureness(*spots[start + place].span), start + place)
+            for wanted in spellings
+            for near, edits, place in process.extract(
+                wanted, digits[start:stop], scorer=Levenshtein.distance, score_cutoff=1, limit=None
+            )
+            if len(near) >= LEAST_DIGITS_TO_MISREAD and len(near) in map(len, spellings)
+        ]
         if not found:
             return None
-        _, sureness, spot = min(found, key=lambda candidate: candidate[:2])
+        _, sureness, place = min(found)
+        spot = spots[place]
         match = self.match_at((spot.span,), spot)
         match.misread.append(sureness)
         return match
+
+    @cached_property
+    def _numbers(self) -> tuple[list[Spot], list[str]]:
+        """Those on the pages in reading order, and the digits of each."""
+        spots = [spot for spot in self.quantities if not spot.is_date]
+        spans = (spot.span for spot in spots)
+        return spots, [re.sub(r"\D", "", self.layout.lines[line].text[start:end]) for line, start, end in spans]
 
 
 def _positions(text: str, wanted: str) -> Iterator[int]:

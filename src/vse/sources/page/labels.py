@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from vse.meaning.labels import Terms, fit, is_understood, terms_of
 from vse.sources.page.finding import Finder, Match
@@ -15,6 +15,8 @@ MAX_FIGURES_UNDER_A_HEADING, MAX_LINES_OF_AN_ADDRESS = 3, 6
 MAX_WORDS_OF_A_LABEL = 5
 PARTIES = frozenset({"seller", "buyer"})
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
+_LABEL_AND_TEXT = re.compile(r"(?:^|(?<= - )|(?<=[,;|] ))([^:\d,;|]{2,40}): ?(\S.*?)(?= - |[,;|] [^:]+:| \S+ ?: |$)")
+_LABEL_AND_CODE = re.compile(r"([^:\d]{2,40})[ .#]([A-Z]*[-/]?\d\S*)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,12 +82,10 @@ class Labels:
     def _pairs(self, number: int) -> Iterator[tuple[Label, Span]]:
         """The labels in a line, each with the text after it, beside it or under it."""
         layout, text = self._layout, self._layout.lines[number].text
-        for found in re.finditer(
-            r"(?:^|(?<= - )|(?<=[,;|] ))([^:\d,;|]{2,40}): ?(\S.*?)(?= - |[,;|] [^:]+:| \S+ ?: |$)", text
-        ):
+        for found in _LABEL_AND_TEXT.finditer(text) if ":" in text else ():
             if label := _label(found[1]):
                 yield label, Span(number, *found.span(2))
-        coded = re.search(r"^([^:\d]{2,40})[ .#]([A-Z]*[-/]?\d\S*)", text)
+        coded = _LABEL_AND_CODE.match(text)
         if coded and (label := _label(coded[1])) and "number" in label.terms:
             yield label, Span(number, *coded.span(2))
         if (label := self._as_label(number)) and not re.search(r": ?\S", text):
@@ -149,6 +149,7 @@ class Labels:
         return None
 
 
+@lru_cache(maxsize=4096)
 def _label(text: str) -> Label | None:
     terms = terms_of(text)
     return Label(" ".join(text.strip(" :$€£¥-(").split(" ")[-8:]), terms) if terms else None

@@ -18,7 +18,7 @@ from vse.media.pdf.client import OwnText
 from vse.records.digests import digest_bytes
 from vse.records.evidence import ModelCard, PrintedLine, PrintedPages
 
-PAGES_REMEMBERED = 64
+LINES_REMEMBERED = 20_000  # Some 200 pages, in about 25 MB.
 LARGE_PICTURE = 0.05  # As a share of the page.
 MAX_FONTS_TO_TRY, LEAST_LETTERS_TO_TRY = 12, 4
 SURE_READING, LIKENESS_OF_A_SOUND_FONT = 0.9, 60
@@ -31,7 +31,7 @@ class PageReader:
 
     def __init__(self) -> None:
         self._ocr = Ocr() if util.find_spec("rapidocr") else None
-        self._remembered: LRUCache[object, Any] = LRUCache(PAGES_REMEMBERED)
+        self._remembered: LRUCache[object, Any] = LRUCache(LINES_REMEMBERED, getsizeof=_weight)
         self._lock = threading.Lock()
 
     def read(
@@ -82,6 +82,10 @@ class PageReader:
         return self._once("rest", picture, lambda: _with_the_rest(ocr, picture, own))
 
 
+def _weight(read: OwnText | list[PrintedLine]) -> int:
+    return min(LINES_REMEMBERED, 1 + len(read.lines if isinstance(read, OwnText) else read))
+
+
 def _with_the_rest(ocr: Ocr, picture: Picture, own: OwnText) -> list[PrintedLine]:
     """The page's own text in the fonts that are sound, and what OCR finds on the page without that text."""
     assert picture.pdf is not None
@@ -105,10 +109,9 @@ def _garbled_fonts(ocr: Ocr, picture: Picture, own: OwnText) -> set[str]:
             samples.setdefault(font, line)
     if not samples:
         return set()
-    image, garbled = np.asarray(picture.glance()), set()
+    pixels, garbled = picture.glance(), set()
     for font, line in list(samples.items())[:MAX_FONTS_TO_TRY]:
-        size = image.shape[1], image.shape[0]
-        read = ocr.recognise(image, turned(corners_of(np.array(line.box)) * size, line.angle, size))
+        read = ocr.line_at(pixels, turned(corners_of(np.array(line.box)) * pixels.size, line.angle, pixels.size))
         # Letters of another script can look like Latin ones, so that takes a surer reading.
         is_sure = (
             read.confidence > (SURE_READING if can_read(line.text) else 0.99) and len(read.text) > len(line.text) / 2

@@ -7,6 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice, pairwise
 from statistics import median
 
 from vse.answers.base.units import ValueToFind
@@ -81,10 +82,18 @@ class Table:
             if not found and isinstance(value.value, str) and kind_of(value) == "text":
                 near = self.finder.nearest(value.value) if (found := self.finder.pieces(value.value)) else None
                 found = [] if near and len(near.misread) <= 2 else found
-            for match in found:
-                if match.flaw != INSIDE_A_WORD:
-                    places.setdefault(match.row, []).append(match)
+            found = [match for match in found if match.flaw != INSIDE_A_WORD]
+            for match in [match for match in found if not self._joins_figures(match)] or found:
+                places.setdefault(match.row, []).append(match)
         return self._by_page_row[value.value]
+
+    def _joins_figures(self, match: Match) -> bool:
+        """As "Item 16" and a quantity of 1 beside it spell "Item 161"."""
+        lines = self.layout.lines
+        return match.row == match.last_row and any(
+            (lines[left.line].text[left.end - 1] + lines[right.line].text[right.start]).isdigit()
+            for left, right in pairwise(match.spans)
+        )
 
     def extent(self, match: Match) -> tuple[float, float]:
         """From left to right. A figure that is alone in its cell takes in its unit or its currency."""
@@ -178,8 +187,11 @@ class Table:
             page_row
             for places in found[:3]
             if places is found[0] or len(places) <= MAX_PLACES_TRIED
-            for page_row in list(places)[: MAX_PLACES_TRIED + copies]
+            for page_row in islice(places, MAX_PLACES_TRIED + copies)
         ]
+        if found and len(found[0]) > MAX_PLACES_TRIED + copies:  # Each value is common, but few rows have them all.
+            with_all = (page_row for page_row in found[0] if all(page_row in places for places in found))
+            seeds += islice(with_all, MAX_PLACES_TRIED + copies)
         near = {page_row + step for page_row in seeds[:4] for step in range(-NEAR_ROWS, NEAR_ROWS + 1)}
         steps = [step for distance in range(1, NEAR_ROWS + 1) for step in (-distance, distance)]
         for page_row in {*seeds, *(other for other in near if any(other in places for places in found))}:
