@@ -24,6 +24,7 @@ from vse.models.served_name import served_name
 from vse.pipeline.given import batch_of
 from vse.pipeline.plan import Plan, Plans, Stage, plan_for_stored_evidence, plan_from_options
 from vse.records.errors import InputError
+from vse.runs.processes import in_processes, why_one_process
 from vse.runs.run import Run
 from vse.runs.runner import Executor, Progress, Runner, Summary, in_this_process
 from vse.sources.defaults import method_meant
@@ -69,13 +70,8 @@ def prepare_run(
     """Check the options and the whole table. Loads no model and writes nothing to the run."""
     if (limit is not None and limit < 1) or (workers is not None and workers < 1):
         raise InputError("--limit and --workers must be at least 1.")
-    executor: Executor = in_this_process
-    if ray or ray_address:
-        from vse.runs.cluster import on_ray
-
-        executor = partial(on_ray, address=ray_address, workers=workers, gpus=gpus_per_worker)
-    elif workers is not None or gpus_per_worker is not None:
-        raise InputError("--workers and --gpus-per-worker go with --ray.")
+    if gpus_per_worker is not None and not (ray or ray_address):
+        raise InputError("--gpus-per-worker goes with --ray.")
     reading = {name: options.pop(name) for name in DATA_OPTIONS if name in options}
     part = Shard.parse(shard)
     options = read_files_named(options)
@@ -103,7 +99,21 @@ def prepare_run(
     runner = Runner(folder, plan, part, retry_failed=retry_failed)
     notes = [] if folder.exists() else loaded.notes
     stages = plan.stages_by_role() if low_memory else [plan.whole]
+    executor: Executor
+    if ray or ray_address:
+        from vse.runs.cluster import on_ray
+
+        executor = partial(on_ray, address=ray_address, workers=workers, gpus=gpus_per_worker)
+    else:
+        executor = _on_this_machine(plan, workers or (1 if low_memory else None))
     return Job(replace(loaded, items=loaded.items[:limit], notes=notes), runner, stages, executor)
+
+
+def _on_this_machine(plan: Plan, workers: int | None) -> Executor:
+    obstacle = why_one_process(plan)
+    if obstacle and workers not in (None, 1):
+        raise InputError(f"In a run with {obstacle}, --workers goes with --ray.")
+    return in_this_process if obstacle or workers == 1 else partial(in_processes, workers=workers)
 
 
 def _sheet_to_read(named: str | None, stored: Manifest | None, data: str) -> SheetChoice:
