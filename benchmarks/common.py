@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from vse.stats.metrics import bootstrap, interval
+from vse.records.units import UNCHECKED_SCORE, verdict_for
+from vse.stats.metrics import bootstrap, interval, resampled_mean
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = Path(os.environ.get("VSE_SHARED", ROOT.parent / "shared"))
@@ -33,6 +34,23 @@ def auroc_with_interval(scores: Any, wrong: Any, images: Any) -> dict[str, Any]:
     values = bootstrap(np.array(scores, dtype=float), np.array(wrong, dtype=bool), numbers, 2000)["auroc"]
     counts = {"n": len(scores), "wrong": int(np.sum(wrong)), "images": int(numbers.max()) + 1}
     return {"auroc": round(float(values[0]), 3), "ci": np.round(interval(values), 3).tolist(), **counts}
+
+
+def share(flags: Any, images: Any) -> dict[str, Any]:
+    """With an interval from resampling the images."""
+    means = resampled_mean(np.array(flags, float), np.unique(images, return_inverse=True)[1], 2000)
+    return {"share": round(float(means[0]), 3), "ci": np.round(interval(means), 3).tolist(), "n": len(flags)}
+
+
+def verdict_figures(scores: Any, wrong: Any, images: Any) -> dict[str, Any]:
+    """The AUROC, and the share of each verdict among the right and the wrong. No score ranks with the unchecked."""
+    ranked = [UNCHECKED_SCORE if score is None else score for score in scores]
+    verdicts, wrong, images = np.array([verdict_for(score) for score in ranked]), np.array(wrong), np.array(images)
+    return auroc_with_interval(ranked, wrong, images) | {
+        f"{name}, {verdict}": share(verdicts[side] == verdict, images[side])
+        for name, side in (("right", ~wrong), ("wrong", wrong))
+        for verdict in ("backed", "unchecked", "doubted")
+    }
 
 
 def median_with_interval(values: Any) -> dict[str, Any]:

@@ -28,10 +28,10 @@ PRIORS = {
         other-has-more other-has-less other-has-a-fragment other-empty part+unsure part+other-has-more
         other-meaning-by-ocr inside-a-word-by-ocr""",
     1.5: """rarely-empty rare-size left-over read-otherwise other-nearer only-other-has-it unsure rival-text other-field
-        rival+sure absent+sure other-cell+sure other-sign+sure other-row+sure""",
+        absent+sure other-cell+sure other-sign+sure other-row+sure""",
     2.5: """absent-by-ocr misread-by-ocr rival-instead rival-text-instead inside-a-word other-sign-by-ocr row-fails
         total-fails column-fails tax-over-net invalid-code wrong-form other-party row-read-by-other
-        shared-cell swapped dates-out-of-order""",
+        shared-cell swapped dates-out-of-order rival+sure""",
     3.5: """absent misread other-sign other-meaning other-column other-row doubled missing-row no-such-day left-out
         left-out-of-row""",
     5.0: "rival other-cell",

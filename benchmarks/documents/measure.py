@@ -12,19 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.common import auroc_with_interval, save
+from benchmarks.common import auroc_with_interval, save, share
 from benchmarks.documents import RESULTS, fit, peer, replay
 from benchmarks.documents.replay import Graded
 from benchmarks.documents.sets import RING, documents
 from vse.records.units import BACKED_BELOW, DOUBTED_FROM
 from vse.sources.weights import Weights, fitted_weights
-from vse.stats.metrics import interval, resampled_mean
-
-
-def share(flags: Sequence[bool], documents: Sequence[str]) -> dict[str, Any]:
-    """With an interval from resampling the documents."""
-    means = resampled_mean(np.array(flags, float), np.unique(documents, return_inverse=True)[1], 2000)
-    return {"share": round(float(means[0]), 3), "ci": np.round(interval(means), 3).tolist(), "n": len(flags)}
 
 
 def share_of(units: Sequence[Graded], is_it: Callable[[Graded], bool]) -> dict[str, Any]:
