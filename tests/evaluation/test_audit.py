@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -179,6 +181,25 @@ def test_the_plan_is_stored_before_a_label_is_read(folder):
     opened(folder)
     plan = json.loads((folder / "audit-1.json").read_text())
     assert (sorted(plan["order"]), (folder / "labels.jsonl").exists()) == (list(range(SIZE)), False)
+
+
+def test_a_run_that_is_being_written_can_be_audited_and_exported(cli, folder, truth):
+    for name in ("items.jsonl", "records.jsonl"):
+        with (folder / name).open("ab") as file:
+            file.write(b'{"format_version":3,"id":"half')
+    assert cli("audit", folder, "--max-error", 0.1, "--labels", truth).status == 0
+    printed = cli("export", folder, "--corrected")
+    assert (printed.status, len(printed.rows), printed.err) == (0, SIZE, "")
+
+
+@pytest.mark.slow
+def test_it_needs_nothing_that_the_slim_install_lacks(folder, truth):
+    program = (
+        "import sys; sys.modules.update(dict.fromkeys('scipy sklearn torch fastapi uvicorn pyarrow'.split()))\n"
+        "from vse.cli import main; main()"
+    )
+    command = [sys.executable, "-c", program, "audit", folder, "--max-error", "0.1", "--labels", truth]
+    assert subprocess.run(command, capture_output=True, check=True).stdout.startswith(b"Certified")
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,8 @@ def audit(
         float | None, typer.Option(help="The probability with which the promise holds. By default 0.9.")
     ] = None,
     max_labels: Annotated[
-        int | None, typer.Option(help="The most units or items to label. By default 20 / --max-error.")
+        int | None,
+        typer.Option(help="The most to label. By default it stops once labels cost more looks than they save."),
     ] = None,
     labels: Annotated[
         Path | None, typer.Option(help="A file in which to look up the draws, in place of asking in the review.")

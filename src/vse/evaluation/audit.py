@@ -1,5 +1,6 @@
 """An audit in progress: it says which labels it needs, takes those that it can look up, and gives a certificate."""
 
+import math
 import os
 import threading
 from collections.abc import Iterator, Mapping
@@ -12,11 +13,14 @@ from vse.records.certificates import Certificate, Ending, UnitToSee
 from vse.records.digests import digest_of
 from vse.records.labels import Label
 from vse.records.units import WHOLE_ANSWER
+from vse.stats.ladder import Patience
 from vse.store.audits import AuditState
 from vse.store.contents import KEY_LENGTH, RunContents
 from vse.store.labels import LabelStore
 
 SHOWN_AS_WANTED = 20
+ERRORS_AT_THE_LIMIT = 20
+"""With no budget, an audit reads at most as many labels as would hold so many errors at `max_error`."""
 
 
 class Audit:
@@ -26,7 +30,9 @@ class Audit:
         self.id, self.by = self._plan.id, self._plan.by
         self._labels = LabelStore(run.folder.path)
         self._state = AuditState(self._plan, self._labels, run.labellable)
-        self._max_labels = request.max_labels or max(self._plan.max_labels, self._used)
+        budget = request.max_labels
+        self._max_labels = max(budget or math.ceil(ERRORS_AT_THE_LIMIT / self._plan.max_error), self._used)
+        self._patience: Patience = "budget" if budget else "thrifty"
         self._notes: list[str] = []
         self._lock = threading.RLock()
 
@@ -63,8 +69,10 @@ class Audit:
                 started=plan.started,
                 certified=bool(accepted),
                 accepted=len(accepted),
+                accepted_doubted=sum(map(self._is_doubted, accepted - state.outcomes.keys())),
                 total=len(plan.members) + len(plan.failed),
                 labels_used=self._used,
+                labels_reused=len(ladder.is_wrong.keys() - state.asked - state.unanswered),
                 labels_wrong=sum(ladder.is_wrong.values()),
                 counted=self._run.answer_format.plural if plan.by == "unit" else "items",
                 threshold=thresholds.get(ladder.certified),
@@ -86,7 +94,7 @@ class Audit:
         # The test of a policy does not give up, since a broken promise is as much worth knowing as a kept one.
         if is_of_policy and ladder.is_refuted(1 - self._plan.confidence):
             return []
-        return ladder.draws(count, self._max_labels - self._used, gives_up=not is_of_policy)
+        return ladder.draws(count, self._max_labels - self._used, "endless" if is_of_policy else self._patience)
 
     def _draw(self, offered: Mapping[str, Mapping[str, Label]], *, may_lack: bool) -> None:
         """Draw for as long as the run or `offered` has the label, or with `may_lack` to the end."""
@@ -124,7 +132,7 @@ class Audit:
         return is_wrong, [] if is_wrong == known else list(labels.values())
 
     def _ending(self) -> Ending:
-        if self._draws(1):
+        if self._draws(1) or self._state.unanswered:
             return "waiting"
         if self._plan.rungs and self._state.ladder.certified == self._plan.rungs[-1][0]:
             return "all"
@@ -136,6 +144,11 @@ class Audit:
         for rank, (item, unit) in reversed(list(enumerate(self._plan.members))):
             if rank not in accepted and not (item in labelled and self._is_settled(item, unit)):
                 yield self._to_see(item, unit)
+
+    def _is_doubted(self, rank: int) -> bool:
+        item, unit = self._plan.members[rank]
+        result = self._run.results[item]
+        return result.parts.get(unit, result).verdict == "doubted"
 
     def _is_settled(self, item: str, unit: str) -> bool:
         """Whether a person has found it right, or has put it right."""

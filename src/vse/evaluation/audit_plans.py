@@ -2,13 +2,14 @@
 
 import math
 import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
 
+from vse.answers.base.units import WHOLE, UnitName
 from vse.policy.policy import abstains, score_under, unsupported_units
 from vse.records.certificates import AuditBy
 from vse.records.digests import seed_of
@@ -22,8 +23,6 @@ from vse.store.formats import FORMAT_VERSION, AuditPlan
 
 # Of the risk that is left, so that a batch can always be audited once more.
 RISK_OF_THE_FIRST, RISK_OF_A_LATER = 0.95, 0.5
-ERRORS_AT_THE_LIMIT = 20
-"""By default an audit reads as many labels as would hold so many errors at `max_error`."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +58,9 @@ def plan_for(run: RunContents, request: AuditRequest) -> AuditPlan:
         items = _batch(run, valid, request.new_items)
         policy = None if request.ignore_policy or request.method else run.policy
         # A policy promises one thing: about whole items, or about their parts.
-        promised_by = "item" if policy and policy.scope.fields is None and run.answer_format.part_kind else "unit"
-        by = "unit" if not run.answer_format.part_kind else request.by or promised_by
+        has_parts = run.answer_format.part_kind is not None
+        promised_by: AuditBy = "item" if policy and policy.scope.fields is None and has_parts else "unit"
+        by: AuditBy = (request.by or promised_by) if has_parts else "unit"
         policy = policy if by == promised_by else None
         wanted = {
             "max_error": request.max_error or (policy and policy.max_error),
@@ -126,7 +126,6 @@ def _freeze(
         by=by,
         seed=seed,
         method=method,
-        max_labels=request.max_labels or math.ceil(ERRORS_AT_THE_LIMIT / max_error),
         policy_error=run.policy.max_error if run.policy and is_of_policy else None,
         rungs=rungs,
         thresholds=[float(scores[size - 1]) for size, _ in rungs],
@@ -141,9 +140,10 @@ def _freeze(
 def _risk_left(run: RunContents, answers: dict[str, str], earlier: Sequence[AuditPlan], confidence: float) -> float:
     """Audits that have an answer in common share one risk. One that never read a label has used none."""
     have_read = {label.audit for label in run.labels} | run.labels.drawn.keys()
-    spent = Counter[str]()
+    spent = defaultdict[str, float](float)
     for plan in (plan for plan in earlier if plan.id in have_read):
-        spent.update({item: plan.risk for item, key in plan.answers.items() if answers.get(item) == key})  # type: ignore[arg-type]
+        for item, _ in plan.answers.items() & answers.items():
+            spent[item] += plan.risk
     used = max(spent.values(), default=0)
     if used >= 1 - confidence:
         raise InputError(
@@ -160,8 +160,8 @@ def _members_of(
     result = run.results[item]
     unsupported = unsupported_units(result)
     if is_of_policy and (policy := run.policy):
-        parts = {} if by == "item" else {name: part.scores for name, part in result.parts.items()}
-        for name, scores in (parts or {None: result.scores}).items():  # type: ignore[dict-item]
+        parts: dict[UnitName, dict[str, float | None]] = {name: part.scores for name, part in result.parts.items()}
+        for name, scores in (parts if parts and by == "unit" else {WHOLE: result.scores}).items():
             score = score_under(policy, scores, name)
             yield name or WHOLE_ANSWER, None if name in unsupported or abstains(policy, score) else score
         return

@@ -28,23 +28,30 @@ def _lines(found: Certificate) -> Iterator[str]:
         )
     else:
         yield f"Nothing of {found.total:,} {found.counted} is certified at {100 * found.max_error:g}% and {promise}."
+    if found.accepted_doubted:
+        yield f"That allows for {found.accepted_doubted:,} doubted ones. Reviewing them too would leave fewer errors."
     if found.policy:
         yield POLICY_VERDICTS[found.policy]
     yield (
         f"{found.labels_used:,} {found.counted} were drawn at random, and {found.labels_wrong:,} of them were wrong "
-        "or skipped. None of those is accepted."
+        "or skipped."
     )
+    if found.labels_reused:
+        yield f"{found.labels_reused:,} of the draws had a label from before, which was taken as it was."
     yield {
         "all": "All that has a score is covered."
         if found.policy is None
         else "All that the policy accepts is covered.",
-        "max-labels": f"More labels may certify more: go on with a --max-labels above {found.max_labels:,}.",
+        "max-labels": f"More labels may certify more: go on with, say, --max-labels {3 * found.max_labels}.",
         "no-gain": "More labels are unlikely to certify more.",
-        "waiting": "The audit is not finished. The same command goes on with it.",
+        "waiting": "The audit is not finished. The same command goes on, once it has the labels.",
     }[found.ending]
     rule = f" Accepted: {found.method} at most {found.threshold:.4g}." if found.certified and not found.policy else ""
     yield f"Audit {found.number} of the answers {found.batch}, begun {found.started:%Y-%m-%d %H:%M} UTC.{rule}"
-    if found.left and found.ending != "waiting":
+    if found.ending == "waiting" and found.wanted:
+        yield "\nNext to label:"
+        yield from map(_listed, found.wanted[:SHOWN])
+    if found.left and (found.certified or found.ending != "waiting"):
         yield f"\nLeft for people to look at: {len(found.left):,} {found.counted}, the most doubtful first."
         yield from map(_listed, found.left[:SHOWN])
         if len(found.left) > SHOWN:

@@ -49,13 +49,14 @@ def _corrected(run: RunContents, item: Item) -> tuple[JsonValue, list[Row], list
 
     def described(name: str, value: JsonValue, origin: str) -> Row:
         label = _label_for(origin, labels, is_whole=name == WHOLE_ANSWER)
+        name_before = None if origin == WHOLE_ANSWER != name else origin
         covered: CheckedBy = "audit" if coverage and origin in coverage.units else "nobody"
         return {
             "name": name,
             "value": value,
             "checked_by": "person" if label else covered,
             "mark": label and label.mark,
-            "was": label.value if label and label.mark in EDITS else None,
+            "was": label.value if label and label.mark in EDITS and label.unit == name_before else None,
             "by": label and label.by,
             "at": label and label.at.isoformat(),
         }
@@ -65,11 +66,13 @@ def _corrected(run: RunContents, item: Item) -> tuple[JsonValue, list[Row], list
         values = [described(name, value, origin) for (name, origin), (_, value) in found]
     else:
         units = {name: unit.value for name, unit in answer.result.parts.items()} or {WHOLE_ANSWER: data}
-        kept = {name: value for name, value in units.items() if name not in labels or labels[name].mark != "removed"}
-        corrections = {label.unit: label.correction for label in edited}
+        # A sentence that is edited takes its other claims with it.
+        gone = {name for name, sentence in sentences.items() if sentence in {edit.sentence for edit in edits} - {None}}
+        corrections = {edit.name: edit.value for edit in edits if not edit.is_removal}
+        kept = {name: value for name, value in units.items() if name not in gone or name in corrections}
         values = [described(name, corrections.get(name, value), name) for name, value in kept.items()]
     # What is marked wrong and has no value in the answer, such as a row that is missing, must not go unsaid.
-    shown = {value["name"] for value in values} | set((origins or {}).values())
+    shown = set(origins.values() if origins is not None else answer.result.parts or [WHOLE_ANSWER])
     values += [
         described(name, None, name) for name, label in labels.items() if label.mark == "wrong" and name not in shown
     ]

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from vse.evaluation.judged import Answered
 from vse.evaluation.labels import Labels, grades_from, labels_in_table
 from vse.records.errors import InputError, one_line
-from vse.records.labels import LABELS_FILE, Label
+from vse.records.labels import LABELS_FILE, Label, Mark
 from vse.records.units import WHOLE_ANSWER
 from vse.store.contents import RunContents
 from vse.store.labellable import user_name
@@ -49,13 +50,10 @@ def read_label_file(run: RunContents, path: Path, by: str | None = None) -> Labe
     answers = answers_of(run)
     table = labels_in_table(path, answers, is_table_of_run=str(path.resolve()) == run.manifest.table)
     refused: list[str] = []
-    warnings = list(grades_from(table, path, answers, None).warnings)
     labels = list(_as_labels(run, table, path.name, by or user_name(), refused))
     if refused:
-        table.warnings.append(f"{len(refused)} corrections cannot be used, so those values are only marked wrong. ")
-        table.warnings[-1] += refused[0]
-        warnings.append(table.warnings[-1])
-    return LabelFile(labels, warnings, table)
+        table.warnings.append(f"{len(refused)} corrections cannot be used, and only mark a value wrong. {refused[0]}")
+    return LabelFile(labels, list(grades_from(table, path, answers, None).warnings), table)
 
 
 def import_labels(run: RunContents, labels: list[Label]) -> list[Label]:
@@ -100,7 +98,7 @@ def _as_labels(run: RunContents, table: Labels, file: str, by: str, refused: lis
         item, name = key[0], key[1] or WHOLE_ANSWER
         answer = answer if answer is not None and answer.id == item else run.labellable(item)
         value, author = table.values.get(key), table.authors.get(key, by)
-        origin = {"file": file, "grade": None if value in (None, 0, 1) else value}
+        origin: dict[str, Any] = {"file": file, "grade": None if value in (None, 0, 1) else value}
         if value is not None and value < 0.5 and key in table.corrections:
             place, typed = table.corrections[key]
             try:
@@ -110,8 +108,8 @@ def _as_labels(run: RunContents, table: Labels, file: str, by: str, refused: lis
             except InputError as problem:
                 refused.append(f"{place}: {one_line(problem, 200)}")
         try:
-            mark = "skipped" if value is None else "right" if value >= 0.5 else "wrong"
-            yield answer.new_label(name, mark, by=author, **origin)  # type: ignore[arg-type]
+            mark: Mark = "skipped" if value is None else "right" if value >= 0.5 else "wrong"
+            yield answer.new_label(name, mark, by=author, **origin)
         except InputError:
             continue  # A claim that the answer does not make can be counted as an error, but has no value to label.
 

@@ -114,7 +114,7 @@ def _correction_in(row: Cells) -> JsonValue:
     if not as_text(cell):
         return None
     is_data = isinstance(cell, bool | int | float | list | dict) and not isinstance(cell, FormattedNumber)
-    return cell if is_data else as_shown(cell)  # type: ignore[no-any-return]
+    return cell if is_data else as_shown(cell)
 
 
 def _is_ours(correction: JsonValue, answered: Answered, name: str) -> bool:

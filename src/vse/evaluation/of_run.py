@@ -49,7 +49,7 @@ def evaluate_run(
         model=run.model_name,
         data=run.manifest.data,
         grading=Grading(rule=grades.rule, description=grades.description, cutoff=grades.cutoff),
-        ungraded=len(run.results) - len(graded),
+        ungraded=_ungraded_parts(run, grades) if grades.parts else len(run.results) - len(graded),
         failed=len(run.items) - len(run.results),
         pending=run.pending,
         by=by,
@@ -57,6 +57,11 @@ def evaluate_run(
         unit=run.answer_format.plural if grades.parts else "answers",
         warnings=[*run.warnings, *grades.warnings, *_reversed_columns(run, comparison)],
     )
+
+
+def _ungraded_parts(run: RunContents, grades: Grades) -> int:
+    """In the same unit as those that are graded."""
+    return sum(len(result.parts.keys() - grades.parts.get(key, {}).keys()) for key, result in run.results.items())
 
 
 def _reversed_columns(run: RunContents, comparison: Comparison) -> Iterator[str]:

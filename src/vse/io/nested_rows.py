@@ -51,7 +51,7 @@ def _as_one_document(item_id: str, tasks: list[Row]) -> Row:
         reference = {"reference": json.dumps(answer_with(agreed), ensure_ascii=False)} if agreed else {}
     except InputError as problem:
         raise InputError(f"{tasks[0].place}: {problem}") from None
-    shared = {key: tasks[0].cells[key] for key in ("image", "question") if key in tasks[0].cells}
+    shared: dict[str, Any] = {key: tasks[0].cells[key] for key in ("image", "question") if key in tasks[0].cells}
     return Row(tasks[0].place, {"id": item_id, **shared, **reference})
 
 

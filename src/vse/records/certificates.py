@@ -25,10 +25,14 @@ class Certificate(Record):
     certified: bool
     """Whether anything is accepted."""
     accepted: int
+    accepted_doubted: int
+    """Those of them that are doubted, and that nobody has seen. The promise has room for them."""
     total: int
     """An item that has no answer counts as one."""
     labels_used: int
     """The units or items that were drawn and read."""
+    labels_reused: int
+    """Those of them that had a label already, which may have been given with the score in sight."""
     labels_wrong: int
     """Those of them that were wrong, corrected, skipped or without a label."""
     max_error: float

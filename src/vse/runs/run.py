@@ -126,7 +126,7 @@ class Run:
             max_error: The most that may be wrong, as a share of what is accepted. By default the run's policy's.
             by: "unit", the default, or "item" for whole documents.
             confidence: The probability with which the promise holds. By default 0.9.
-            max_labels: The most units or items to label. By default 20 / `max_error`.
+            max_labels: The most units or items to label. By default it stops once they cost more than they save.
             labels: A file in which to look up the draws. One that it lacks counts as wrong.
             seed: Fixes the random order.
             method: The score to rank by. By default the run's own.

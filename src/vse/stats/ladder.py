@@ -14,6 +14,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +33,9 @@ EXPECTED_ERROR = 0.4
 """What a rung is taken to have before its labels, as a multiple of `max_error`."""
 LEAST_CHANCE = 0.04
 MOST_ERRORS_AHEAD = 100
+
+Patience = Literal["thrifty", "budget", "endless"]
+"""When to give a rung up: once it would cost more looks than it saves, once it is unlikely to pass, or never."""
 
 
 def place_rungs(scores: Floats, max_error: float, risk: float) -> list[tuple[int, float]]:
@@ -117,16 +121,30 @@ class Ladder:
             rung.catch_up(self.is_wrong)
         return bool(self.rungs) and self.rungs[0].best_wealth_against * risk >= 1
 
-    def draws(self, count: int, labels_left: int, *, gives_up: bool = True) -> list[int]:
-        """The next members to label. Empty once no rung is likely to pass with the labels that are left."""
+    def draws(self, count: int, labels_left: int, patience: Patience = "budget") -> list[int]:
+        """The next members to label. Empty once no rung is worth the labels that are left."""
         certified, open_rungs = self._standing()
-        chances = [(rung, rung.chance_to_pass(risk, labels_left)) for rung, risk in open_rungs if labels_left > 0]
-        hopeful = [(rung, chance) for rung, chance in chances if chance >= LEAST_CHANCE or not gives_up]
+        hopeful = []
+        for rung, risk in open_rungs if labels_left > 0 else ():
+            least = 0 if patience == "endless" else LEAST_CHANCE
+            if patience == "thrifty":
+                least = max(least, self._needless_looks(rung, risk, certified) / (rung.size - certified))
+            if (chance := rung.chance_to_pass(risk, labels_left)) >= least:
+                hopeful.append((rung, chance))
         if not hopeful:
             return []
         # The gain counts twice, since a rung that passes also opens the way up.
         rung, _ = max(hopeful, key=lambda found: found[1] * (found[0].size - certified) ** 2)
         return list(islice(self._unlabelled(rung), min(count, labels_left)))
+
+    def _needless_looks(self, rung: Rung, risk: float, certified: int) -> int:
+        """The fewest labels that a rung needs on members that are accepted already."""
+
+        def passes(drawn: int) -> bool:
+            return evidence_of_few_errors(rung.size, rung.max_error, drawn, rung.wrong) * risk >= 1
+
+        last = bisect_left(range(rung.size + 1), True, rung.drawn, key=passes)
+        return sum(member < certified and member not in self.is_wrong for member in rung.members[rung.drawn : last])
 
     def _unlabelled(self, rung: Rung) -> Iterator[int]:
         members = (rung.members[place] for place in range(rung.drawn, rung.size))

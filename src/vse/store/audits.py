@@ -57,7 +57,8 @@ class AuditState:
         """Drawn, and without a label. They count as wrong until they have one."""
         self.outcomes: dict[int, bool] = {}
         """Whether each member with a label is wrong, drawn or not."""
-        self._asked: set[int] = set()
+        self.asked: set[int] = set()
+        """Those whose labels were given to this audit."""
         self._version = 0
         self.update()
 
@@ -79,7 +80,7 @@ class AuditState:
             self._read_labels_of(item)
         drawn = self._labels.drawn.get(self.plan.id, set())
         self.unanswered = drawn - self.outcomes.keys()
-        known = {rank: self.outcomes.get(rank, True) for rank in drawn | self._asked}
+        known = {rank: self.outcomes.get(rank, True) for rank in drawn | self.asked}
         if not self.ladder.is_wrong.items() <= known.items():
             self.ladder = self.new_ladder(self.plan.max_error)
         self.ladder.is_wrong.update(known)
@@ -143,11 +144,11 @@ class AuditState:
         asked = self._labels.of(answer, audit=self.plan.id)
         for unit, rank in self.ranks[item].items():
             self.outcomes.pop(rank, None)
-            self._asked.discard(rank)
+            self.asked.discard(rank)
             if (is_wrong := self.is_wrong(answer, unit, labels)) is not None:
                 self.outcomes[rank] = is_wrong
                 if asked and (self.plan.by == "item" or unit in asked):
-                    self._asked.add(rank)
+                    self.asked.add(rank)
 
     def counted(self, answer: Labellable) -> dict[str, Label]:
         """What the audit was told was not right stays so, whatever is said later. A skip elsewhere is no label."""

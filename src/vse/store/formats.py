@@ -120,8 +120,6 @@ class AuditPlan(Versioned):
     by: AuditBy
     seed: int
     method: str
-    max_labels: int
-    """Unless a later command gives another."""
     policy_error: float | None
     """What the run's policy promises, if the audit is of the members that this accepts."""
     rungs: list[tuple[int, float]]

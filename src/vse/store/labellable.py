@@ -34,7 +34,7 @@ class Labellable:
     @cached_property
     def corrector(self) -> Corrector:
         answer_format = format_of(format_options_in(self._settings) or own_format(self._item))
-        return corrector_of(answer_format, self.result.answer or "")
+        return corrector_of(answer_format, self.result.answer)
 
     def place(self, unit: str) -> Place:
         """Raises `InputError` for a name that means nothing in this answer."""
