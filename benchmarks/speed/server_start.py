@@ -5,25 +5,24 @@ Linux only.
 """
 
 import argparse
-import os
 import re
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 
-from benchmarks.common import ROOT, median_with_interval, ratio, save
+from benchmarks.common import median_with_interval, ratio, save
 from benchmarks.speed import RESULTS
 from tests.server.serving import Served
 from tests.support.server import MockServer
 
-ROUNDS = 7
+ROUNDS = 5
 NOT_IN_SLIM = ("torch", "transformers", "scipy", "sklearn", "matplotlib", "pyarrow", "rapidocr", "imagecodecs")
 HIDE = f"import sys; sys.modules.update(dict.fromkeys({NOT_IN_SLIM}))"
 IMPORT = "import fastapi, uvicorn, openai; print(flush=True); input()"
 SERVE = "from vse.cli import main; main()"
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT / "src")}
 
 
 def cpu_seconds(process: subprocess.Popen) -> float:
@@ -31,13 +30,12 @@ def cpu_seconds(process: subprocess.Popen) -> float:
 
 
 def peak_mb(process: subprocess.Popen) -> float:
-    with open(f"/proc/{process.pid}/status") as status:  # noqa: PTH123
-        return int(re.search(r"VmHWM:\s+(\d+)", status.read())[1]) * 1024 / 1e6
+    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024 / 1e6
 
 
 def importing(python: str) -> dict[str, float]:
     started, pipes = time.perf_counter(), {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([python, "-c", f"{HIDE}; {IMPORT}"], env=ENVIRONMENT, **pipes) as process:
+    with subprocess.Popen([python, "-c", f"{HIDE}; {IMPORT}"], **pipes) as process:
         assert process.stdout.readline()
         measured = {"seconds": time.perf_counter() - started, "cpu": cpu_seconds(process)}
         process.kill()
@@ -48,7 +46,7 @@ def serving(python: str, mock: MockServer) -> dict[str, float]:
     """With the default method and distance. Ready means that /health has answered."""
     command = [python, "-c", f"{HIDE}; {SERVE}", "serve", "--port", "0", "--base-url", mock.url, "--model", "mock"]
     started = time.perf_counter()
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=ENVIRONMENT) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             while not (found := re.search(r"Serving .* at (\S+)", line := process.stderr.readline())):
                 assert line, "vse serve has ended"

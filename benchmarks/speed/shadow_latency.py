@@ -1,6 +1,6 @@
 """The time to the first token with and without `vse serve --shadow`, against a loopback mock that takes a second.
 
-20 clients each stream answers about a 640 x 427 photograph, one after another, starting within the first second.
+20 clients each stream answers about a 640 x 427 photograph, one after another.
 The default method asks for 9 samples an answer, so scoring them all overfills the queue. Scoring a tenth does not.
 """
 
@@ -18,12 +18,17 @@ from benchmarks.speed import RESULTS
 from tests.server.service import chunk
 from tests.server.serving import in_process, picture, until, user
 
-CLIENTS, TURNS, MODEL_SECONDS = 20, 8, 1
+CLIENTS, TURNS, MODEL_SECONDS = 20, 6, 1
 PHOTOGRAPH = picture(resources.files("sklearn.datasets.images").joinpath("flower.jpg").read_bytes())
 BODY = json.dumps({"model": "mock", "stream": True, "messages": [user(PHOTOGRAPH, "What is it?")]}).encode()
 STREAM = "".join(f"data: {json.dumps(part)}\n\n" for part in (chunk({"content": "cat"}), chunk({}, "stop")))
 SAMPLES = json.dumps({"choices": [{"message": {"content": "cat"}, "finish_reason": "stop"}] * 3})
-SETTINGS = {"every_reply": ["--max-queue", 16], "a_tenth": ["--sample-rate", 0.1]}
+# By name: the server's flags, and the seconds over which the clients' starts are spread.
+TRIALS = {
+    "a_tenth": (["--sample-rate", 0.1], MODEL_SECONDS),
+    "queue_full": (["--max-queue", 16], MODEL_SECONDS),
+    "queue_full_clients_in_step": (["--max-queue", 16], 0),
+}
 
 
 async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -89,19 +94,17 @@ def main() -> None:
     listener = socket.create_server(("127.0.0.1", 0), backlog=256)
     multiprocessing.get_context("fork").Process(target=run_mock, args=(listener,), daemon=True).start()
     port = listener.getsockname()[1]
-    direct = measure(port, MODEL_SECONDS)
-    results = {"clients": CLIENTS, "requests": direct.size, "direct_median_seconds": round(np.median(direct), 4)}
+    direct = {spread: measure(port, spread) for spread in {spread for _, spread in TRIALS.values()}}
+    results = {"clients": CLIENTS, "requests": CLIENTS * TURNS}
     hosted = ["--base-url", f"http://127.0.0.1:{port}/v1", "--model", "mock", "--distance", "exact", "--shadow"]
-    for name, flags, spread in (
-        *((*pair, MODEL_SECONDS) for pair in SETTINGS.items()),
-        ("every_reply_all_at_once", SETTINGS["every_reply"], 0),
-    ):
+    for name, (flags, spread) in TRIALS.items():
         with in_process(*hosted, *flags) as (served, _):
             shadowed = measure(served.port, spread)
             until(lambda: served.metric("vse_shadow_waiting") == 0)
             results[name] = {
-                "median_grows_by": growth(shadowed, direct, 50),
-                "p95_grows_by": growth(shadowed, direct, 95),
+                "direct_median_seconds": round(np.median(direct[spread]), 4),
+                "median_grows_by": growth(shadowed, direct[spread], 50),
+                "p95_grows_by": growth(shadowed, direct[spread], 95),
                 "scored": int(served.metric("vse_results_total", outcome="scored")),
                 "dropped": int(served.metric("vse_shadow_dropped_total")),
             }

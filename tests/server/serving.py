@@ -14,6 +14,7 @@ from contextlib import contextmanager
 
 import httpx2
 import openai
+import pytest
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -21,6 +22,8 @@ from vse.cli import execute
 from vse.server import listening
 
 PATIENCE = 120
+SHADOW = pytest.param(["--shadow"], marks=pytest.mark.slow)
+"""As flags for a test. The server then starts a second process."""
 
 
 class Served:

@@ -13,7 +13,7 @@ from PIL import Image
 
 from tests.server.application import TOOLS, reply_to, requests
 from tests.server.service import DONE, chunk, is_ours, speaking
-from tests.server.serving import PATIENCE, Served, error_of, in_thread, picture, png, until, user
+from tests.server.serving import PATIENCE, SHADOW, Served, error_of, in_thread, picture, png, until, user
 from tests.support import llama_cpp
 from tests.support.documents import INVOICE, pdf_of
 from tests.support.server import DRIP, DROP, MockServer, Response, Stream, completion, prompt_in
@@ -38,7 +38,7 @@ def reason_in(result):
     return result["reasons"][0]["text"]
 
 
-@pytest.mark.parametrize("flags", [[], ["--stream-early"], ["--shadow"]])
+@pytest.mark.parametrize("flags", [[], ["--stream-early"], SHADOW])
 def test_an_application_gets_the_same_replies_with_and_without_the_server(serve, server, flags):
     server.respond, server.received = speaking(red), []
     direct, served, verdicts = Served(server.url.removesuffix("/v1")), serve(*flags), {}
@@ -173,7 +173,7 @@ def jpeg():
     return buffer.getvalue()
 
 
-@pytest.mark.parametrize("flags", [[], ["--shadow"]])
+@pytest.mark.parametrize("flags", [[], SHADOW])
 def test_a_path_a_broken_image_and_too_much_never_reach_the_model(serve, server, photo, flags):
     served, asked = serve(*flags), user(picture(), "What?")
     refused = [
@@ -205,7 +205,7 @@ def test_a_path_a_broken_image_and_too_much_never_reach_the_model(serve, server,
     assert served.chat(messages=[user(picture(jpeg()), "What?")]).choices
 
 
-@pytest.mark.parametrize("flags", [[], ["--shadow"]])
+@pytest.mark.parametrize("flags", [[], SHADOW])
 def test_the_models_errors_come_back_as_written_and_are_not_retried(serve, server, flags):
     served = serve(*flags)
     for status, body in ((429, b'{"error": {"message": "Slow down"}}'), (503, b"<h1>Down</h1>"), (307, b"")):

@@ -62,6 +62,7 @@ def test_nothing_is_recorded_unless_asked(serve, tmp_path, monkeypatch):
     assert size_of(tmp_path) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fields", [{}, AS_COLOUR, {"user": "json in plain text"}], ids=["text", "schema", "any JSON"])
 def test_a_policy_from_recorded_traffic_judges_that_traffic_and_no_other(server, run, tmp_path, monkeypatch, fields):
     guesses = itertools.count()

@@ -9,7 +9,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.semconv._incubating.attributes import gen_ai_attributes as gen_ai
 
 from tests.server.service import is_ours, speaking
-from tests.server.serving import until, user
+from tests.server.serving import SHADOW, until, user
 from tests.support.server import Response
 
 TRACE, PARENT = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
@@ -30,7 +30,7 @@ def spans(server, monkeypatch):
     return exported
 
 
-@pytest.mark.parametrize("flags", [[], ["--shadow"]])
+@pytest.mark.parametrize("flags", [[], SHADOW])
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_span_has_the_verdict_and_the_score_and_no_content(spans, serve, flags, stream):
     asked = {"model": "mock", "stream": stream, "stream_options": {"include_usage": True}}

@@ -1,9 +1,9 @@
 """`vse serve`"""
 
 import os
+import sys
 from collections.abc import Container
-from contextlib import nullcontext
-from dataclasses import replace
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +17,7 @@ from vse.models.served_name import with_served_name
 from vse.pipeline.plan import Plan, Plans
 from vse.records.errors import InputError, import_extra
 from vse.server.mode import Mode
+from vse.server.scoring_process import ScoringProcess
 
 CHAT_MAX_TOKENS = 256
 USUAL_QUEUE = 16
@@ -62,45 +63,58 @@ def serve(
     plugins: Plugins = None,
     **settings: Any,
 ) -> None:
-    for module in ("fastapi", "opentelemetry.trace", "prometheus_client", "python_multipart", "uvicorn"):
-        import_extra(module, "serve")
-    from vse.runs.recording import Recording
-    from vse.server.access import Access
-    from vse.server.app import load_models, make_service
-    from vse.server.gate import Limits
-    from vse.server.listening import Server, address_of, listen
-
-    access = Access(_key_for(host, keyless=keyless), any_host=keyless)
     if refuse_abstentions and policy is None:
         raise InputError("--refuse-abstentions needs a --policy.")
     refuses = policy is not None and refuse_abstentions is not False and not shadow
     mode = _checked(Mode(refuses, shadow, sample_rate, stream_early))
-    limits = Limits(max_queue or USUAL_QUEUE, max_body)
-    limits = replace(
-        limits,
-        shadow_queue=max_queue or limits.shadow_queue,
-        silence_seconds=settings.get("timeout", limits.silence_seconds),
-    )
-    load_plugins(plugins)
-    plans = Plans(with_served_name({"policy": policy, "preset": preset, **settings}))
-    plan = plans.first
-    chat_plan = plan if policy or preset else _for_chat(plan, settings)
-    # With no torch there is no default model, and documents and given answers can still be checked.
-    has_model = has_torch() or not plan.settings.is_local or "model" in settings or policy is not None
-    with listen(host, port) as listener:
+    for module in ("opentelemetry.trace", "prometheus_client", "python_multipart", "uvicorn"):
+        import_extra(module, "serve")
+    with ExitStack() as held:
+        scorer = held.enter_context(closing(_scoring_process(plugins))) if shadow and "base_url" in settings else None
+        import_extra("fastapi", "serve")
+        from vse.runs.recording import Recording
+        from vse.server.access import Access
+        from vse.server.app import load_models, make_service
+        from vse.server.gate import Limits
+        from vse.server.listening import Server, address_of, listen
+
+        access = Access(_key_for(host, keyless=keyless), any_host=keyless)
+        silence = settings.get("timeout", Limits.silence_seconds)
+        limits = Limits(max_queue or USUAL_QUEUE, max_body, max_queue or Limits.shadow_queue, silence)
+        load_plugins(plugins)
+        plans = Plans(with_served_name({"policy": policy, "preset": preset, **settings}))
+        plan = plans.first
+        chat_plan = plan if policy or preset else _for_chat(plan, settings)
+        listener = held.enter_context(listen(host, port))
+        recording = held.enter_context(Recording(record, max_record, chat_plan)) if record else None
         say("Loading the models.")
-        pool = load_models(plan) if has_model else ModelPool()
-        with Recording(record, max_record, chat_plan) if record else nullcontext() as recording:
-            service = make_service(plans, chat_plan, pool, access, limits, mode, recording)
-            if keyless:
-                warn("There is no key: anyone who can reach this server can use its model.")
-            if recording:
-                say(f"Recording images, questions and answers in {record}, up to {max_record:,} MiB.")
-            address, server = address_of(listener), Server(service.app)
-            server.last_steps = service.last_steps
-            served = plan.settings.model if has_model else "/check and /score, with no model,"
-            say(f"Serving {served} at {address} (for OpenAI clients, {address}/v1). Ctrl-C stops it.")
-            server.run([listener])
+        # With no torch there is no default model, and documents and given answers can still be checked.
+        has_model = has_torch() or not plan.settings.is_local or "model" in settings or policy is not None
+        pool = load_models(plan, only_to_pass_requests=scorer is not None) if has_model else ModelPool()
+        service = make_service(
+            plans, chat_plan, pool, access=access, limits=limits, mode=mode, recording=recording, scoring_process=scorer
+        )
+        if keyless:
+            warn("There is no key: anyone who can reach this server can use its model.")
+        if recording:
+            say(f"Recording images, questions and answers in {record}, up to {max_record:,} MiB.")
+        address, server = address_of(listener), Server(service.app)
+        server.last_steps = service.last_steps
+        served = plan.settings.model if has_model else "/check and /score, with no model,"
+        say(f"Serving {served} at {address} (for OpenAI clients, {address}/v1). Ctrl-C stops it.")
+        server.run([listener])
+
+
+def _scoring_process(plugins: list[str] | None) -> ScoringProcess:
+    start = f"from {__name__} import score_in_shadow; score_in_shadow()"
+    return ScoringProcess([sys.executable, "-P", "-c", start, *(plugins or ())])
+
+
+def score_in_shadow() -> None:
+    """What the scoring process runs."""
+    from vse.server.shadow_scorer import score_for_the_server
+
+    score_for_the_server(lambda: load_plugins(sys.argv[1:]))
 
 
 def _key_for(host: str, *, keyless: bool) -> str | None:

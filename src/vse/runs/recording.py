@@ -20,9 +20,10 @@ from vse.models.pool import ModelPool
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import Plan, Stage
+from vse.policy.policy import Policy
 from vse.records.digests import digest_bytes, digest_of
 from vse.records.errors import InputError, VseError
-from vse.records.evidence import OTHERS, Item, ModelCard
+from vse.records.evidence import OTHERS, Item, ModelCard, Record
 from vse.records.rule_versions import RULES_VERSION
 from vse.runs.chat_context import ChatContext
 from vse.runs.worker import Task, work
@@ -56,6 +57,25 @@ class Original:
     columns: Mapping[str, JsonValue] = field(default_factory=dict)
 
 
+class Entry(Record):
+    """All that is stored of a scored request but its images. It may be made in another process."""
+
+    item: StoredItem
+    """Its images are named without their folder."""
+    record: ItemRecord
+    settings: dict[str, Any]
+    """As they are stored, with the request's context in the instruction."""
+    cards: dict[str, ModelCard]
+
+
+def entry_of(case: Case, plan: Plan, pool: ModelPool, original: Original) -> Entry:
+    item = _item_of(case, list(map(_file_name, original.images)), original.columns)
+    record = _record_of(item, case, Driver(replace(plan, policy=None), pool), original.images)
+    instruction = original.context.added_to(ChatContext.split_from(original.settings.instruction)[0])
+    settings = original.settings.stored() | {"instruction": instruction}
+    return Entry(item=item, record=record, settings=settings, cards=dict(pool.cards))
+
+
 class _GrowingRun:
     """One run folder, of which this process is the one writer. It has no settings until it has an item."""
 
@@ -74,23 +94,20 @@ class _GrowingRun:
         self._drop_unfinished_items()
         self._manifest = self.folder.manifest() if self.folder.has_records() else None
 
-    def differences(self, settings: Settings) -> list[str]:
+    def differences(self, settings: Mapping[str, Any]) -> list[str]:
         """Why items with these settings do not belong here."""
         if self._manifest is None:
             return []
-        return changes_between(_binding(self._manifest.settings), _binding(settings.stored()))
+        return changes_between(_binding(self._manifest.settings), _binding(settings))
 
-    def manifest_with(self, plan: Plan, original: Original, cards: Mapping[str, ModelCard]) -> Manifest | None:
+    def manifest_with(self, entry: Entry, policy: Policy | None) -> Manifest | None:
         """The manifest once the run has this item too. None if that is the present one."""
-        settings, context = original.settings.stored(), original.context
-        if self._manifest is None:
-            manifest = Manifest(format_version=FORMAT_VERSION, data=RECORDED_DATA, grading="match", settings=settings)
-        else:
-            manifest = self._manifest.model_copy(deep=True)
-            context = context.widened_by(ChatContext.split_from(str(manifest.settings["instruction"]))[1])
-        manifest.settings["instruction"] = context.added_to(ChatContext.split_from(settings["instruction"])[0])
-        manifest.policy, manifest.rules_version = plan.policy or manifest.policy, RULES_VERSION
-        resuming.add_models(manifest, cards)
+        manifest = (self._manifest or _new_manifest(entry.settings)).model_copy(deep=True)
+        instruction, context = ChatContext.split_from(entry.settings["instruction"])
+        context = context.widened_by(ChatContext.split_from(str(manifest.settings["instruction"]))[1])
+        manifest.settings["instruction"] = context.added_to(instruction)
+        manifest.policy, manifest.rules_version = policy or manifest.policy, RULES_VERSION
+        resuming.add_models(manifest, entry.cards)
         return None if manifest == self._manifest else manifest
 
     def write_manifest(self, manifest: Manifest) -> None:
@@ -130,42 +147,41 @@ class Recording(ExitStack):
     def __init__(self, path: Path, limit_mib: int, plan: Plan) -> None:
         super().__init__()
         self.path, self._limit_mib, self._lock = path.expanduser().absolute(), limit_mib, threading.Lock()
+        self._policy, self._is_full = plan.policy, False
         with ExitStack() as claims:
             self._runs = [first := _GrowingRun(self.path, claims)]
             while RunFolder(self._next_path()).exists():
                 self._runs.append(_GrowingRun(self._next_path(), claims))
             if not first.folder.has_records():  # So that it can be opened before any request has come.
-                first.write_manifest(
-                    first.manifest_with(plan, Original(plan.settings, ()), {}) or first.folder.manifest()
-                )
+                first.write_manifest(_new_manifest(plan.settings.stored()))
             self.enter_context(claims.pop_all())
-        self.bytes_used = sum(file.stat().st_size for file in self.path.rglob("*") if file.is_file())
+        self._bytes_used = sum(file.stat().st_size for file in self.path.rglob("*") if file.is_file())
 
-    def keep(self, plan: Plan, pool: ModelPool, case: Case, original: Original) -> None:
-        """Returns once a scored case is on the disk. Raises `RecordingFull`."""
-        self._check_room(0)
-        files = {self.path / "images" / _file_name(content): content for content in original.images}
-        paths = [str(self.path / "images" / _file_name(content)) for content in original.images]
-        item = _item_of(case, paths, original.columns)
-        record = _record_of(item, case, Driver(replace(plan, policy=None), pool), original.images)
+    def add(self, entry: Entry, images: Sequence[bytes]) -> None:
+        """Returns once the entry is on the disk. Raises `RecordingFull`."""
+        paths = [self.path / "images" / name for name in entry.item.images]
+        item, record = entry.item.model_copy(update={"images": list(map(str, paths))}), entry.record
         with self._lock:
-            run = self._run_for(original.settings)
-            manifest = run.manifest_with(plan, original, dict(pool.cards))
-            new = {path: content for path, content in files.items() if not path.exists()}
+            self._check_room(0)
+            run = self._run_for(entry.settings)
+            manifest = run.manifest_with(entry, self._policy)
+            new = {path: content for path, content in zip(paths, images, strict=True) if not path.exists()}
             size = sum(map(len, (as_line(item), as_line(record), *new.values())))
             size += len(manifest.model_dump_json(indent=2).encode()) + ROOM_FOR_A_MANIFEST if manifest else 0
             self._check_room(size)
-            self.bytes_used += size
+            self._bytes_used += size
             for path, content in new.items():
                 with replacing(path) as file:
                     file.write(content)
             run.append(manifest, item, record)
 
     def _check_room(self, size: int) -> None:
-        if self.bytes_used + size >= self._limit_mib * MIB:
+        """Once full, it stays so. Taking only the items that still fit would skew the sample."""
+        self._is_full |= self._bytes_used + size > self._limit_mib * MIB
+        if self._is_full:
             raise RecordingFull(f"{self.path} is at its limit of {self._limit_mib:,} MiB; see --max-record.")
 
-    def _run_for(self, settings: Settings) -> _GrowingRun:
+    def _run_for(self, settings: Mapping[str, Any]) -> _GrowingRun:
         for run in self._runs:
             if not run.differences(settings):
                 return run
@@ -179,6 +195,10 @@ class Recording(ExitStack):
         return self.path / f"kind-{len(self._runs) + 1}"
 
 
+def _new_manifest(settings: dict[str, Any]) -> Manifest:
+    return Manifest(format_version=FORMAT_VERSION, data=RECORDED_DATA, grading="match", settings=settings)
+
+
 def _binding(settings: Mapping[str, Any]) -> dict[str, Any]:
     bound = {name: value for name, value in (Settings().stored() | dict(settings)).items() if name not in FREE_SETTINGS}
     return bound | {"instruction": ChatContext.split_from(bound["instruction"])[0]}
@@ -190,13 +210,13 @@ def _file_name(content: bytes) -> str:
     return f"{digest_bytes(content)}.{'jpeg' if kind == 'mpo' else kind}"
 
 
-def _item_of(case: Case, paths: list[str], columns: Mapping[str, JsonValue]) -> StoredItem:
+def _item_of(case: Case, names: list[str], columns: Mapping[str, JsonValue]) -> StoredItem:
     now = datetime.now(UTC)
     return StoredItem(
         format_version=FORMAT_VERSION,
         id=f"{now:%Y%m%dT%H%M%S}-{os.urandom(4).hex()}",
         question=case.question,
-        images=paths,
+        images=names,
         extra={"time": now.isoformat(timespec="seconds"), **columns},
         answer=case.given_answer,
         others=dict(case.others) if OTHERS in case.evidence else {},

@@ -11,8 +11,7 @@ from vse.pipeline.plan import Plans
 from vse.server.chat_request import ChatRequest
 from vse.server.descriptions import taking
 from vse.server.dialects import ChatCompletions, Dialect, Responses
-from vse.server.judge import Judge
-from vse.server.local_chat import local_reply
+from vse.server.local_chat import LocalChat
 from vse.server.proxy import Proxy
 from vse.server.reports import CHAT, Report, Reports
 from vse.server.responses_request import ResponsesRequest
@@ -41,15 +40,15 @@ def hosted_routes(proxy: Proxy, model: str) -> APIRouter:
     return router
 
 
-def local_routes(plans: Plans, judge: Judge, reports: Reports) -> APIRouter:
+def local_routes(plans: Plans, chat: LocalChat, reports: Reports) -> APIRouter:
     router = APIRouter()
 
     async def reply(request: Request, dialect: Dialect, as_chat: Callable[[], ChatRequest]) -> Response:
         def work(report: Report) -> Response:
             _ = plans.for_asking  # Refuses the request if the server's options suit only given answers.
-            return local_reply(judge, dialect, as_chat(), report)
+            return chat.reply(dialect, as_chat(), report)
 
-        return await judge.worker.reply(request, reports.start(CHAT, request.headers), work)
+        return await chat.judge.worker.reply(request, reports.start(CHAT, request.headers), work)
 
     @router.post("/v1/chat/completions")
     async def chat_completions(request: Request, body: ChatRequest) -> Response:

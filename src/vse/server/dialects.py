@@ -114,6 +114,9 @@ class Responses(Dialect):
         return read_responses_reply(payloads)
 
 
+DIALECTS = {dialect.path: dialect for dialect in (ChatCompletions(), Responses())}
+
+
 def _without_open_limits(body: Json) -> Json:
     """llama.cpp and Ollama take a token limit of -1 for none."""
     return {name: value for name, value in body.items() if not (name.endswith("_tokens") and value in (-1, 0))}

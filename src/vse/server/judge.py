@@ -1,4 +1,4 @@
-"""Give each chat reply its result, now or from the shadow queue, and never an error."""
+"""Give each chat reply a result, and never an error."""
 
 import logging
 from collections.abc import Callable
@@ -8,18 +8,16 @@ from pydantic import ValidationError
 from vse.records.errors import ModelError, VseError, first_problem
 from vse.records.results import Assessment
 from vse.server.chat_jobs import ChatJobs
-from vse.server.mode import Mode
+from vse.server.keeper import Warnings
 from vse.server.outcome import unchecked
-from vse.server.reports import Report
-from vse.server.shadow import DROPPED, ShadowQueue
 from vse.server.worker import Job, Worker
 
 logger = logging.getLogger(__name__)
 
 
 class Judge:
-    def __init__(self, jobs: ChatJobs, mode: Mode, worker: Worker, queue: ShadowQueue) -> None:
-        self.jobs, self.mode, self.worker, self._queue = jobs, mode, worker, queue
+    def __init__(self, jobs: ChatJobs, worker: Worker) -> None:
+        self.jobs, self.worker, self._warnings = jobs, worker, Warnings()
 
     def unchecked(self, reason: str, answer: str | None = None, *, is_about_an_image: bool = True) -> Assessment:
         """A policy accepts no answer about an image that it could not judge."""
@@ -35,14 +33,8 @@ class Judge:
             return self.unchecked(f"The request holds what this server cannot put again ({first_problem(error)}).")
         except VseError as error:
             if isinstance(error, ModelError):
-                self.worker.warn_once(f"Replies go unchecked. {error}")
+                self._warnings.give(f"Replies go unchecked. {error}")
             return self.unchecked(str(error))
         except Exception:
             logger.exception("Scoring a reply failed.")
             return self.unchecked("Scoring failed; the server's log says why.")
-
-    def score_later(self, make_job: Callable[[], Job], size: int, report: Report) -> None:
-        """`size` is the memory that `make_job` holds."""
-        report.stop_the_clock()
-        if not self._queue.submit(lambda: report.finish(self.result_of(make_job)), size):
-            report.finish(self.unchecked(DROPPED))

@@ -2,64 +2,47 @@
 
 import json
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, nullcontext
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 
 from fastapi import Request, Response
 
 from vse.records.errors import InputError
 from vse.records.results import Assessment
-from vse.server.chat_jobs import ANY_MODEL, ChatJobs
+from vse.server.chat_jobs import ANY_MODEL
 from vse.server.dialects import RESULT_KEY, Dialect, ResultMarker
 from vse.server.errors import NOT_AN_OBJECT
 from vse.server.events import STREAM_TYPE, Event, EventSplitter, Json, events_in, object_in
+from vse.server.exchange import Exchange
 from vse.server.gate import Places
 from vse.server.judge import Judge
-from vse.server.mode import NOT_SAMPLED
-from vse.server.model_reply import ModelReply
+from vse.server.mode import NOT_SAMPLED, Mode
 from vse.server.outcome import Outcome, score_headers
 from vse.server.relay import Relay, Writer
 from vse.server.reports import CHAT, Report, Reports
 from vse.server.screening import Screened
-from vse.server.upstream import MAX_REPLY_BYTES, Upstream, UpstreamReply
-from vse.server.worker import Job
+from vse.server.upstream import Upstream, UpstreamReply
 from vse.system.tasks import in_thread
 
 UNCHECKED = {"X-VSE-Verdict": "unchecked"}
-
-
-@dataclass
-class Exchange:
-    """A request and its reply, as bytes. They are read again when they are scored, so a queue holds no more."""
-
-    dialect: Dialect
-    asked: bytes
-    has_images: bool
-    obstacle: str | None
-    """Why it will not be scored, if that is known before the reply."""
-    streams_usage: bool
-    is_stream: bool = False
-    replied: bytearray = field(default_factory=bytearray)
-
-    def keep(self, piece: bytes) -> None:
-        if len(self.replied) < MAX_REPLY_BYTES:
-            self.replied += piece
-
-    @cached_property
-    def reply(self) -> ModelReply:
-        return self.dialect.read(bytes(self.replied), is_stream=self.is_stream)
-
-    def job(self, jobs: ChatJobs) -> Job:
-        return jobs.for_reply(self.dialect.as_chat(json.loads(self.asked)), self.reply)
+ScoreLater = Callable[[Exchange, Report], None]
 
 
 class Proxy:
-    def __init__(self, upstream: Upstream, judge: Judge, places: Places, reports: Reports) -> None:
+    def __init__(
+        self,
+        upstream: Upstream,
+        judge: Judge,
+        mode: Mode,
+        places: Places,
+        reports: Reports,
+        score_later: ScoreLater | None,
+    ) -> None:
+        """`score_later` is given under --shadow."""
         self._upstream, self._judge, self._places, self._reports = upstream, judge, places, reports
-        self._mode, self._model = judge.mode, judge.jobs.plan.settings.model
+        self._mode, self._score_later, self._model = mode, score_later, judge.jobs.plan.settings.model
         self._screeners = ThreadPoolExecutor(2 * (os.cpu_count() or 1), "vse-screening")
 
     async def chat(self, request: Request, dialect: Dialect) -> Response:
@@ -146,8 +129,8 @@ class Proxy:
             if exchange.obstacle is not None:
                 report.finish(self._judge.unchecked(exchange.obstacle, is_about_an_image=False))
             else:
-                size = len(exchange.asked) + len(exchange.replied)
-                self._judge.score_later(partial(exchange.job, self._judge.jobs), size, report)
+                assert self._score_later is not None
+                self._score_later(exchange, report)
 
     async def _score_then_pass(self, exchange: Exchange, reply: UpstreamReply, report: Report, writer: Writer) -> None:
         exchange.keep(content := await reply.whole())

@@ -1,15 +1,15 @@
 """Do each request's work in a thread of its own, for as long as its client waits. The models take care of turns."""
 
 import asyncio
-import logging
 import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 from fastapi import Request, Response
@@ -20,21 +20,20 @@ from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
 from vse.pipeline.given import methods_for_given
 from vse.pipeline.plan import Plan, Stage
-from vse.records.errors import ModelError, VseError
+from vse.records.errors import ModelError
 from vse.records.evidence import ANSWER
 from vse.records.results import Assessment
-from vse.runs.recording import Original, Recording, RecordingFull
+from vse.runs.recording import Entry, Original, entry_of
 from vse.server.errors import CLIENT_GONE
-from vse.server.metrics import Metrics
 from vse.server.reports import Report
 from vse.system.tasks import SECONDS_BETWEEN_CHECKS, in_thread, raise_if_cancelled
 
 LONGEST_ADVISED_WAIT = 60  # OpenAI's clients disregard a longer one.
 MAX_DECODED_PIXELS = 256_000_000
-MAX_DISTINCT_WARNINGS = 100
 
 Result = TypeVar("Result")
-logger = logging.getLogger(__name__)
+Keep = Callable[[Callable[[], Entry], Sequence[bytes]], None]
+"""Takes what makes an entry for the recording, and its images."""
 
 
 def gather_evidence(driver: Driver, case: Case) -> None:
@@ -55,19 +54,13 @@ class Job:
 
 
 class Worker:
-    def __init__(
-        self, pool: ModelPool, metrics: Metrics, recording: Recording | None, *, threads: int, hosted: bool
-    ) -> None:
-        self._pool, self._metrics, self._recording, self._is_hosted = pool, metrics, recording, hosted
+    def __init__(self, pool: ModelPool, keep: Keep | None, *, threads: int, hosted: bool) -> None:
+        self._pool, self._keep = pool, keep
         # Twice the queue, since a thread whose client has gone may take a moment to notice.
-        self._threads = self.new_threads(2 * threads)
+        self._threads = ThreadPoolExecutor(2 * threads, "vse-worker", _lower_priority if hosted else None)
         self._room = threading.Condition()
         self._decoded_pixels = self._in_hand = 0
         self._last_seconds = 0.0
-        self._warned_of: set[str] = set()
-
-    def new_threads(self, count: int) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(count, "vse-worker", _lower_priority if self._is_hosted else None)
 
     async def run(self, work: Callable[[], Result]) -> Result:
         self._in_hand += 1
@@ -100,7 +93,8 @@ class Worker:
             _raise_its_error(case)
             assert case.result is not None
             self._last_seconds = case.seconds
-            self._record(job, case)
+            if self._keep is not None and job.original is not None:
+                self._keep(partial(entry_of, case, job.plan, self._pool, job.original), job.original.images)
             yield case, case.result
 
     def answered(self, job: Job) -> Case:
@@ -109,24 +103,6 @@ class Worker:
             (case,) = Driver(job.plan, self._pool).process([job.open()], Stage((ANSWER,), scores=False))
             _raise_its_error(case)
             return replace(case, chat=())
-
-    def warn_once(self, message: str) -> None:
-        """For what may go wrong with every request, and that no caller hears of."""
-        if message not in self._warned_of and len(self._warned_of) < MAX_DISTINCT_WARNINGS:
-            self._warned_of.add(message)
-            logger.warning("Warning: %s", message)
-
-    def _record(self, job: Job, case: Case) -> None:
-        """A request is answered whether or not it could be recorded."""
-        if self._recording is None or job.original is None:
-            return
-        try:
-            self._recording.keep(job.plan, self._pool, case, job.original)
-        except (VseError, OSError) as error:
-            self._metrics.recorded.labels("full" if isinstance(error, RecordingFull) else "failed").inc()
-            self.warn_once(f"Requests go unrecorded. {error}")
-        else:
-            self._metrics.recorded.labels("kept").inc()
 
     @contextmanager
     def _room_for(self, pixels: int) -> Iterator[None]:
