@@ -8,9 +8,10 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests.review.reviewing import SCHEMA, invoice, misread, printed
 from tests.server.serving import png, until
 from tests.sources.test_plugin_sources import REASON, SUMS
-from tests.support.browser import accessibility_faults, chromium
+from tests.support.browser import accessibility_faults, chromium, text_in, watched_page
 from tests.support.claims import CAPTION, sees
 from tests.support.documents import INVOICE, pdf_of
 from tests.support.plugins import only_built_in_methods
@@ -28,14 +29,8 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    faults = []
-    with browser.new_context() as context:
-        opened = context.new_page()
-        opened.on("pageerror", faults.append)
-        opened.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        opened.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
+    with watched_page(browser) as opened:
         yield opened
-    assert [each for each in faults if not str(each).startswith("data:")] == []
 
 
 def ask(page, question="What is it?", name="photo.png", content=None):
@@ -62,7 +57,7 @@ def test_by_keyboard_each_view_is_shown_under_its_meaning(page, served, photo):
     ]
     page.wait_for_function("() => [...document.querySelectorAll('figure img')].every((each) => each.naturalWidth)")
     assert page.locator("figure img").count() == 4
-    expect(page.get_by_role("heading", level=2)).to_contain_text("4 answers from 4 slightly changed views")
+    expect(page.get_by_role("heading", level=2)).to_contain_text("4 answers by mock from 4 slightly changed views")
 
 
 def test_an_image_can_be_dropped(page, served):
@@ -139,7 +134,9 @@ def test_a_long_answer_is_shown_with_its_doubtful_words_marked(page, served, ser
     ask(page)
     expect(page.locator("#text .vse-text")).to_have_text(text)
     assert page.locator("mark").all_inner_texts() == ["zebra"]
-    expect(page.locator("#parts .vse-unit").last).to_contain_text("There is a zebra.")
+    expect(page.locator("#parts .vse-unit").first).to_contain_text("There is a zebra.")
+    page.emulate_media(color_scheme="dark", forced_colors="active")
+    assert "zebra" in text_in(page.locator("#text .vse-text"))
 
 
 def test_a_result_names_its_question_explains_itself_and_goes_when_the_question_changes(page, serve, server):
@@ -197,8 +194,10 @@ def test_the_preview_is_what_the_model_sees_and_a_very_large_photo_is_taken(page
 def test_after_back_a_chosen_picture_is_shown(page, served, photo):
     page.goto(served.url)
     page.get_by_label("Image").set_input_files(photo)
+    page.get_by_label("Question").fill("What is it?")
     page.get_by_role("link", name="API").click()
     page.go_back()
+    expect(page.get_by_label("Question")).to_have_value("What is it?")
     expect(page.locator("#preview")).to_be_visible()
     expect(page.locator("#file-name")).to_have_text("photo.png")
 
@@ -218,11 +217,11 @@ def test_a_given_answer_about_a_pdf_shows_its_witnesses_pages_and_boxes(page, se
     page.goto(serve("--ocr", "--witness", f"other@{server.url}").url)
     page.get_by_label("An answer to check").fill('{"total": 1234.5, "paid": true}')
     ask(page, name="a.pdf", content=pdf_of([(40, 40, "Cover")], INVOICE))
-    expect(page.locator("#summary dt")).to_have_text(["Uncertainty", "Support"])
+    expect(page.locator("#summary dt")).to_have_text(["Uncertainty"])
     expect(page.locator("#parts .vse-unit:has(b.vse-doubted) .vse-value")).to_have_text("1234.5")
     assert [each.locator("rect.doubtful").count() for each in page.locator("#pages .boxed").all()] == [0, 1]
-    page.locator("#parts .vse-unit").first.focus()
-    expect(page.locator("rect.current")).to_have_count(1)
+    page.locator("#parts .vse-place").first.focus()
+    expect(page.locator("#pages rect.current")).to_have_count(1)
     expect(page.locator("#preview")).to_be_visible()
     assert accessibility_faults(page) == set()
 
@@ -235,5 +234,64 @@ def test_a_plugins_reason_is_shown_and_its_verdict_is_a_header(page, serve, serv
         page.goto(served.url)
         page.locator("#answer").fill(answer)
         ask(page)
-        expect(page.locator("#parts .vse-unit").last).to_contain_text(REASON)
+        expect(page.locator("#parts .vse-unit").first).to_contain_text(REASON)
         assert served.ask().headers["X-VSE-Verdict"] == "backed"
+
+
+def test_a_pdf_has_a_preview_and_its_doubted_value_on_page_3_can_be_read(page, serve, server, tmp_path):
+    server.respond = lambda _: json.dumps(invoice(0))
+    (tmp_path / "schema.json").write_text(json.dumps(SCHEMA))
+    page.goto(serve("--schema", tmp_path / "schema.json").url)
+    expect(page.locator("#takes")).to_have_text("The answer is JSON with number, date, items, total, note.")
+    expect(page.get_by_label("claim by claim")).to_be_hidden()
+    page.get_by_label("Image").set_input_files({"name": "a.pdf", "mimeType": "", "buffer": printed(invoice(0))})
+    expect(page.locator("#preview")).to_be_visible()
+    page.get_by_label("An answer to check").fill(json.dumps(misread(0)))
+    page.get_by_role("button", name="Ask").click()
+    first = page.locator("#parts .vse-unit").first
+    expect(first).to_contain_text(re.compile(r"total.*mock read.*Page 3", re.DOTALL))
+    assert f"{invoice(0)['total']:.2f}" in text_in(first.locator(".vse-crop"))
+    expect(page.locator("#pages rect.doubtful")).to_be_in_viewport()
+    expect(page.locator("#legend")).to_be_visible()
+
+
+def test_under_claims_the_box_is_ticked_and_a_failing_checker_leaves_all_unchecked(page, serve, server):
+    server.respond = lambda _: Response(500, {})
+    page.goto(serve("--claims", "--retries", 0).url)
+    expect(page.get_by_label("claim by claim")).to_be_checked()
+    page.get_by_label("An answer to check").fill(CAPTION)
+    ask(page)
+    expect(page.locator("#text .vse-verdict, #error:not(:empty)")).to_have_text(re.compile("unchecked|model behind it"))
+    expect(page.locator("mark, #parts .vse-doubted, #samples-title:visible")).to_have_count(0)
+
+
+def test_a_long_right_answer_is_judged_by_what_it_says_and_its_checker_is_named(page, serve, server):
+    server.respond = lambda body: sees()(None, prompt_in(body)).replace(CAPTION, "A dog.")
+    page.goto(serve().url)
+    expect(page.locator("#models")).to_contain_text("mock")
+    answer = "The picture shows a brown dog that lies on a red rug in a bright room. There is a wooden table "
+    page.get_by_label("An answer to check").fill(
+        answer + "behind the dog, and a lamp stands on the table near a window."
+    )
+    ask(page, "What is in the picture?")
+    expect(page.locator("#text .vse-verdict")).to_have_text("backed")
+    expect(page.locator("#result")).to_contain_text("mock")
+    expect(page.locator("#result")).not_to_contain_text(re.compile("checker|witness", re.IGNORECASE))
+
+
+def test_pasted_text_stays_text_and_the_focus_outlasts_the_stop_button(page, served, server, release):
+    page.goto(served.url)
+    ask(page)
+    page.get_by_role("button", name="Stop").focus()
+    release.set()
+    expect(page.get_by_role("button", name="Ask")).to_be_focused()
+    paste = """(field, bytes) => {
+        const clipboardData = new DataTransfer();
+        clipboardData.setData("text/plain", "cat");
+        clipboardData.items.add(new File([new Uint8Array(bytes)], "cells.png"));
+        return field.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+    }"""
+    assert page.get_by_label("An answer to check").evaluate(paste, list(png())) is True
+    expect(page.locator("#file-name")).to_have_text("photo.png")
+    page.locator("body").evaluate(paste, list(png()))
+    expect(page.locator("#file-name")).to_have_text("cells.png")

@@ -52,15 +52,3 @@ def open_report(browser, cli, tmp_path):
     yield open_
     context.close()
     assert faults == []
-
-
-@pytest.fixture
-def save(tmp_path):
-    def press(page, button="Save labels"):
-        with page.expect_download() as download:
-            page.get_by_role("button", name=button).click()
-        path = tmp_path / download.value.suggested_filename
-        download.value.save_as(path)
-        return path
-
-    return press

@@ -1,7 +1,5 @@
 import base64
 import itertools
-import shutil
-from unittest.mock import ANY
 from xml.etree import ElementTree
 
 import pytest
@@ -22,10 +20,6 @@ def ids(page_or_part):
     return page_or_part.locator(".card:visible .id").all_text_contents()
 
 
-def mark(card, verdict):
-    card.get_by_role("button", name=verdict, exact=True).click()
-
-
 def plot_texts(page):
     sources = [image.get_attribute("src") for image in page.locator(".plots img").all()]
     return [set(ElementTree.fromstring(base64.b64decode(each.partition(",")[2])).itertext()) for each in sources]
@@ -38,7 +32,7 @@ def without_references(rows):
 
 def test_the_table_is_that_of_eval_and_the_plots_are_labelled(open_report, make_run, cli):
     run = make_run(methods="se,kle,snne,se:views=perturbed,kle:views=perturbed")
-    page = open_report(run)
+    page = open_report(run, view="Methods")
     printed = cli("eval", run, "--format", "markdown").out.replace("\\", "").splitlines()
     expected = [[cell.strip() for cell in line.split("|")[1:-1]] for line in printed if line.startswith("| ")]
     del expected[1]  # Markdown's rule under the header.
@@ -52,11 +46,15 @@ def test_the_table_is_that_of_eval_and_the_plots_are_labelled(open_report, make_
 
 
 def test_the_galleries_hold_what_they_say(open_report, make_run):
-    run = make_run(16)
+    def model(image, prompt, temperature):
+        number = int(prompt.split("?")[0].split()[-1])
+        return str(sum(image.tobytes())) if temperature and number % 2 else ("cat", "dog")[number // 2 % 2]
+
+    run = make_run(8, model=model)
     page, rows = open_report(run, view="Galleries"), list(vse.load_run(run).rows())
-    kinds = {"Doubtful and wrong": (True, False), "Sure and right": (False, True), "Sure and wrong": (False, False)}
-    for title, kind in kinds.items():
-        expected = {row["id"] for row in rows if (row["percentile"] > 0.5, row["correct"]) == kind}
+    kinds = {"Caught": (True, False), "Missed": (False, False), "False alarms": (True, True)}
+    for title, kind in (kinds | {"Rightly trusted": (False, True)}).items():
+        expected = {row["id"] for row in rows if (row["verdict"] == "doubted", row["correct"]) == kind}
         assert expected
         assert set(ids(page.get_by_role("list", name=title))) == expected
 
@@ -75,7 +73,7 @@ def test_items_fall_by_doubt_and_can_be_searched_and_filtered(open_report, make_
     expect(first.locator(".bars li")).to_contain_text([meaning["text"] for meaning in top["meanings"]])
     assert failed == "q3"
     expect(cards(page).last).to_contain_text("Failed: Cannot read")
-    expect(cards(page).last.locator(".badge, .mark")).to_have_count(0)
+    expect(cards(page).last.locator(".badge")).to_have_count(0)
 
     page.get_by_label("Search").fill("UPPER is 4")
     # The error of q3 names a temporary folder, which may have a 4 in it.
@@ -85,95 +83,17 @@ def test_items_fall_by_doubt_and_can_be_searched_and_filtered(open_report, make_
     assert set(ids(page)) == {key for key, row in rows.items() if row["correct"] is False}
 
 
-def test_marks_survive_a_reload_and_grade_the_run(open_report, make_run, save, cli):
-    odd = ['=HYPERLINK("x")', "007", 'a,"b"\n\u2028é😀', "__proto__", "12345678901234567890"]
-
-    def change(rows):
-        without_references(rows)
-        for row, item_id in zip(rows, odd, strict=True):
-            row["id"] = item_id
-
-    run = make_run(5, change)
-    page = open_report(run)
-    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Items", "Random sample"])
-    expect(page.get_by_role("button", name="Save labels")).to_be_disabled()
-    verdicts = dict(zip(ids(page), [False, True, False, True, True], strict=True))
-    for card, correct in zip(cards(page).all(), verdicts.values(), strict=True):
-        mark(card, "Right" if correct else "Wrong")
-    page.reload()
-    expect(page.get_by_role("button", pressed=True)).to_have_text(["✗ Wrong", "✓ Right", "✗ Wrong", *["✓ Right"] * 2])
-
-    labels = save(page)
-    (evaluation,) = cli("eval", run, "--labels", labels, "--json").rows
-    assert (evaluation["right"], evaluation["wrong"], evaluation["warnings"]) == (3, 2, [])
-    assert {row["id"]: row["correct"] for row in vse.load_run(run).rows(labels=labels)} == verdicts
-    assert set(verdicts) == set(odd)
-
-    expect(open_report(run, "--labels", labels).locator("main")).to_contain_text("5 graded: 3 right, 2 wrong")
-    expect(page.locator("#marked")).to_have_text("5 marked")
-
-
-def test_a_mark_can_be_taken_back_and_does_not_pass_to_another_answer(open_report, make_run):
-    run = make_run(2, without_references)
-    page = open_report(run)
-    for card in cards(page).all():
-        mark(card, "Right")
-    mark(cards(page).filter(has_text="q1"), "Right")
-    expect(page.locator("#marked")).to_have_text("1 marked")
-    shutil.rmtree(run)
-    changed = make_run(2, without_references, model=lambda *_: "a fox")
-    expect(open_report(changed).locator("#marked")).to_have_text("0 marked")
-
-
-def test_the_sample_is_blind_in_the_runs_order_and_marked_by_keyboard(open_report, make_run, save):
-    run = make_run(45, lambda rows: rows[3].update(image="absent.png"))
-    page = open_report(run, view="Random sample")
-    order = random_order(f"q{number}" for number in range(45) if number != 3)
-    assert ids(page) == order[:40]
-    expect(cards(page).locator(".badge, .bars, details")).to_have_count(0)
-
-    page.get_by_role("button", name="Go to the first unmarked").press("Enter")
-    page.keyboard.type("rw" * 20 + "r")
-    mark(cards(page).nth(43), "Wrong")
-    expect(page.locator("#progress")).to_contain_text("41 of 44 items")
-    expect(page.locator("#progress")).to_contain_text("once No. 42 is marked")
-    expected = [{"id": item_id, "correct": number % 2 == 0, "judged": ANY} for number, item_id in enumerate(order[:41])]
-    assert read_rows(save(page, "Save the sample's labels")) == expected
-    assert len(read_rows(save(page))) == 42
-
-    page.reload()
-    page.get_by_role("button", name="Go to the first unmarked").press("Enter")
-    expect(page.locator(".card:focus-within .id")).to_have_text(order[41])
-
-
-def test_the_samples_marks_calibrate_a_policy_and_those_of_the_most_doubtful_do_not(open_report, make_run, save, cli):
-    run = make_run(100, without_references)
-    page = open_report(run, "--limit", 80)
-    calibrate = ("calibrate", run, "--max-error", 0.3, "--out", run.parent / "policy.json", "--json", "--labels")
-    cards(page).first.get_by_role("button", name="Right", exact=True).focus()
-    page.keyboard.type("r" * 20)
-    assert cli(*calibrate, save(page)).is_one_error("not a random sample")
-
-    page.get_by_role("navigation").get_by_role("link", name="Random sample").click()
-    page.locator("[data-view=sample] .mark button").first.click()
-    page.keyboard.type("r" * 40)
-    (policy,) = cli(*calibrate, save(page, "Save the sample's labels")).rows
-    assert (policy["calibration"]["labels"], policy["calibration"]["warnings"]) == (40, [])
-
-
-def test_marks_can_be_saved_where_the_browser_stores_nothing(open_report, make_run, save):
-    page = open_report(make_run(1, without_references))
-    page.evaluate("() => { Storage.prototype.setItem = () => { throw new DOMException('full'); }; }")
-    mark(cards(page), "Wrong")
-    expect(page.get_by_role("alert")).to_contain_text("does not keep marks")
-    assert read_rows(save(page)) == [{"id": "q0", "correct": False, "judged": ANY}]
+def test_the_report_only_shows_and_its_sample_is_in_the_runs_order(open_report, make_run):
+    page = open_report(make_run(45, lambda rows: rows[3].update(image="absent.png")), view="Random sample")
+    assert ids(page) == random_order(f"q{number}" for number in range(45) if number != 3)[:40]
+    names = page.locator("button:not(.zoom)").all_text_contents()
+    assert (names, page.locator("input[type=file]").count()) == (["Show more"] * 2, 0)
 
 
 def test_a_large_run_states_its_selection_and_is_evaluated_whole(open_report, make_run):
     page = open_report(make_run(60), "--limit", 14)
     expect(page.locator("main")).to_contain_text("60 graded")
     page.get_by_role("link", name="Items").click()
-    page.get_by_role("button", name="Show more").click()
     expect(page.locator("#selection")).to_be_visible()
     expect(page.locator("#selection")).to_contain_text(f"a selection of {len(ids(page))} of the 60 items")
     expect(page.locator("#selection")).to_contain_text("the 7 most doubtful, the galleries and a random sample of 7.")
@@ -195,6 +115,7 @@ def test_markup_and_template_syntax_stay_text(open_report, make_run, tmp_path):
     page = open_report(run.rename(tmp_path / "<script>{{ 7*7 }}"))
 
     expect(page.locator("h1")).to_have_text("<script>{{ 7*7 }}")
+    page.get_by_role("link", name="Methods").click()
     expect(page.get_by_role("rowheader")).to_have_text(method)
     roc, _, scores = plot_texts(page)
     assert method in map(str.strip, roc)
@@ -214,7 +135,7 @@ def test_pictures_are_embedded_and_a_missing_one_is_only_missing(open_report, ma
     (tmp_path / "data" / "2.png").write_text("not a picture")
     page = open_report(run)
     expect(page.locator("header")).to_contain_text("2 of 3 pictures cannot be shown")
-    expect(cards(page).filter(has_text="cannot be read").locator(".mark")).to_have_count(2)
+    expect(cards(page).filter(has_text="cannot be read")).to_have_count(2)
     (tmp_path / "data" / "0.png").unlink()
     page.reload()
     page.get_by_role("button", name="Enlarge 0.png").press("Enter")

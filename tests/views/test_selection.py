@@ -14,6 +14,9 @@ def selected(count, limit):
                 "method": None if failed else "vse",
                 "error": "no image" if failed else None,
                 "percentile": None if failed or unscored else round(chance.random(), 2),
+                "part_kind": None,
+                "verdict": chance.choice(["doubted", "unchecked", "backed"]),
+                "abstain": None,
                 "correct": None if failed else chance.choice([True, False, None]),
             }
         )
@@ -27,14 +30,15 @@ def test_one_pass_finds_what_sorting_everything_would():
     rows, selection = selected(3000, limit=100)
     scored = [row for row in rows if row["percentile"] is not None]
     falling = sorted(scored, key=lambda row: -row["percentile"])
-    rising = sorted(scored, key=lambda row: row["percentile"])
     assert selection.doubtful.rows() == falling[:50]
     answered = [row["id"] for row in rows if row["error"] is None]
     assert [row["id"] for row in selection.sample.rows()] == random_order(answered)[:50]
-    assert [gallery.rows() for gallery in selection.galleries.values()] == [
-        [row for row in order if row["correct"] is correct][:GALLERY_SIZE]
-        for order, correct in ((falling, False), (rising, True), (rising, False))
-    ]
+    for gallery, members in selection.galleries.items():
+        kind = [
+            row for row in rows if (row["correct"], row["verdict"] == "doubted") == (gallery.correct, gallery.doubtful)
+        ]
+        ranks = sorted((row["percentile"] for row in kind if row["percentile"] is not None), reverse=gallery.doubtful)
+        assert ([row["percentile"] for row in members.rows()], members.seen) == (ranks[:GALLERY_SIZE], len(kind))
     assert (selection.failed.seen, len(selection.failed.rows())) == (300, MAX_WITHOUT_SCORE)
 
 

@@ -39,34 +39,15 @@ def test_fields_are_compared_and_shown_one_by_one(open_report, make_run):
 
     page.get_by_role("link", name="Items").click()
     top = max(vse.load_run(run).rows(), key=lambda row: row["percentile"])
-    fields = page.locator("[data-view=items] .card").first.locator(".field")
+    card = page.locator("[data-view=items] .card").first
+    card.locator(".rest summary").click()
+    fields = card.locator(".vse-unit")
     expect(fields.locator(".vse-name")).to_have_text(list(top["fields"]))
     expect(fields.locator(".vse-value")).to_have_text([str(top["parsed"]["total"]), str(SERIAL), '"</script>"'])
     expect(fields.locator(".vse-figures")).to_contain_text(
         [f"{each['uncertainty']:.3f}" for each in top["fields"].values()]
     )
     expect(fields.first.locator(".vse-figures")).to_contain_text(str(top["fields"]["total"]["rivals"][0]["value"]))
-
-
-def test_each_field_is_marked_and_eval_reads_the_marks(open_report, make_run, save, cli):
-    run = make_run(3, with_receipts, model=reader, schema=SCHEMA)
-    page = open_report(run, view="Random sample")
-    expect(page.locator(".card:visible").locator(".badge, .bars")).to_have_count(0)
-    page.get_by_role("button", name="Go to the first unmarked").click()
-    page.keyboard.type("wrr" + "rrw" + "w")
-    expect(page.locator("#progress")).to_contain_text("2 of 3 items")
-    assert len(read_rows(save(page, "Save the sample's labels"))) == 6
-
-    labels = save(page)
-    (evaluation,) = cli("eval", run, "--labels", labels, "--json").rows
-    assert (evaluation["unit"], evaluation["right"], evaluation["wrong"]) == ("fields", 4, 3)
-    graded = [
-        (row["id"], path, field["correct"])
-        for row in vse.load_run(run).rows(labels=labels)
-        for path, field in row["fields"].items()
-        if field["correct"] is not None
-    ]
-    assert sorted(graded) == sorted((each["id"], each["field"], each["correct"]) for each in read_rows(labels))
 
 
 def test_labels_for_whole_items_give_curves_of_whole_answers(open_report, make_run, tmp_path):
