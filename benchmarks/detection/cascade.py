@@ -7,6 +7,7 @@ from typing import Any
 
 from benchmarks.common import mean_with_interval, save
 from benchmarks.detection import RESULTS
+from benchmarks.detection.cascade_spellings import Spellings
 from benchmarks.detection.evidence import Stored, Subset, photograph, read_stored
 from benchmarks.detection.gather_witness import TEST_SETS, WITNESS, held_out
 from benchmarks.detection.witness import lead
@@ -30,7 +31,7 @@ def text_only(sample: Sample) -> Sample:
 
 
 def from_witness(evidence: Evidence, request: Request) -> list[Sample]:
-    return evidence["spellings"].samples if request.continuations else evidence["witness"].samples[:1]
+    return [*evidence.get("witness-in-doubt", Draws(samples=[])).samples, *evidence["witness"].samples][:1]
 
 
 def from_three_views(evidence: Evidence, request: Request) -> list[Sample]:
@@ -59,35 +60,44 @@ ROUTES = {
 @dataclass(frozen=True)
 class StoredModel:
     route: Route
-    evidence: Evidence
+    subset: str
+    stored: Stored
+    spellings: Spellings
     capabilities = frozenset(Capability)
 
     def reply(self, requests: Sequence[Request]) -> list[Reply]:
-        return [Reply(self.route.stored_samples(self.evidence, request)) for request in requests]
+        return [Reply(self._samples(request)) for request in requests]
+
+    def _samples(self, request: Request) -> list[Sample]:
+        if request.continuations:
+            return self.spellings.of(self.subset, self.stored, request)
+        return self.route.stored_samples(self.stored.evidence, request)
 
 
-def replayed(route: Route, driver: Driver, item: Item, stored: Stored) -> tuple[dict[str, float | None], int]:
-    """The scores, and the samples that the cascade drew besides the answer."""
-    case = stored.as_case(item)
+def replayed(model: StoredModel, driver: Driver, item: Item) -> tuple[dict[str, float | None], int]:
+    """The scores, and the requests that the cascade made besides the answer."""
+    case = model.stored.as_case(item)
     scores = driver.score(case, driver.plan.methods[1:]).scores
-    if not route.has_probabilities:
+    if not model.route.has_probabilities:
         case.evidence[ANSWER] = Draws(samples=[text_only(case.answer)])
     case.open_images()
     own_probes = probes_of(driver.plan.methods[0])[1:]
     for name in own_probes:
-        if name not in case.evidence:  # `gather_witness --cascade` stores the quicker witness's own replies.
-            subject = case.subject(driver.plan.settings)
-            (case.evidence[name],) = gather(StoredModel(route, stored.evidence), [(subject, name)])
-    return scores | driver.score(case, driver.plan.methods[:1]).scores, len(case.evidence[own_probes[0]].samples)
+        case.evidence.pop(name, None)
+        (case.evidence[name],) = gather(model, [(case.subject(driver.plan.settings), name)])
+    drawn = (case.evidence[name] for name in own_probes)
+    requests = sum(1 if draws.scored else len(draws.samples) for draws in drawn)
+    return scores | driver.score(case, driver.plan.methods[:1]).scores, requests
 
 
 def outcomes_of(route: Route, name: str, subset: Subset, pool: ModelPool) -> list[tuple[Outcome, int]]:
     options = {"cascade": True, "witness": route.witness, "methods": [route.full_method, "avg-entropy"]}
     driver, stored, found = Driver(plan_from_options(options), pool), read_stored(name), []
+    spellings = Spellings(pool)
     for item in held_out(subset):
         answer = stored[item.id].evidence[ANSWER].samples[0]
         if answer.valid and stored[item.id].covers(probes_of(driver.plan.methods[1])):
-            scores, samples = replayed(route, driver, item, stored[item.id])
+            scores, samples = replayed(StoredModel(route, name, stored[item.id], spellings), driver, item)
             grades = grade_by_rule(subset.grading, [(item, answer.text)], None)
             is_right = bool(grades.is_correct(item.id))
             found.append((Outcome(photograph(item), is_right, grades.scores[item.id], scores, {}), samples))

@@ -7,23 +7,28 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
+from scipy.optimize import curve_fit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 import vse
 from benchmarks.common import save
 from benchmarks.detection import RESULTS
+from benchmarks.detection.cascade_spellings import Spellings
 from benchmarks.detection.evidence import ADVQA, SUBSETS, Stored, Subset, read_stored, write_stored
 from benchmarks.detection.gather_witness import WITNESS
 from vse.evaluation.grades import grade_by_rule
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import plan_from_options
+from vse.records.evidence import ANSWER
 from vse.sources import witness
 from vse.sources.joining import OWN_DOUBT_WEIGHT
 
 TUNING_SETS = {"tuning": SUBSETS["tuning"], "advqa-tuning": replace(ADVQA, split="tune")}
 MOST_QUESTIONS = 225
-LOWER_BOUNDS, UPPER_BOUNDS = (0, 0.2, 0.4, 0.7), (0.8, 0.9, 0.93, 0.97, 1)
+LOWER_BOUNDS, UPPER_BOUNDS = (0.2, 0.3, 0.4, 0.5, 0.6), (0.9, 0.93, 0.97, 0.99, 1)
+MOST_ASKED = (0.75, 0.5)
+"""The shares of A-OKVQA's and of VQAv2's questions at which the cascade takes about 1.5 times the answer."""
 
 
 @vse.probe("tried-spellings", calls=1, needs=["answer"], asks="witness", requires=["continuations"])
@@ -42,16 +47,30 @@ def tried_witness(evidence: vse.Evidence) -> float:
 
 
 def doubts(name: str, subset: Subset, driver: Driver) -> np.ndarray:
-    """Three rows: the answering model's doubt, the witness's, and whether the answer is wrong."""
-    stored, rows = read_stored(name), []
-    for item in sorted(subset.items(), key=lambda item: item.images)[:MOST_QUESTIONS]:
+    """Four rows: the model's own doubt, the witness's in full and by spellings alone, and whether it is wrong."""
+    stored, spellings, rows = read_stored(name), Spellings(driver.pool), []
+    items = sorted(subset.items(), key=lambda item: item.images)[:MOST_QUESTIONS]
+    is_complete = all(item.id in stored and stored[item.id].covers(["tried-reply"]) for item in items)
+    for item in items:
         before = stored.get(item.id) or Stored(id=item.id, evidence={}, comparisons={})
         (case,) = driver.process([before.as_case(item)])
         stored[item.id] = Stored(id=item.id, evidence=case.evidence, comparisons=case.comparisons)
+        case.open_images()
+        subject = case.subject(driver.plan.settings)
+        asked = subject.request(
+            continuations=[*dict.fromkeys([*subject.spellings(case.answer.text), case.answer.text])]
+        )
+        spelled = spellings.of(name, stored[item.id], replace(asked, approximate=True))
+        chance = min(1, sum(np.exp(sum(sample.logprobs)) for sample in spelled if sample.valid))
         is_right = grade_by_rule(subset.grading, [(item, case.answer.text)], None).is_correct(item.id)
-        rows.append([witness.doubt_in(case.answer), case.result.uncertainty, not is_right])
-    write_stored(name, stored)
+        rows.append([witness.doubt_in(case.answer), case.result.uncertainty, 1 - chance, not is_right])
+    if not is_complete:
+        write_stored(name, stored)
     return np.array(rows).T
+
+
+def estimated(own: np.ndarray, backing_when_sure: float, power: float) -> np.ndarray:
+    return 1 - backing_when_sure * (1 - own) ** power
 
 
 def joined(own: np.ndarray, of_witness: np.ndarray) -> np.ndarray:
@@ -66,19 +85,26 @@ def expected_auroc(scores: np.ndarray, chances_wrong: np.ndarray) -> float:
 def main() -> None:
     driver = Driver(plan_from_options({"witness": WITNESS, "method": "tried-witness"}))
     sets = [doubts(name, subset, driver) for name, subset in TUNING_SETS.items()]
-    all_own, all_of_witness, all_wrong = np.concatenate(sets, axis=1)
-    line = np.polyfit(all_own, all_of_witness, 1)
+    all_own, all_of_witness, all_by_spellings, all_wrong = np.concatenate(sets, axis=1)
+    curve = curve_fit(estimated, all_own, all_by_spellings, (0.5, 0.5))[0].round(2)
     calibration = LogisticRegression(C=1e4).fit(joined(all_own, all_of_witness)[:, None], all_wrong)
+    # Only how often it would be asked there is read, and no label.
+    on_shared_images = np.array(
+        [witness.doubt_in(row.evidence[ANSWER].samples[0]) for row in read_stored("vqav2").values()]
+    )
     rules = {}
     for low, high in product(LOWER_BOUNDS, UPPER_BOUNDS):
-        shares, aurocs = [], []
-        for own, of_witness, _ in sets:
-            is_asked = (low < own) & (own <= high)
-            scores = joined(own, np.where(is_asked, of_witness, np.polyval(line, own)))
-            shares.append(round(is_asked.mean(), 2))
+        aurocs = []
+        for own, of_witness, by_spellings, _ in sets:
+            scores = joined(own, np.where((low < own) & (own <= high), by_spellings, estimated(own, *curve)))
             aurocs.append(expected_auroc(scores, calibration.predict_proba(joined(own, of_witness)[:, None])[:, 1]))
+        shares = [round(((low < own) & (own <= high)).mean(), 2) for own in (sets[0][0], on_shared_images)]
         rules[f"{low} to {high}"] = {"asked": shares, "expected auroc": round(np.mean(aurocs), 4)}
-    save(RESULTS, "cascade_rule", {"questions": len(all_own), "slope and start": line.round(2).tolist(), **rules})
+    affordable = [name for name, rule in rules.items() if np.less_equal(rule["asked"], MOST_ASKED).all()]
+    best = max(affordable, key=lambda name: rules[name]["expected auroc"])
+    save(
+        RESULTS, "cascade_rule", {"questions": len(all_own), "factor and power": curve.tolist(), "best": best, **rules}
+    )
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from tests.models.test_continuations import by_one_forward_pass
 from tests.models.test_local import every_family, local, picture, request
 
 
+@pytest.mark.slow
 @every_family
 @pytest.mark.parametrize("most_tokens", [256, 0])
 def test_replies_that_are_only_scored_get_the_probabilities_of_a_forward_pass(family, most_tokens, monkeypatch):

@@ -24,6 +24,16 @@ def own_doubt(chance):
     return 1 - chance**chance * (1 - chance) ** (1 - chance)
 
 
+def torn(text="cat"):
+    """One of three equally likely tokens, which is a doubt of 2/3."""
+    rivals = [{"token": token, "logprob": -math.log(3)} for token in (text, "?", "!")]
+    return completion(text, logprobs=[{**rivals[0], "top_logprobs": rivals}])
+
+
+def with_no_witness(doubt):
+    return doubt / 3 + 2 * (1 - 0.58 * (1 - doubt) ** 0.64) / 3
+
+
 def is_clean(body):
     return len(image_in(body).getcolors(10_000)) == 1
 
@@ -75,12 +85,17 @@ def test_the_witness_is_asked_only_in_doubt(server, witness, photo):
     server.respond = lambda body: sure_to(0.99)
     sure = vse.ask(photo, "What?", **CASCADE, **witness.option, **server.options)
     assert (witness.bodies, list(sure.scores)) == ([], ["cascade"])
-    assert sure.uncertainty == pytest.approx(own_doubt(0.99) / 3 + 2 * (0.33 + 0.6 * own_doubt(0.99)) / 3)
+    assert sure.uncertainty == pytest.approx(with_no_witness(own_doubt(0.99)))
 
-    server.respond = lambda body: sure_to(0.5)
+    server.respond = lambda body: sure_to(0.8)
+    fairly_sure = vse.ask(photo, "What?", **CASCADE, **witness.option, **server.options)
+    assert with_no_witness(own_doubt(0.8)) > 0.5
+    assert (witness.bodies, fairly_sure.verdict) == ([], "unchecked")
+
+    server.respond = lambda body: torn()
     unsure = vse.ask(photo, "What?", **CASCADE, **witness.option, **server.options)
-    assert (unsure.uncertainty, set(unsure.samples)) == (pytest.approx(0.5 / 3 + 2 / 3), {"dog"})
-    assert len(server.bodies) == 2
+    assert (unsure.uncertainty, set(unsure.samples)) == (pytest.approx(2 / 3 / 3 + 2 / 3), {"dog"})
+    assert len(server.bodies) == 3
 
 
 def test_with_no_probabilities_the_witness_is_always_asked(server, witness, photo):
@@ -90,7 +105,7 @@ def test_with_no_probabilities_the_witness_is_always_asked(server, witness, phot
 
 
 def test_a_witness_that_is_needed_and_fails_gives_no_score(server, witness, photo):
-    server.respond, witness.respond = lambda body: sure_to(0.5), lambda body: Response(400, {"error": "no"})
+    server.respond, witness.respond = lambda body: torn(), lambda body: Response(400, {"error": "no"})
     assert vse.ask(photo, "What?", **CASCADE, **witness.option, **server.options).uncertainty is None
 
 
@@ -129,6 +144,21 @@ def test_on_local_models(tmp_path, photo, options):
     options = {"witness": folder} if "witness" in options else options
     result = vse.ask(photo, "What?", model=folder, distance="exact", instruction="", max_tokens=1, **CASCADE, **options)
     assert 0 <= result.uncertainty <= 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("answer", "writes"), [("STOP", False), ("it is a stop sign", True)])
+def test_a_local_witness_only_scores_a_short_answer_as_it_was_spelled(server, tmp_path, answer, writes):
+    server.respond = lambda body: torn(answer)
+    options = {"witness": tiny.save(tiny.idefics3, tmp_path), "instruction": "", "max_tokens": 9}
+    (item,) = vse.run(write_table(tmp_path, 1), tmp_path / "run", **CASCADE, **options, **server.options)
+    assert bool(item.evidence["witness-in-doubt"].samples) == writes
+    if not writes:
+        spelled = item.evidence["spellings-in-doubt"].samples
+        assert [sample.text for sample in spelled] == ["Stop.", "Stop", "stop.", "stop", "STOP"]
+        chance = sum(math.exp(sum(sample.logprobs)) for sample in spelled)
+        assert item.result.uncertainty == pytest.approx(2 / 3 / 3 + 2 * (1 - chance) / 3)
+        assert "gives this answer a probability of 0%" in item.result.reasons[0].text
 
 
 def test_it_goes_with_auto_alone_and_given_answers_get_the_full_method(cli, server, photo):

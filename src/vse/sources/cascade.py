@@ -14,7 +14,7 @@ from vse.meaning.wording import canonical
 from vse.models.capabilities import Capabilities, Capability
 from vse.models.contract import Request
 from vse.records.evidence import ANSWER, Sample
-from vse.records.units import Finding
+from vse.records.units import DOUBTED_FROM, Finding
 from vse.sources import witness
 from vse.sources.base.estimators import DISTANCE, opinion
 from vse.sources.base.evidence import Evidence
@@ -26,9 +26,10 @@ from vse.sources.samples import vse_plus
 
 VIEWS = "views-in-doubt"
 # The doubts between which more evidence moves an answer's rank most, and the share of answers that fall there.
-ASK_WITNESS_BETWEEN, TAKE_VIEWS_BETWEEN, USUALLY_IN_DOUBT = (0.2, 0.93), (0.2, 0.8), 0.6
-# What a witness that is not asked would have said: a line through its doubt against the answering model's own.
-WITNESS_DOUBT_AT_NONE, WITNESS_DOUBT_SLOPE = 0.33, 0.6
+ASK_WITNESS_BETWEEN, TAKE_VIEWS_BETWEEN, USUALLY_IN_DOUBT = (0.5, 0.99), (0.2, 0.8), 0.6
+# The backing to expect of a witness that is not asked: a factor times a power of the answering model's own sureness.
+BACKING_WHEN_SURE, POWER_OF_SURENESS = 0.58, 0.64
+MAX_WORDS_TO_SPELL = 3  # A witness would hardly word a longer answer in the same way.
 FIRST_VIEWS, MOST_VIEWS, USUAL_VIEWS = 3, 5, 4.6
 DISAGREEMENT_WEIGHT = 0.25
 
@@ -41,6 +42,13 @@ def _is_between(doubt: float, bounds: tuple[float, float], subject: Subject) -> 
 def _needs_witness(subject: Subject) -> bool:
     answer = subject.samples(ANSWER)[0]
     return not answer.entropies or _is_between(witness.doubt_in(answer), ASK_WITNESS_BETWEEN, subject)
+
+
+def _spellings_suffice(subject: Subject) -> bool:
+    """Whether the witness need write nothing, which saves over half of its time on a question."""
+    answer = subject.samples(ANSWER)[0].text
+    is_short = not subject.answer_has_parts and len(answer.split()) <= MAX_WORDS_TO_SPELL
+    return is_short and Capability.CONTINUATIONS in subject.capabilities and bool(subject.spellings(answer))
 
 
 def _witness_calls(_: Settings, capabilities: Capabilities, __: str | None = None) -> int:
@@ -58,7 +66,7 @@ def _witness_calls(_: Settings, capabilities: Capabilities, __: str | None = Non
 )
 def witness_in_doubt(subject: Subject, *, role: str = WITNESS) -> list[Request]:
     """A witness's greedy answer, if it is needed. Samples stand in where it cannot score spellings."""
-    if not _needs_witness(subject):
+    if not _needs_witness(subject) or _spellings_suffice(subject):
         return []
     requests = witness.witness_replies(subject)
     can_score = Capability.CONTINUATIONS in subject.capabilities
@@ -77,22 +85,29 @@ def witness_in_doubt(subject: Subject, *, role: str = WITNESS) -> list[Request]:
 )
 def spellings_in_doubt(subject: Subject, *, role: str = WITNESS) -> list[Request]:
     """The probability that a witness gives to each way of writing the answer, if it is needed."""
-    requests = witness.spellings(subject) if _needs_witness(subject) else []
-    return [replace(request, approximate=True) for request in requests]
+    answer = subject.samples(ANSWER)[0].text
+    spellings = subject.spellings(answer) if _needs_witness(subject) else []
+    if spellings and _spellings_suffice(subject):  # The usual ones lack "STOP" and "Coca Cola".
+        spellings = list(dict.fromkeys([*spellings, answer]))
+    return [replace(subject.request(continuations=spellings), approximate=True)] if spellings else []
 
 
 @opinion("cascade-witness", needs=["witness-in-doubt:role={role}", "spellings-in-doubt:role={role}", DISTANCE])
 def with_witness(evidence: Evidence, *, role: str = WITNESS) -> Finding:
     """cross-check with one witness, whose doubt is estimated where it was not asked."""
-    replies = f"witness-in-doubt:role={role}"
+    replies, spellings = f"witness-in-doubt:role={role}", f"spellings-in-doubt:role={role}"
     if evidence.all_samples(replies):
-        of_witness = witness.doubt_shown_by(evidence, replies, f"spellings-in-doubt:role={role}")
+        of_witness = witness.doubt_shown_by(evidence, replies, spellings)
         text = witness.what_witness_said(evidence, replies, role, of_witness)
+    elif evidence.all_samples(spellings):
+        chance = min(1, sum(math.exp(-sum(surprisals(sample))) for sample in evidence.samples(spellings)))
+        of_witness, text = 1 - chance, f"{evidence.model_name(role)} gives this answer a probability of {chance:.0%}."
     else:
-        of_witness = WITNESS_DOUBT_AT_NONE + WITNESS_DOUBT_SLOPE * witness.doubt_in(evidence.answer)
+        of_witness = 1 - BACKING_WHEN_SURE * (1 - witness.doubt_in(evidence.answer)) ** POWER_OF_SURENESS
         text = f"{witness.own_doubt(evidence).text} No witness was asked."
     own = [witness.doubt_in(evidence.answer)] if evidence.answer.entropies else []
-    return Finding(doubt=with_own_doubt(of_witness, own), text=text)
+    # An estimate alone does not doubt an answer of which the model was sure.
+    return Finding(doubt=with_own_doubt(of_witness, own), text=text, is_sure=min(own, default=1) >= DOUBTED_FROM)
 
 
 def _improbability(answer: Sample) -> float:
