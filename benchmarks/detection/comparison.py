@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from benchmarks.common import ROOT
+from benchmarks.detection import RESULTS
 from benchmarks.detection.evidence import SUBSETS, photograph, read_stored, tuning_photographs
 from benchmarks.detection.held_out import OURS, match
 from benchmarks.detection.hosted_form import HOSTED, hosted_score
@@ -100,7 +101,8 @@ def main() -> None:
     seen = tuning_photographs()
     held_out = {name: [each for each in found[name] if each.image not in seen] for name in HELD_OUT}
     by_subset = [subset_table(name, comparison) for name, comparison in comparisons.items()]
-    write_tables("detection.md", {"held out": held_out_tables(held_out), "by subset": by_subset})
+    write_tables("detection.md", {"held out": held_out_tables(held_out)})
+    write_tables(str(RESULTS / "by_subset.md"), {"by subset": by_subset})
 
 
 if __name__ == "__main__":

@@ -50,6 +50,7 @@ def test_with_no_labels_the_doubted_share_decides(make_run, cli):
     assert (status, found["decided_by"], found["changed_items"]) == (4, "doubted_share", 10)
     assert found["doubted_share"]["difference"] == pytest.approx(1 / 3)
     assert (compared(cli, old, new)[0], compared(cli, old, old)[0]) == (0, 0)
+    assert vse.load_run(new).against(vse.load_run(old)).model_dump(mode="json") == found
     printed = cli("eval", new, "--against", old).out
     assert all(words in printed for words in ('"cat" (backed)', '"dog" (doubted)', "The new run is worse"))
 

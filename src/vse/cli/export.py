@@ -125,5 +125,6 @@ def _write_project(run: RunContents, rows: Iterator[Row], out: Path | None, *, f
         with replacing_own(config, "labelling config", lambda: force) as file:
             file.write(project.config.encode())
         say(f"Wrote {len(project.tasks):,} tasks to {out}, and their labelling config to {config}.")
-    if project.root:
-        say(f"For the images, set LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT to {project.root}.")
+    if project.storage:
+        say(f"For the images, add {project.storage} as the project's local storage,")
+        say(f"and set LABEL_STUDIO_LOCAL_FILES_DOCUMENT_ROOT to {project.storage.parent}.")

@@ -40,12 +40,16 @@ CHOICE_CONTROL = f'<Choices name="{OUR_ANSWER}" toName="image" choice="single-ra
 class Project:
     tasks: list[dict[str, Any]]
     config: str
-    root: str | None
-    """The folder that Label Studio must serve. None if all images are addresses."""
+    storage: Path | None
+    """The folder that Label Studio must serve. None if all images are addresses.
+
+    It refuses a storage that is its document root, so the root is this folder's parent.
+    """
 
 
 def as_project(run: RunContents, rows: Iterable[Row], copies: Path) -> Project:
     """Pages, images that a browser cannot show, and images from folders far apart go to the folder `copies`."""
+    copies /= "images"
     choices = {item.id: run.manifest.settings.get("choices") or item.choices for item in run.items}
     units = [(row, _shown_images(row, copies)) for row in rows if row["error"] is None]
     root = _common_folder(images for _, images in units)
@@ -56,7 +60,9 @@ def as_project(run: RunContents, rows: Iterable[Row], copies: Path) -> Project:
     tasks = []
     for row, images in units:
         addresses = [
-            image if is_address(image) else LOCAL_FILES + quote(Path(image).relative_to(root or "").as_posix())
+            image
+            if is_address(image)
+            else LOCAL_FILES + quote(Path(image).relative_to(Path(root or "").parent).as_posix())
             for image in images
         ]
         shared = {"image": addresses if has_pages else addresses[0], OUR_ID: row["id"], "question": row["question"]}
@@ -69,7 +75,7 @@ def as_project(run: RunContents, rows: Iterable[Row], copies: Path) -> Project:
         'valueList="$image"' if has_pages else 'value="$image"',
         CHOICE_CONTROL if has_choices else TEXT_CONTROL,
     )
-    return Project(tasks, CONFIG.format(image=image, answer=answer, verdict=VERDICT), root)
+    return Project(tasks, CONFIG.format(image=image, answer=answer, verdict=VERDICT), Path(root) if root else None)
 
 
 def _common_folder(image_lists: Iterable[list[str]]) -> str | None:
@@ -78,7 +84,7 @@ def _common_folder(image_lists: Iterable[list[str]]) -> str | None:
 
 
 def _holds_too_much(root: str, units: Sequence[tuple[Row, list[str]]]) -> bool:
-    """Label Studio serves all that is under its root to every annotator, so that must be a folder of the images."""
+    """Label Studio serves all that is in a storage to every annotator, so that must be a folder of the images."""
     if Path.home().is_relative_to(root) or len(Path(root).parts) <= 2:
         return True
     branches = {Path(path).relative_to(root).parts[0] for _, images in units for path in images if not is_address(path)}

@@ -21,6 +21,8 @@ from vse.system.tasks import on_own_loop
 MAX_BYTES = 100 * 2**20
 MAX_SECONDS = 60
 MAX_REDIRECTS = 5
+RETRIES, FIRST_WAIT, LONGEST_WAIT = 3, 0.5, 30
+PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 MOST_SECONDS_FRESH = 3600
 _CACHED_AS = re.compile(r"#cached=([0-9a-f]{32})$")
 
@@ -71,12 +73,34 @@ def local_file(source: str | os.PathLike[str]) -> Path:
         raise ValueError("its address had a query or a password, which is not stored, and its copy has left the cache")
     # A copy's time of change is set to when it goes stale.
     if not stored and not (path.exists() and (path in _fetched or time.time() < path.stat().st_mtime)):
-        content, seconds_fresh = on_own_loop(_fetch(source))
+        content, seconds_fresh = on_own_loop(_fetch_with_retries(source))
         with replacing(path, durable=False, mode=PRIVATE) as file:
             file.write(content)
         os.utime(path, (time.time(), time.time() + seconds_fresh))
         _fetched.add(path)
     return path
+
+
+class _Busy(ValueError):
+    """The server's answer may be another one later."""
+
+    def __init__(self, status: int, headers: Mapping[str, str]) -> None:
+        super().__init__(f"its server answered HTTP {status}")
+        self.delay: float | None = None
+        after = headers.get("retry-after", "").strip()
+        with suppress(ValueError, OverflowError):
+            self.delay = float(after) if after.isdecimal() else parsedate_to_datetime(after).timestamp() - time.time()
+
+
+async def _fetch_with_retries(address: str) -> tuple[bytes, float]:
+    for attempt in range(RETRIES):
+        try:
+            return await _fetch(address)
+        except _Busy as busy:
+            if (busy.delay or 0) > LONGEST_WAIT:
+                raise
+            await asyncio.sleep(FIRST_WAIT * 2**attempt if busy.delay is None else busy.delay)
+    return await _fetch(address)
 
 
 async def _fetch(address: str) -> tuple[bytes, float]:
@@ -94,6 +118,8 @@ async def _fetch(address: str) -> tuple[bytes, float]:
             ) as client,
             client.stream("GET", address, headers=headers) as response,
         ):
+            if response.status_code in PASSING_STATUSES:
+                raise _Busy(response.status_code, response.headers)
             if response.status_code != 200:
                 raise ValueError(f"its server answered HTTP {response.status_code}")
             if int(response.headers.get("content-length", 0)) > MAX_BYTES:

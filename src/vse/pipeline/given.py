@@ -1,10 +1,10 @@
 """Answers and samples that the user already has, as evidence."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any, TypeAlias
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import to_json
 
 from vse.answers.base.format import GIVEN_SAMPLE_KEYS, AnswerFormat
 from vse.answers.base.units import ValueToFind
@@ -14,6 +14,7 @@ from vse.config.settings import Settings
 from vse.models.replies import UNKNOWN_LOGPROB, read_reply
 from vse.pipeline.case import Case
 from vse.pipeline.plan import Plan
+from vse.records.decimals import as_number, json_with_numbers
 from vse.records.errors import InputError, first_problem, one_line
 from vse.records.evidence import ANSWER, ANY_QUESTION, Draws, Notice, Sample
 from vse.records.json_values import count_values
@@ -140,10 +141,10 @@ def _sample(given: GivenSample, answer_format: AnswerFormat) -> Sample:
     fields: Mapping[str, Any] = {"text": given}
     if isinstance(given, Mapping) and _wraps_a_text(given) and not answer_format.takes_as_data(given):
         fields = given
-    text = fields["text"]
+    text = as_number(fields["text"]) if isinstance(fields["text"], Decimal) else fields["text"]
     try:
         if isinstance(text, Mapping | BaseModel | list) or answer_format.takes_as_data(text):
-            text = to_json(text).decode()
+            text = json_with_numbers(text)
     except ValueError as error:
         raise InputError(f"Bad sample: {one_line(error, 120)}.") from None
     if not isinstance(text, str | int | float | None):

@@ -23,7 +23,11 @@ from vse.sources.base.registry import Registry
 LOG = logging.getLogger(__name__)
 # Ray redoes a whole block when its worker dies, so blocks are small. Each takes time to schedule, so they are limited.
 MAX_BLOCKS = 20_000
+# An actor works on one block at a time, and a server is kept busy only by several items at once.
+IMAGES_PER_HOSTED_BLOCK = 16
 CPUS_PER_LOCAL_MODEL = 4
+# Each record is sent as it is made, not when a block has filled.
+_DATA_SETTINGS = {"enable_progress_bars": False, "print_on_execution_start": False, "target_max_block_size": 1}
 CONNECT_SECONDS = 10
 _REGISTRIES: tuple[Registry[Any], ...] = (PROBES, ESTIMATORS)
 _GROUP = TypeAdapter(list[Task])
@@ -37,7 +41,7 @@ class _Actor:
         self._driver, self._stage = Driver(plan), stage
 
     def __call__(self, batch: dict[str, Any]) -> Iterator[dict[str, list[str]]]:
-        tasks = (task for group in batch["group"] for task in _GROUP.validate_json(group))
+        tasks = (task for row in batch["groups"] for group in row.split("\n") for task in _GROUP.validate_json(group))
         try:
             for finished in work(self._driver, self._stage, tasks):
                 yield {"finished": [finished.model_dump_json()], "fatal": [""]}
@@ -54,14 +58,16 @@ def on_ray(
     workers: int | None,
     gpus: float | None,
 ) -> Iterator[Finished]:
-    rows = [{"group": _GROUP.dump_json(group).decode()} for group in groups]
+    written = [_GROUP.dump_json(group).decode() for group in groups]
     # Built-in entries come with the import; the user's own are sent along.
     plugins = [
         [entry for entry in registry if not entry.function.__module__.startswith("vse.")] for registry in _REGISTRIES
     ]
     # Ray prints its notices on standard output, which is for results.
-    with redirect_stdout(sys.stderr), _connected(address) as ray:
+    with redirect_stdout(sys.stderr), _connected(address) as ray, _with_data_settings():
         size, cpus, gpus = _pool_shape(ray.cluster_resources(), driver.plan, workers, gpus, may_grow=bool(address))
+        step = 1 if _is_local(driver.plan) else max(1, min(IMAGES_PER_HOSTED_BLOCK, len(written) // size))
+        rows = [{"groups": "\n".join(written[start : start + step])} for start in range(0, len(written), step)]
         blocks = min(len(rows), MAX_BLOCKS)
         results = ray.data.from_items(rows, override_num_blocks=blocks).map_batches(
             _Actor,
@@ -81,12 +87,20 @@ def on_ray(
             raise ModelError(f"Ray stopped; the same command resumes. {one_line(str(error)[-300:])}") from error
 
 
+def _is_local(plan: Plan) -> bool:
+    return any(
+        wave.role in plan.models and plan.models[wave.role].kind == "local"
+        for wave in plan.waves
+        if sees_images(wave.role)
+    )
+
+
 def _pool_shape(
     resources: dict[str, float], plan: Plan, workers: int | None, gpus: float | None, *, may_grow: bool = False
 ) -> tuple[int, float, float]:
     """The number of actors, and the CPUs and GPUs of each. A cluster that may grow shows only its present nodes."""
     all_cpus, all_gpus = resources.get("CPU", 0), resources.get("GPU", 0)
-    is_local = any(plan.models[wave.role].kind == "local" for wave in plan.waves if sees_images(wave.role))
+    is_local = _is_local(plan)
     device, usual_cpus = plan.settings.device or "", CPUS_PER_LOCAL_MODEL if is_local else 1
     if gpus is None and any(re.match(r"accelerator_type:(?:Apple.?)?M\d\b", name) for name in resources):
         # Ray counts a Mac's GPU as one to hand out, but all processes share it, and one keeps it busy.
@@ -114,9 +128,7 @@ def _connected(address: str | None) -> Iterator[Any]:
         # Despite its name, this is Ray's switch on every system for "one node, on loopback". It is read at import.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     ray = import_extra("ray", "ray")
-    context = import_extra("ray.data", "ray").DataContext.get_current()
-    context.enable_progress_bars = context.print_on_execution_start = False
-    context.target_max_block_size = 1  # Each record is sent as it is made, not when a block has filled.
+    import_extra("ray.data", "ray")
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     if ray.is_initialized():  # The caller's own connection, which is theirs to close.
         yield ray
@@ -132,6 +144,20 @@ def _connected(address: str | None) -> Iterator[Any]:
         yield ray
     finally:
         ray.shutdown()
+
+
+@contextmanager
+def _with_data_settings() -> Iterator[None]:
+    """Ray Data's context belongs to the whole process, whose other data sets must get it back as it was."""
+    context = import_extra("ray.data", "ray").DataContext.get_current()
+    before = {name: getattr(context, name) for name in _DATA_SETTINGS}
+    try:
+        for name, value in _DATA_SETTINGS.items():
+            setattr(context, name, value)
+        yield
+    finally:
+        for name, value in before.items():
+            setattr(context, name, value)
 
 
 def _check_reachable(address: str) -> None:

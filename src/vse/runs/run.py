@@ -9,6 +9,7 @@ from pydantic import JsonValue
 
 from vse.evaluation.audit import Audit
 from vse.evaluation.audit_plans import AuditRequest
+from vse.evaluation.changes import RunChanges, compare_runs
 from vse.evaluation.comparison import Evaluation
 from vse.evaluation.corrected import corrected_rows
 from vse.evaluation.importing import import_labels, read_label_file
@@ -197,6 +198,11 @@ class Run:
             **grading: `grading`, `cutoff`, `labels`, and for a judge `helper_model` and `helper_base_url`.
         """
         return evaluate_run(self._contents.with_score_columns(score_column), by, baseline, seed, grading)
+
+    def against(self, old: "Run | str | os.PathLike[str]", **grading: Any) -> RunChanges:
+        """What changed since an earlier run on the same items, as `vse eval NEW --against OLD --json` prints it."""
+        earlier = old._contents.folder.path if isinstance(old, Run) else old
+        return compare_runs(self._contents.folder.path, earlier, **grading)
 
     @property
     def methods(self) -> list[str]:

@@ -34,10 +34,10 @@ class _NeedsModel(BaseException):
 class _PoolWithoutModels(ModelPool):
     """A picture with no text calls for a model after all, and a copy in each process would fill the memory."""
 
-    def model(self, *_: object) -> NoReturn:  # type: ignore[override]
+    def model(self, *_: object) -> NoReturn:
         raise _NeedsModel
 
-    def distance_model(self, *_: object) -> NoReturn:  # type: ignore[override]
+    def distance_model(self, *_: object) -> NoReturn:
         raise _NeedsModel
 
 
