@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib import resources
+from math import fsum
 from typing import TypeAlias
 
 from vse.meaning.money import currencies_named
@@ -68,7 +69,7 @@ def _best_fit(label: Terms, names: tuple[str, ...]) -> float:
 def _fit(label: Terms, name: Terms) -> float:
     if not (shared := label & name):
         return 0
-    coverage = sum(_WEIGHTS.get(term, 1) for term in shared) / sum(_WEIGHTS.get(term, 1) for term in name)
+    coverage = fsum(_WEIGHTS.get(term, 1) for term in shared) / fsum(_WEIGHTS.get(term, 1) for term in name)
     narrower = FIT_OF_A_NARROWER_LABEL if (label - name) & NARROWING else 1
     return coverage * narrower / (1 + COST_OF_ANOTHER_WORD * len(label - name - _IMPLIED))
 

@@ -166,11 +166,9 @@ def _figure(stated: ValueToFind) -> Figure | None:
     if terms & _NO_AMOUNTS or isinstance(value, bool):
         return None
     number = amount.value if isinstance(value, str) and (amount := read_amount(value)) else value
-    return (
-        Figure(stated.name, float(number), terms)
-        if isinstance(number, int | float | Decimal) and abs(number) < LARGEST
-        else None
-    )
+    if not isinstance(number, int | float | Decimal) or not -LARGEST < number < LARGEST:
+        return None
+    return Figure(stated.name, float(number), terms)
 
 
 def _named(figures: Sequence[Figure], ideas: set[str], also: set[str]) -> Figure | None:
