@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.server.serving import PATIENCE, in_thread
+from tests.server.serving import PATIENCE, in_thread, until
 from vse.cli import execute
 
 ADDRESS = re.compile(r"""https?://[^/\s"']+""")
@@ -19,7 +19,7 @@ SHELL_OPERATORS = {"|", "||", "&", "&&", ";", "<", ">", ">>"}
 
 
 class Reader(ExitStack):
-    """A page's Python blocks share their variables, and its `vse serve` runs until the page ends.
+    """A page's Python blocks share their variables, and its `vse serve` runs until the next, or the page ends.
 
     No written address is ever contacted. That of `vse serve` becomes the one that it really took, and any other
     becomes that of a mock model.
@@ -28,11 +28,12 @@ class Reader(ExitStack):
     def __init__(self, page, mock_url, new_process):
         super().__init__()
         self._page, self._new_process = page, new_process
-        self._mock_address, self._served_address = mock_url.removesuffix("/v1"), None
+        self._mock_address = mock_url.removesuffix("/v1")
         self._variables = {"__name__": "__main__"}
         self._patch = self.enter_context(pytest.MonkeyPatch.context())
         self._patch.setenv("no_proxy", "127.0.0.1")
         self.enter_context(new_process())
+        self._serving, self._served = self.enter_context(ExitStack()), None
 
     def follow(self, block):
         if block.language == "python":
@@ -42,13 +43,15 @@ class Reader(ExitStack):
         else:
             for command in block.commands:
                 self._type(self._redirected(command))
+        if self._served:  # A person takes longer over the next step than --shadow does.
+            until(lambda: self._served.metric("vse_shadow_waiting") == 0)
 
     def _redirected(self, text):
         def real_address(written):
             if written[0] != ADDRESS_OF_VSE_SERVE:
                 return self._mock_address
-            assert self._served_address, f"The page uses {written[0]} before it runs `vse serve`."
-            return self._served_address
+            assert self._served, f"The page uses {written[0]} before it runs `vse serve`."
+            return self._served.url
 
         return ADDRESS.sub(real_address, text)
 
@@ -59,7 +62,8 @@ class Reader(ExitStack):
         assert not {"--host", "--port", "--ray-address"} & set(words), f"A test may not use this address: {command}"
         match words:
             case ["vse", "serve", *flags]:
-                self._served_address = self.enter_context(in_thread(self._patch, *flags)).url
+                self._serving.close()
+                self._served = self._serving.enter_context(in_thread(self._patch, *flags))
             case ["vse", *arguments] if "--ray" in arguments:
                 # Ray's workers would have no stand-ins, so the page must resume a finished run. tests/runs starts Ray.
                 self._spawn(sys.executable, "-m", "vse", *arguments)

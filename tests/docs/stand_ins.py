@@ -1,18 +1,20 @@
 """Quick models that can answer the manual's questions about the drawings in examples/."""
 
+import itertools
 import json
 import math
 import zlib
 
 import numpy as np
 
-from tests.support.server import prompt_in
+from tests.support.server import image_in, prompt_in
 from vse.models.capabilities import Capability
 from vse.models.function import FunctionModel
 from vse.models.specs import FunctionSpec
 from vse.records.evidence import ModelCard, Sample
 
 MOST_THAT_IT_CAN_COUNT = 5
+_GUESSES = itertools.cycle(range(10, 60))
 
 
 class LocalStandIn(FunctionModel):
@@ -56,8 +58,11 @@ def _count_bottles(image):
 
 
 def hosted_model(body):
-    """Rewords a question when it is the helper, and otherwise always says the same."""
+    """Rewords a question when it is the helper, counts bottles when asked for a number, and otherwise says yes."""
     prompt = prompt_in(body)
     if prompt.startswith("Reword: "):
         return f"Tell me ({body['temperature']:g}): {prompt.removeprefix('Reword: ')}"
+    if "Answer with a number" in prompt:
+        bottles = _count_bottles(image_in(body))
+        return str(bottles if bottles <= MOST_THAT_IT_CAN_COUNT else next(_GUESSES))
     return "yes"

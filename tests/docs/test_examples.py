@@ -16,6 +16,13 @@ EXAMPLE_LANGUAGES = {"sh", "python"}
 OTHER_LANGUAGES = {"text", "json", "csv", "toml"}
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
 BENCHMARK = re.compile(r"-m\s+(benchmarks[a-z_.]+)")
+WITH_EXACT_OUTPUT = [
+    ROOT / "README.md",
+    *(
+        ROOT / "docs" / "guides" / f"{name}.md"
+        for name in ("read-documents", "compare-two-runs", "certify-a-batch", "guard-an-application")
+    ),
+]
 
 
 def examples_of(page, *, runnable):
@@ -27,7 +34,9 @@ def source_of(module):
     return ROOT.joinpath(*module.split(".")).with_suffix(".py")
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples_of(page, runnable=True)], ids=name_of)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples_of(page, runnable=True) and page not in WITH_EXACT_OUTPUT], ids=name_of
+)
 def test_the_examples_on_a_page_run_in_order(page, examples, server, new_process):
     with Reader(page, server.url, new_process) as reader:
         for block in examples_of(page, runnable=True):
@@ -94,13 +103,13 @@ def test_the_example_programs_print_what_they_promise(script, printed, examples,
     assert printed in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/guides/read-documents.md", "docs/guides/compare-two-runs.md"])
-def test_output_that_needs_no_model_is_shown_as_it_is_printed(name, examples, server, new_process, capsys):
+@pytest.mark.parametrize("page", WITH_EXACT_OUTPUT, ids=name_of)
+def test_the_examples_run_and_their_output_is_shown_as_it_is_printed(page, examples, server, new_process, capsys):
     def plain(text):
         return " ".join(re.sub(r"\b[01]\.\d{3}\b", "SCORE", text).split())  # Scores move when the weights are refitted.
 
-    with Reader(ROOT / name, server.url, new_process) as reader:
-        for block in blocks_of(ROOT / name):
+    with Reader(page, server.url, new_process) as reader:
+        for block in blocks_of(page):
             if block.language == "text":
                 assert plain(block.code) in plain(capsys.readouterr().out)
             elif block.language in EXAMPLE_LANGUAGES and block.reason_not_run is None:

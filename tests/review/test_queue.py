@@ -12,7 +12,9 @@ import vse
 from tests.review.reviewing import corrected, in_process, invoice, invoice_run
 from tests.server.serving import error_of, until
 from tests.support.fakes import write_table
+from vse.evaluation.run_grades import grades_of
 from vse.server.review import leases
+from vse.store.contents import RunContents
 from vse.store.labels import LabelStore
 
 
@@ -206,3 +208,27 @@ def test_the_guards_are_those_of_the_server(invoices, review, reviewer, monkeypa
         assert "key" in error_of(reply, 401)
     ben.headers["Authorization"] = "Bearer right"
     assert ben.do("next")[0].startswith("doc")
+
+
+def test_marks_given_in_random_order_count_for_a_policy_and_those_given_by_need_do_not(invoices, review, reviewer):
+    def labels_that_count():
+        grades = grades_of(RunContents(invoices), random_only=True)
+        return {(item, name) for item, own in grades.parts.items() for name in own}
+
+    units, ana = units_of(invoices), reviewer(review(invoices))
+    ana.do("next")
+    worst = ana.at
+    ana.do("wrong")
+    ana.do("leave")
+    with pytest.raises(vse.InputError, match="vse review --random"):
+        vse.load_run(invoices).calibrate(0.5)
+
+    ben, seen = reviewer(review(invoices, "--random"), "Ben"), []
+    ben.do("next")
+    ben.do("leave")  # So what follows is no start of the order, as when a recorded run has grown.
+    for _ in range(10):
+        seen.append(ben.at)
+        ben.do("right")
+    assert seen == [where for where in units if where[0] == seen[0][0]][:10]
+    assert labels_that_count() == set(seen)
+    assert worst not in seen

@@ -55,17 +55,27 @@ def test_an_application_gets_the_same_replies_with_and_without_the_server(serve,
     assert verdicts == (dict.fromkeys(verdicts) if "--shadow" in flags else expected)
 
 
+class Roughly(float):
+    def __eq__(self, other):
+        return abs(self - other) < 0.01
+
+
 @pytest.mark.real_model
 @pytest.mark.skipif(not (llama_cpp.HOME / "ready").exists(), reason="run .ci/llama-cpp first")
 def test_an_application_gets_the_same_replies_from_llama_cpp(monkeypatch):
-    def in_substance(parts):
-        """Without what differs from one reply to the next."""
-        return [{key: part[key] for key in part.keys() - {"id", "created", "timings"}} for part in parts]
+    def in_substance(value):
+        """Without what differs from one reply to the next. A cached prompt changes the last digits of a probability."""
+        if isinstance(value, dict):
+            varying = {"id", "created", "timings", "prompt_tokens_details"}
+            return {key: in_substance(value[key]) for key in value.keys() - varying}
+        if isinstance(value, list):
+            return list(map(in_substance, value))
+        return Roughly(value) if isinstance(value, float) else value
 
-    # It takes a slot for each of `n` choices, and a cached prompt changes the last digits of its probabilities.
-    monkeypatch.setattr(llama_cpp, "SPEED_FLAGS", [*llama_cpp.SPEED_FLAGS, "--parallel", "2", "--no-cache-prompt"])
+    # It takes a slot for each of `n` choices.
+    monkeypatch.setattr(llama_cpp, "SPEED_FLAGS", [*llama_cpp.SPEED_FLAGS, "--parallel", "2"])
     with llama_cpp.llama_server() as url:
-        flags = ["--base-url", url, "--method", "se", "--views", 2, "--distance", "exact"]
+        flags = ["--base-url", url, "--method", "se", "--views", 2, "--distance", "exact", "--concurrency", 1]
         with in_thread(monkeypatch, *flags) as served:
             direct, scored = Served(url.removesuffix("/v1")), set()
             assert served.openai.models.list().data[0].id == direct.openai.models.list().data[0].id

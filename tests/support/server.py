@@ -51,7 +51,7 @@ def by_content(body):
 
 def image_in(body):
     header, data = body["messages"][0]["content"][0]["image_url"]["url"].split(",")
-    assert header == "data:image/png;base64"
+    assert header in ("data:image/png;base64", "data:image/jpeg;base64")
     return Image.open(io.BytesIO(base64.b64decode(data)))
 
 

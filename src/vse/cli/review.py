@@ -16,10 +16,15 @@ OpenBrowser = Annotated[bool, typer.Option("--open", help="Open the page in your
 
 def review(
     run: Annotated[Path, typer.Argument(help="A run folder.")],
+    at_random: Annotated[
+        bool, typer.Option("--random", help="Go through the items in random order, to fit a policy on the marks.")
+    ] = False,
     host: Host = "127.0.0.1",
     port: Port = 0,
     keyless: Keyless = False,
     reviewer: Reviewer = None,
     open_browser: OpenBrowser = False,
 ) -> None:
-    serve_review(run, host=host, port=port, keyless=keyless, reviewer=reviewer, open_browser=open_browser)
+    serve_review(
+        run, at_random=at_random, host=host, port=port, keyless=keyless, reviewer=reviewer, open_browser=open_browser
+    )

@@ -57,7 +57,9 @@ def run(
     shard: Annotated[str | None, _cluster("I/N: do part I of N, counted from 0.")] = None,
     ray: Annotated[bool, _cluster("Work on Ray, started on this machine unless an address is given.", "--ray")] = False,
     ray_address: Annotated[str | None, _cluster("The address of a running Ray cluster, or 'auto'.")] = None,
-    workers: Annotated[int | None, _cluster("Processes for a run with no model, or Ray actors. By default, as many as fit.")] = None,
+    workers: Annotated[
+        int | None, _cluster("Processes for a run with no model, or Ray actors. By default, as many as fit.")
+    ] = None,
     gpus_per_worker: Annotated[float | None, _cluster("By default 1 if the cluster has GPUs.")] = None,
     **settings: Any,
 ) -> int:

@@ -1,6 +1,5 @@
 """`vse serve`"""
 
-import os
 import sys
 from collections.abc import Container
 from contextlib import ExitStack, closing
@@ -73,12 +72,12 @@ def serve(
         scorer = held.enter_context(closing(_scoring_process(plugins))) if shadow and "base_url" in settings else None
         import_extra("fastapi", "serve")
         from vse.runs.recording import Recording
-        from vse.server.access import Access
+        from vse.server.access import Access, key_for
         from vse.server.app import load_models, make_service
         from vse.server.gate import Limits
         from vse.server.listening import Server, address_of, listen
 
-        access = Access(_key_for(host, keyless=keyless), any_host=keyless)
+        access = Access(key_for(host, keyless=keyless), any_host=keyless)
         silence = settings.get("timeout", Limits.silence_seconds)
         limits = Limits(max_queue or USUAL_QUEUE, max_body, max_queue or Limits.shadow_queue, silence)
         load_plugins(plugins)
@@ -115,19 +114,6 @@ def score_in_shadow() -> None:
     from vse.server.shadow_scorer import score_for_the_server
 
     score_for_the_server(lambda: load_plugins(sys.argv[1:]))
-
-
-def _key_for(host: str, *, keyless: bool) -> str | None:
-    from vse.server.access import KEY_VARIABLE, is_loopback
-
-    key = os.environ.get(KEY_VARIABLE, "").strip() or None
-    if key and not (key.isascii() and key.isprintable()):
-        raise InputError(f"{KEY_VARIABLE} must be printable ASCII.")
-    if key and keyless:
-        raise InputError(f"{KEY_VARIABLE} is set, and --keyless says that there is no key. Drop one of them.")
-    if not (key or keyless or is_loopback(host)):
-        raise InputError(f"Others could reach {host!r}. Set a key in {KEY_VARIABLE}, or pass --keyless.")
-    return key
 
 
 def _checked(mode: Mode) -> Mode:

@@ -41,7 +41,8 @@ def calibrate_run(
     if all(unit.wrong is None for unit in units):
         lack = "labels are no random sample, since a review or an audit chose them" if len(run.labels) else None
         start = f"The run's {lack}" if lack and not any(grading.values()) else "The run has no labels"
-        raise InputError(f"{start}. Draw a sample with vse export --sample N, and give it as --labels.")
+        advice = "Use vse review --random, or draw a sample with vse export --sample N and give it as --labels."
+        raise InputError(f"{start}. {advice}")
     kinds = {kind_of_part(unit.name) for unit in units if unit.name and unit.wrong is not None}
     covered = [unit for unit in units if not unit.name or kind_of_part(unit.name) in kinds]
     reported = next(iter(run.results.values())).method

@@ -52,7 +52,8 @@ def _picked(run: RunContents, labels: ByItem, grades: Grades) -> set[str]:
         own = run.scores_by_unit(item, in_parts=bool(run.results[item].parts))
         return item in grades.scores or WHOLE_ANSWER in names or (bool(names) and names >= own.keys())
 
-    chosen = [label for own in labels.values() for label in own.values() if label.audit or not label.file]
+    every = (label for own in labels.values() for label in own.values())
+    chosen = [label for label in every if label.audit or not (label.file or label.at_random)]
     sample = set(takewhile(is_labelled_whole, random_order(run.results))) if chosen else set()
     return {label.id for label in chosen if label.item not in sample and label.item not in grades.scores}
 

@@ -38,6 +38,8 @@ class Label(Record):
     """The name of the file that it was imported from."""
     audit: str | None = None
     """The audit that asked for it."""
+    at_random: bool = False
+    """Whether its item came up in the random order, so that it counts towards a policy."""
 
     @property
     def is_right(self) -> bool | None:

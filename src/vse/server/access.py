@@ -2,11 +2,14 @@
 
 import hmac
 import ipaddress
+import os
 import re
 from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
+
+from vse.records.errors import InputError
 
 KEY_VARIABLE = "VSE_API_KEY"
 # A browser must load the page before it can send a key, and a load balancer has none.
@@ -42,3 +45,15 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
+
+
+def key_for(host: str, *, keyless: bool) -> str | None:
+    """The key that callers must send. Raises `InputError` if others could reach the host with none."""
+    key = os.environ.get(KEY_VARIABLE, "").strip() or None
+    if key and not (key.isascii() and key.isprintable()):
+        raise InputError(f"{KEY_VARIABLE} must be printable ASCII.")
+    if key and keyless:
+        raise InputError(f"{KEY_VARIABLE} is set, and --keyless says that there is no key. Drop one of them.")
+    if not (key or keyless or is_loopback(host)):
+        raise InputError(f"Others could reach {host!r}. Set a key in {KEY_VARIABLE}, or pass --keyless.")
+    return key

@@ -91,9 +91,10 @@ class Gate:
                 held.enter_context(self._passing_bytes.taken(size if is_passing else 0))
 
             is_form = headers.get("content-type", "").lower().startswith("multipart/form-data")
-            await self._app(scope, self._limited(receive, count_bytes, is_form=is_form), send)
+            may_be_many_values = not is_form and not 0 < int(headers.get("content-length", 0)) <= MAX_JSON_VALUES
+            await self._app(scope, self._limited(receive, count_bytes, counts_values=may_be_many_values), send)
 
-    def _limited(self, receive: Receive, count_bytes: Callable[[int], None], *, is_form: bool) -> Receive:
+    def _limited(self, receive: Receive, count_bytes: Callable[[int], None], *, counts_values: bool) -> Receive:
         """A body may come with no stated length, or stall and keep its place."""
         size = values = 0
         deadline: float | None = asyncio.get_running_loop().time() + UPLOAD_SECONDS
@@ -109,7 +110,7 @@ class Gate:
             self._limits.check_size(size)
             count_bytes(len(message.get("body", b"")))
             # Parsing holds up every other request, and takes a hundred bytes for each value.
-            values += 0 if is_form else sum(map(message.get("body", b"").count, (b",", b"[", b"{")))
+            values += sum(map(message.get("body", b"").count, (b",", b"[", b"{"))) if counts_values else 0
             if values > MAX_JSON_VALUES:
                 raise HTTPException(413, f"The request is over the limit of {MAX_JSON_VALUES:,} JSON values.")
             if not message.get("more_body"):

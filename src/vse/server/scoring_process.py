@@ -86,10 +86,11 @@ class ScoringProcess:
     def __init__(self, command: Sequence[str]) -> None:
         """Starts it, so that it does its imports while the server does its own."""
         self._command, self._lock, self._is_closed = command, threading.Lock(), False
-        self._setup, self._on_notice = Message({}), lambda _: None
+        self._setup = Message({})
+        self._on_notice: Callable[[Message], None] = lambda _: None
         self._child = self._new_child()
 
-    def set_up(self, setup: Message, on_notice: Callable[[Message], Any]) -> None:
+    def set_up(self, setup: Message, on_notice: Callable[[Message], None]) -> None:
         """Returns once it is ready. `on_notice` gets the messages that are no replies."""
         self._setup, self._on_notice = setup, on_notice
         self._send_setup()

@@ -115,7 +115,7 @@ def _characters_in(message: object) -> int:
 
 
 def _attachments_in(body: dict[str, Any]) -> Iterator[Attachment]:
-    waiting = [(name, body[name]) for name in ("prompt", "input", "messages") if name in body]
+    waiting: list[tuple[str, Any]] = [(name, body[name]) for name in ("prompt", "input", "messages") if name in body]
     while waiting:
         place, value = waiting.pop()
         if isinstance(value, dict) and (kind := _kind_of(value)):

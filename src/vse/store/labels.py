@@ -87,11 +87,12 @@ class LabelStore:
         *,
         by: str | None = None,
         audit: str | None = None,
+        at_random: bool = False,
     ) -> Label:
         """Store a label, and return it once it is on the disk. Raises `InputError` for a value that is not allowed."""
         with self.locked():
             taken = [label.unit for label in self._by_item.get(answer.id, {}).values()]
-            label = answer.new_label(unit, mark, correction, by=by, taken=taken, audit=audit)
+            label = answer.new_label(unit, mark, correction, by=by, taken=taken, audit=audit, at_random=at_random)
             self.extend([label])
         return label
 

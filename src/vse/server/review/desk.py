@@ -19,7 +19,7 @@ from vse.server.review.documents import Json
 from vse.server.review.leases import Leases
 from vse.server.review.live_run import LiveRun
 from vse.server.review.pages import Pages
-from vse.server.review.queues import ByNeed, Drawn, Queue, Task, UnitId
+from vse.server.review.queues import AtRandom, ByNeed, Drawn, Queue, Task, UnitId
 from vse.store.contents import RunContents
 from vse.store.folder import RunFolder
 from vse.store.labellable import user_name
@@ -67,13 +67,16 @@ class Turn:
 
 
 class Desk:
-    def __init__(self, folder: str | os.PathLike[str], audit: "Audit | None", reviewer: str | None) -> None:
+    def __init__(
+        self, folder: str | os.PathLike[str], audit: "Audit | None", reviewer: str | None, *, at_random: bool = False
+    ) -> None:
         run_folder = RunFolder(folder)
         run_folder.manifest()  # Nothing is made in a folder that is no run.
         self.name, self.reviewer, self._audit = run_folder.path.resolve().name, reviewer or user_name(), audit
         self._labels = LabelStore(run_folder.path)
         self._leases = Leases(run_folder.path)
-        self._live = LiveRun[Queue](folder, lambda run: Drawn(run, audit) if audit else ByNeed(run, self._labels))
+        self._at_random, order = at_random, AtRandom if at_random else ByNeed
+        self._live = LiveRun[Queue](folder, lambda run: Drawn(run, audit) if audit else order(run, self._labels))
         self._pages, self._drawing = Pages(), ThreadPoolExecutor(1, "vse-review-pages")
         self._sessions: LRUCache[str, Session] = LRUCache(MOST_SESSIONS)
         self._lock = threading.RLock()
@@ -115,8 +118,8 @@ class Desk:
                 self._drawing.submit(self._draw_ahead, queue.run, following)
             return Turn(task, task.units[0], said)
         waiting = set(task.units)
-        below = (name for name in _below(queue.run, task.item_id, after) if name in waiting)
-        return Turn(task, next(below, task.units[0]), said)
+        waiting_below = (name for name in _below(queue.run, task.item_id, after) if name in waiting)
+        return Turn(task, next(waiting_below, task.units[0]), said)
 
     def mark(self, session: Session, where: UnitId, key: str, mark: Mark, correction: JsonValue, by: str) -> Turn:
         """Store a mark. `key` is that of the answer which the page shows."""
@@ -126,8 +129,10 @@ class Desk:
         if mark == "skipped" and self._audit is None:
             return self._skip(session, item_id, [unit])
         audit_id = self._audit.id if self._audit else None
+        was_drawn = any(label.at_random for label in self._standing(item_id).values())
+        at_random = was_drawn or (self._at_random and not session.is_by_hand)
         label = self._labels.add(
-            run.labellable(item_id), unit, mark, correction, by=by or self.reviewer, audit=audit_id
+            run.labellable(item_id), unit, mark, correction, by=by or self.reviewer, audit=audit_id, at_random=at_random
         )
         session.steps.append(Step(item_id, unit, added=label))
         session.item_id = item_id  # A server that was started again does not know.

@@ -121,7 +121,7 @@ def _how_to_edit(unit: Unit, answer: Labellable, stated: ValueToFind | None) -> 
 
 def _offers(unit: Unit, choices: list[str], *, is_blind: bool) -> Json:
     """The values that one key takes. They go as JSON text, because JavaScript would round a long integer."""
-    rivals = [] if is_blind else [rival.value for rival in unit.rivals if rival.value is not None]
+    rivals: list[JsonValue] = [] if is_blind else [rival.value for rival in unit.rivals if rival.value is not None]
     others: list[JsonValue] = [*choices] if 0 < len(choices) <= MOST_OFFERS else rivals[:3]
     offers: Json = {"offers": [_offer(value) for value in others if choices or value != unit.suggestion]}
     return offers if is_blind or unit.suggestion is None else offers | {"suggestion": _offer(unit.suggestion)}

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Protocol
 
 from vse.answers.base.units import WHOLE, UnitName
 from vse.policy.policy import abstains, score_under, unsupported_units
+from vse.records.labels import Label
 from vse.records.units import UNCHECKED_SCORE, WHOLE_ANSWER, UnitSummary
-from vse.store.contents import RunContents
+from vse.store.contents import RunContents, random_order
 from vse.store.labels import LabelStore
 
 if TYPE_CHECKING:
@@ -64,14 +65,14 @@ class ByNeed:
         self._audited = run.audited
         self._second_kind = "not accepted" if run.is_decided else "unchecked"
         self._needs: dict[str, dict[str, Need]] = {}
-        ranked = []
+        ranked: list[tuple[Need, bool, float, int, str, str]] = []
         for item_id, result in run.results.items():
             self._needs[item_id] = needs = dict(self._needs_of(item_id))
             ranked += [
                 (needs[unit.name], not unit.is_critical, -_score(unit), len(ranked) + place, item_id, unit.name)
                 for place, unit in enumerate(result.units)
             ]
-        self._order = [(item_id, name) for *_, item_id, name in sorted(ranked)]
+        self._order = self._ordered([(item_id, name) for *_, item_id, name in sorted(ranked)])
         self._open = dict(self._needs)
         self._counts = Counter(need for needs in self._open.values() for need in needs.values())
         self._seen_version = labels.version
@@ -106,6 +107,12 @@ class ByNeed:
     def is_finished(self) -> bool:
         return False  # The run may grow, and a mark may be undone.
 
+    def _ordered(self, by_need: list[UnitId]) -> list[UnitId]:
+        return by_need
+
+    def _is_done(self, label: Label) -> bool:
+        return label.mark != "skipped"
+
     def _needs_of(self, item_id: str) -> Iterator[tuple[str, Need]]:
         accepted = self._accepted_in(item_id)
         for unit in self.run.results[item_id].units:
@@ -139,12 +146,30 @@ class ByNeed:
     def _update(self, item_ids: list[str]) -> None:
         for item_id in filter(self._needs.__contains__, item_ids):
             labels = self._labels.of(self.run.labellable(item_id))
-            done = {name for name, label in labels.items() if label.mark != "skipped"}
+            done = {name for name, label in labels.items() if self._is_done(label)}
             is_settled = WHOLE_ANSWER in done and labels[WHOLE_ANSWER].mark != "wrong"
             still_open = {name: need for name, need in self._needs[item_id].items() if not (is_settled or name in done)}
             self._counts.subtract(self._open[item_id].values())
             self._counts.update(still_open.values())
             self._open[item_id] = still_open
+
+
+class AtRandom(ByNeed):
+    """Every unit of each item, in the run's random order, so that the marks are a sample wherever one stops."""
+
+    def progress(self) -> str:
+        self._catch_up()
+        return f"In random order. Marked: {len(self._order) - self._counts.total():,} of {len(self._order):,}."
+
+    def _ordered(self, by_need: list[UnitId]) -> list[UnitId]:
+        return [(item_id, name) for item_id in random_order(self._needs) for name in self._needs[item_id]]
+
+    def _is_done(self, label: Label) -> bool:
+        """A mark that was given out of turn is asked for again, since leaving its unit out would skew the sample."""
+        return label.at_random and super()._is_done(label)
+
+    def _needs_of(self, item_id: str) -> Iterator[tuple[str, Need]]:
+        return ((unit.name, Need.DOUBTED) for unit in self.run.results[item_id].units)
 
 
 def _score(unit: UnitSummary) -> float:

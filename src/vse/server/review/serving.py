@@ -5,7 +5,7 @@ import os
 import webbrowser
 from typing import TYPE_CHECKING
 
-from vse.records.errors import InputError, import_extra
+from vse.records.errors import import_extra
 
 if TYPE_CHECKING:
     from vse.evaluation.audit import Audit
@@ -17,6 +17,7 @@ def serve_review(
     run_folder: str | os.PathLike[str],
     *,
     audit: "Audit | None" = None,
+    at_random: bool = False,
     host: str = "127.0.0.1",
     port: int = 0,
     keyless: bool = False,
@@ -28,6 +29,7 @@ def serve_review(
     Args:
         run_folder: A run, which may still be growing.
         audit: An open audit of that run.
+        at_random: Go through whole items in the run's random order, in place of the doubted units first.
         host: Any but loopback needs a key in VSE_API_KEY, or `keyless`.
         port: 0 takes any free one.
         keyless: Let anyone who can reach the server use it.
@@ -36,25 +38,19 @@ def serve_review(
     """
     for module in ("fastapi", "uvicorn"):
         import_extra(module, "serve")
-    from vse.server.access import KEY_VARIABLE, Access, is_loopback
+    from vse.server.access import Access, key_for
     from vse.server.listening import Server, address_of, listen
     from vse.server.review.app import make_app
     from vse.server.review.desk import Desk
 
-    key = os.environ.get(KEY_VARIABLE, "").strip() or None
-    if key and not (key.isascii() and key.isprintable()):
-        raise InputError(f"{KEY_VARIABLE} must be printable ASCII.")
-    if key and keyless:
-        raise InputError(f"{KEY_VARIABLE} is set, and --keyless says that there is no key. Drop one of them.")
-    if not (key or keyless or is_loopback(host)):
-        raise InputError(f"Others could reach {host!r}. Set a key in {KEY_VARIABLE}, or pass --keyless.")
+    key = key_for(host, keyless=keyless)
     if audit is not None and not audit.wanted(1):
         return
 
     def stop() -> None:
         server.should_exit = True
 
-    with listen(host, port) as listener, Desk(run_folder, audit, reviewer) as desk:
+    with listen(host, port) as listener, Desk(run_folder, audit, reviewer, at_random=at_random) as desk:
         server = Server(make_app(desk, Access(key, any_host=keyless), stop))
         for warning in desk.warnings:
             logger.warning("Warning: %s", warning)

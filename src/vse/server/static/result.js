@@ -69,7 +69,7 @@ export function show({ progress = "", error = "", result = null, question = "", 
   fill("summary", () => facts(result, isGiven));
   fill("explanation", () => [explanation(result)]);
   const isExplained = ({ code }) => code === "no-score" && result.uncertainty === null;
-  const isMisleading = ({ code }) => code === "answer-not-majority" && result.uncertainty === null;
+  const isMisleading = ({ code }) => code === "answer-not-majority" && (result.uncertainty === null || result.part_kind);
   fill("warnings", () =>
     result.warnings.filter((each) => !isExplained(each) && !isMisleading(each)).map(({ message }) => element("li", {}, message)),
   );

@@ -20,7 +20,7 @@ def attach_pictures(rows: list[Row], entries: list[dict[str, Any]]) -> list[Show
     counts = count_all(dict.fromkeys(source for own in sources for source in own))
     pages = [[(source, index) for source in own for index in range(counts[source])] for own in sources]
     regions: dict[tuple[Source, int], set[Box]] = defaultdict(set)
-    to_crop = []
+    to_crop: list[tuple[dict[str, Any], tuple[Source, int]]] = []
     for entry, own in zip(entries, pages, strict=True):
         places = [(place, unit["doubtful"]) for unit in entry["view"]["units"] for place in unit["places"]]
         for place, is_doubtful in places:
