@@ -1,6 +1,7 @@
 """How much vse audit certifies on real answers, and whether its promise holds.
 
-Its settings were chosen on the `tune` cards and on the large models' even-numbered questions.
+Its settings were chosen on the `tune` cards, as they are and with some errors given lower scores, and on
+the large models' even-numbered questions.
 """
 
 import json
@@ -22,7 +23,7 @@ from benchmarks.reliability import RESULTS
 from benchmarks.reliability.simulated_audits import WORLDS, Batch, Outcome, audit, deciles, simulate
 from vse.records.units import UNCHECKED_SCORE
 
-SEEDS, SEEDS_OF_A_MODEL, SIMULATIONS = 200, 20, 1000
+SEEDS, SEEDS_OF_A_MODEL, SIMULATIONS = 400, 20, 1000
 
 
 def summary(outcomes: Sequence[Outcome]) -> dict[str, Any]:

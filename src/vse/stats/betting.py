@@ -8,7 +8,7 @@ import math
 from functools import lru_cache
 
 # The error rates that are bet on, as multiples of the limit, each with its share of the stake.
-BETS_ON_FEWER = ((0.1, 0.55), (0.3, 0.3), (0.55, 0.15))
+BETS_ON_FEWER = ((0.3, 0.85), (0.6, 0.15))
 BETS_ON_MORE = ((1.5, 0.3), (2.5, 0.4), (5.0, 0.3))
 
 

@@ -24,14 +24,14 @@ from vse.stats.betting import chance_of_at_most, evidence_of_few_errors, evidenc
 
 # These shape how much is certified, and never whether the promise holds. They were chosen on tuning data.
 STEPS = 20
-LOWEST_START, HIGHEST_START = 0.25, 0.7
+LOWEST_START, HIGHEST_START = 0.25, 0.55
 FLATNESS = 0.05
 """The start is where the mean score has risen by this times `max_error`, as a share of the scores' range."""
-FALLBACK_START, FALLBACK_RISK = 0.4, 0.1
+FALLBACK_START, FALLBACK_RISK = 0.4, 0.05
 """As shares of the start and of the risk."""
 EXPECTED_ERROR = 0.4
 """What a rung is taken to have before its labels, as a multiple of `max_error`."""
-LEAST_CHANCE = 0.04
+LEAST_CHANCE = 0.02
 MOST_ERRORS_AHEAD = 100
 
 Patience = Literal["thrifty", "budget", "endless"]
