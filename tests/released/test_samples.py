@@ -22,6 +22,9 @@ COMMANDS = {
     "format-2/runs/given-fields": f"given.csv MODEL --answer-column said {RECEIPTS}",
     "format-2/runs/on-page": f"invoices.csv --answer-column said {RECEIPTS} --ocr --method on-page",
     "format-2/runs/under-policy": "animals.csv MODEL WITNESS --limit 4 --policy policies/witness.json",
+    "format-3/runs/witness": "animals.csv MODEL WITNESS",
+    "format-3/runs/under-policy": "animals.csv MODEL WITNESS --limit 4 --policy policies/witness.json",
+    "format-3/runs/audited": f"invoices.csv --answer-column said {RECEIPTS}",
 }
 
 
@@ -134,3 +137,13 @@ def test_every_label_in_a_file_is_taken(sandbox, file, run, labelled):
     sandbox.unpack("format-2")
     printed = sandbox.run(f"export runs/{run} --labels labels/{file}")
     assert (sum(row["correct"] is not None for row in printed.rows), printed.err) == (labelled, "")
+
+
+def test_labels_corrections_and_a_certificate_still_hold(sandbox):
+    run = vse.load_run(unpacked(sandbox, "format-3/runs/audited"))
+    assert [row["answer"] for row in run.corrected()] == [
+        {"shop": "Oak Stores", "total": 10.5, "goods": ["tea"]},
+        {"shop": "Oak Stores", "total": 10.5, "goods": []},
+    ]
+    certificate = run.audit(0.5)
+    assert (certificate.number, certificate.accepted, certificate.labels_used, certificate.labels_wrong) == (1, 5, 4, 1)
