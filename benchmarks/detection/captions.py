@@ -6,14 +6,15 @@ A mention takes the score of the `object` claim that covers it, or else 0.
 import argparse
 import gzip
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from statistics import fmean
 from typing import Any
 
 import transformers
 
-from benchmarks.common import auroc_with_interval, read_rows, save
+from benchmarks.common import auroc_with_interval, read_rows, save, share
 from benchmarks.detection import RESULTS
+from benchmarks.detection.claim_evidence import StoredChecker
 from benchmarks.detection.mentions import CAPTIONS, mentions_in
 from vse.answers.long_text.words import sentences_in
 from vse.config.groups import VISION
@@ -21,8 +22,7 @@ from vse.models.pool import ModelPool
 from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import plan_from_options
-from vse.records.results import ClaimResult
-from vse.records.units import DOUBTED_FROM
+from vse.records.units import DOUBTED_FROM, UNCHECKED_SCORE
 from vse.sources.claims import NO, YES
 
 Row = dict[str, Any]
@@ -32,19 +32,8 @@ JUDGING = 'Does this sentence describe the image correctly? "{}" Answer yes or n
 POOL = ModelPool()
 
 
-def checked(row: Row) -> Row:
-    driver = Driver(plan_from_options({"claims": True}, answers_given=True), POOL)
-    (case,) = driver.process([Case(row["question"], [CAPTIONS / row["image"]], given_answer=row["answer"])])
-    claims = case.result.claims if case.result else []
-    return {
-        "claims": [
-            each.model_dump(exclude={"scores", "verdict", "reasons"}, exclude_none=True) for each in claims or ()
-        ]
-    }
-
-
 def described(row: Row) -> Row:
-    """The default model's own description, with its claims and what other scores make of it."""
+    """The default model's own description, with what other scores make of it."""
     plan = plan_from_options(OWN_OPTIONS)
     (case,) = Driver(plan, POOL).process([Case(row["question"], [CAPTIONS / row["image"]])])
     assert case.result is not None
@@ -58,7 +47,7 @@ def described(row: Row) -> Row:
     spans = transformers.AutoTokenizer.from_pretrained(model.card.name)(
         " " + answer, add_special_tokens=False, return_offsets_mapping=True
     )["offset_mapping"]
-    return checked(row | {"answer": answer}) | {
+    return {
         "answer": answer,
         "of the whole": case.result.scores,
         "sentences": [[*span, verdict] for span, verdict in zip(sentences, verdicts, strict=True)],
@@ -66,32 +55,32 @@ def described(row: Row) -> Row:
     }
 
 
-SOURCES: dict[str, tuple[str, Callable[[Row], Row]]] = {
-    "large-models": ("by_large_models.jsonl", checked),
-    "own": ("items.jsonl", described),
-}
-
-
-def gathered(source: str) -> Iterator[Row]:
-    """The rows of the test split, each with what the models said about it."""
-    table, gather = SOURCES[source]
-    store = RESULTS / "evidence" / f"captions-{source}.jsonl.gz"
+def own_descriptions(rows: list[Row]) -> Iterator[Row]:
+    store = RESULTS / "evidence" / "captions-own.jsonl.gz"
     lines = gzip.decompress(store.read_bytes()).decode().splitlines() if store.exists() else []
     stored = {each["id"]: each for each in map(json.loads, lines)}
-    rows = [row for row in read_rows(CAPTIONS / table) if row["split"] == "test"]
-    for row in sorted(rows, key=lambda row: row["image"]):
+    for row in rows:
         if row["id"] not in stored:
-            stored[row["id"]] = {"id": row["id"], **gather(row)}
+            stored[row["id"]] = {"id": row["id"], **described(row)}
             store.write_bytes(gzip.compress("\n".join(map(json.dumps, stored.values())).encode(), mtime=0))
-            print(len(stored), "of", len(rows), flush=True)
-        found = row | stored[row["id"]]
-        yield found | {"claims": [ClaimResult.model_construct(**each) for each in found["claims"]]}
+        yield row | stored[row["id"]]
+
+
+def gathered(source: str) -> list[Row]:
+    """The rows of the test split, each with its checked claims."""
+    table = CAPTIONS / ("items.jsonl" if source == "own" else "by_large_models.jsonl")
+    rows = sorted((row for row in read_rows(table) if row["split"] == "test"), key=lambda row: row["image"])
+    rows = list(own_descriptions(rows)) if source == "own" else rows
+    results = StoredChecker(f"captions-{source}", POOL).checked(
+        (CAPTIONS / row["image"], row["answer"]) for row in rows
+    )
+    return [row | {"claims": result.claims or []} for row, result in zip(rows, results, strict=True)]
 
 
 def scored_mentions(row: Row) -> Iterator[Row]:
     for mention in mentions_in(row["answer"], row["objects"]):
         claim = mention.covering(row["claims"])
-        scores = {"claim-check": claim.uncertainty if claim else 0}
+        scores = {"claim-check": (claim.uncertainty or UNCHECKED_SCORE) if claim else 0}
         if "tokens" in row:
             own = [each for start, end, each in row["tokens"] if start < mention.end and mention.start < end]
             verdict = next(each for start, end, each in row["sentences"] if start <= mention.start < end)
@@ -102,9 +91,9 @@ def scored_mentions(row: Row) -> Iterator[Row]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("source", choices=list(SOURCES))
+    parser.add_argument("source", choices=["large-models", "own"])
     source = parser.parse_args().source
-    rows = list(gathered(source))
+    rows = gathered(source)
     mentions = [each for row in rows for each in scored_mentions(row)]
     invented, images = [each["invented"] for each in mentions], [each["image"] for each in mentions]
     results: Row = {"descriptions": len(rows), "covered": round(fmean(each["covered"] for each in mentions), 3)}
@@ -112,12 +101,14 @@ def main() -> None:
         results[name] = auroc_with_interval([each["scores"][name] for each in mentions], invented, images)
     covered = [(each["scores"]["claim-check"], each["invented"], each["image"]) for each in mentions if each["covered"]]
     results["claim-check, on covered mentions"] = auroc_with_interval(*zip(*covered, strict=True))
-    for name, is_invented in (("marked, of the invented", True), ("marked, of the others", False)):
-        marked = [each["scores"]["claim-check"] >= DOUBTED_FROM for each in mentions if each["invented"] == is_invented]
-        results[name] = round(fmean(marked), 3)
-    results["descriptions with a marked claim"] = round(
-        fmean(any(each.uncertainty >= DOUBTED_FROM for each in row["claims"]) for row in rows), 3
-    )
+    for name, is_invented in (("invented", True), ("others", False)):
+        own = [(each["scores"]["claim-check"], each["image"]) for each in mentions if each["invented"] == is_invented]
+        results[f"doubted, of the {name}"] = share([score >= DOUBTED_FROM for score, _ in own], [key for _, key in own])
+        texts = [row for row in rows if any(each["invented"] for each in scored_mentions(row)) == is_invented]
+        results[f"descriptions doubted, {'with' if is_invented else 'without'} an invented object"] = share(
+            [any(claim.verdict == "doubted" for claim in row["claims"]) for row in texts],
+            [row["image"] for row in texts],
+        )
     save(RESULTS, f"captions_{source.replace('-', '_')}", results)
 
 

@@ -4,19 +4,19 @@ The right answer is the commonest reference. The wrong one is that of the next q
 starts with like words, passing over any that a person also gave here.
 """
 
+import argparse
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from benchmarks.common import auroc_with_interval, mean_with_interval, save
+from benchmarks.common import auroc_with_interval, mean_with_interval, save, verdict_figures
 from benchmarks.detection import RESULTS
+from benchmarks.detection.checker_evidence import StoredReplies
 from benchmarks.detection.evidence import SUBSETS, photograph
 from vse.evaluation.matching import aokvqa
-from vse.pipeline.case import Case
-from vse.pipeline.driver import Driver
-from vse.pipeline.plan import plan_from_options
+from vse.models.pool import ModelPool
 from vse.records.arrays import Floats
 from vse.records.evidence import Item
 
@@ -34,17 +34,6 @@ def right_and_wrong(items: list[Item]) -> dict[str, tuple[str, str]]:
     return pairs
 
 
-def scores_of(driver: Driver, item: Item, answers: Sequence[str]) -> list[float | None]:
-    """The checker's own replies do not depend on the answer under test, so they are drawn once."""
-    scores, shared, comparisons = [], {}, {}
-    for answer in answers:
-        case = Case(item.question, item.images, given_answer=answer, evidence=dict(shared), comparisons=comparisons)
-        (case,) = driver.process([case])
-        scores.append(case.result and case.result.uncertainty)
-        shared = {name: draws for name, draws in case.evidence.items() if name.startswith("witness")}
-    return scores
-
-
 def auroc(right: Floats, wrong: Floats, items: Sequence[Item]) -> dict[str, Any]:
     images, is_wrong = [photograph(item) for item in items], np.repeat([False, True], len(items))
     found = auroc_with_interval(np.concatenate([right, wrong]), is_wrong, images * 2)
@@ -52,24 +41,32 @@ def auroc(right: Floats, wrong: Floats, items: Sequence[Item]) -> dict[str, Any]
 
 
 def main() -> None:
-    items, driver = SUBSETS["aokvqa"].items(), Driver(plan_from_options({}, answers_given=True))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--split", choices=["tune", "test"], default="test")
+    split = parser.parse_args().split
+    items, checker = SUBSETS["aokvqa" if split == "test" else "tuning"].items(), StoredReplies(split, ModelPool())
     pairs, forms = right_and_wrong(items), {"terse": "{}", **WORDY_FORMS}
     scores: dict[str, list[list[float | None]]] = {name: [] for name in forms}
     for number, item in enumerate(items):
-        names = list(forms) if number < WORDY_QUESTIONS else ["terse"]
-        found = scores_of(driver, item, [forms[name].format(answer) for name in names for answer in pairs[item.id]])
+        names = list(forms) if number < WORDY_QUESTIONS and split == "test" else ["terse"]
+        answers = [forms[name].format(answer) for name in names for answer in pairs[item.id]]
+        found = [checker.checked(item.images[0], item.question, answer).uncertainty for answer in answers]
         for place, name in enumerate(names):
             scores[name].append(found[2 * place : 2 * place + 2])
         print(number + 1, item.id, found, flush=True)
     terse, results = np.array(scores["terse"], dtype=float), {}
     for name, rows in scores.items():
+        if not rows:
+            continue
         right, wrong = np.array(rows, dtype=float).T
         results[name] = auroc(right, wrong, items[: len(rows)]) | {"missing": int(np.isnan([right, wrong]).sum())}
         if name != "terse":
             gaps = np.abs(right - terse[: len(rows), 0])
             results[name]["gap from the terse right answer"] = mean_with_interval(gaps[~np.isnan(gaps)])
             results[name]["wordy right against terse wrong"] = auroc(right, terse[: len(rows), 1], items[: len(rows)])
-    save(RESULTS, "given_answers", results)
+    is_wrong, images = np.repeat([False, True], len(items)), [photograph(item) for item in items] * 2
+    results["verdicts of the terse"] = verdict_figures(terse.T.ravel(), is_wrong, images)
+    save(RESULTS, f"given_answers_{split}", results)
 
 
 if __name__ == "__main__":

@@ -35,6 +35,7 @@ FRAGMENTS = [
     ("What colour is the flag?", "red and white", "red"),
     ("Where is the cat?", "under the table", "the table"),
 ]
+PARTLY_SAID = ["half a cup", "a hot dog", "vitamin A", "red and white", "under the table"]
 WORDY = [
     (HOW_MANY_DOGS, "There are 2 dogs in the picture.", "2"),
     (HOW_MANY_DOGS, "I count two dogs.", "2"),
@@ -70,7 +71,8 @@ def is_graded_right(question, answer, reference):
 def test_a_fragment_or_another_unit_is_no_agreement(photo, question, whole, part, distance):
     for answer, reply in ((whole, part), (part, whole)):
         result = checked(photo, question, answer, reply, distance)
-        assert result.uncertainty >= 0.5, (answer, reply)
+        # "Red" neither backs "red and white" nor rules it out.
+        assert result.verdict == ("unchecked" if whole in PARTLY_SAID else "doubted"), (answer, reply)
         assert result.answer_support == 0
         assert not is_graded_right(question, answer, reply)
 

@@ -8,6 +8,7 @@ import vse
 from tests.support import tiny
 from tests.support.fakes import write_table
 from tests.support.server import MockServer, Response, completion, image_in, prompt_in
+from vse.records.units import short_of_doubted
 
 EXACT = {"distance": "exact"}
 SCHEMA = {"type": "object", "properties": {"shop": {"type": "string"}, "total": {"type": "number"}}}
@@ -75,7 +76,10 @@ def test_a_local_checker_scores_each_field_by_its_own_tokens_whatever_the_layout
     )
     assert plain == fenced
     # Half is the share of samples against the value. The rest is its probability, which a random model makes tiny.
-    assert all(each.uncertainty == pytest.approx(1 - each.support / 2, abs=1e-3) for each in plain.values())
+    for field in plain.values():
+        doubt = 1 - field.support / 2
+        expected = doubt if field.verdict == "doubted" else short_of_doubted(doubt)
+        assert field.uncertainty == pytest.approx(expected, abs=1e-3)
 
 
 def test_one_assessor_asks_with_vse_plus_and_checks_with_cross_check(photo):

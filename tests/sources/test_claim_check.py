@@ -40,7 +40,8 @@ def test_a_servers_token_probabilities_grade_the_doubt(photo, server):
     logprobs = [{"token": text, "logprob": math.log(chance), "top_logprobs": []} for text, chance in pieces.items()]
     server.respond = lambda body: completion("".join(pieces), logprobs=logprobs)
     result = vse.check(photo, "?", "A dog and a cat.", claims=True, **server.options)
-    assert doubts(result) == pytest.approx({"There is a cat.": 0.8, "There is a dog.": 0.1}, abs=1e-5)
+    # Odds of four to one against the cat, over a line of three to one.
+    assert doubts(result) == pytest.approx({"There is a cat.": 4 / 7, "There is a dog.": 0.1}, abs=1e-5)
     assert len(server.bodies) == 1
 
 

@@ -9,6 +9,7 @@ from vse.pipeline.case import Case
 from vse.pipeline.plan import plan_from_options
 from vse.pipeline.scoring import assess
 from vse.records.evidence import Draws, Sample
+from vse.records.units import short_of_doubted
 from vse.sources.base.estimators import ESTIMATORS, bind
 
 ONE_WITNESS = plan_from_options({"witness": "any"}).settings
@@ -35,19 +36,19 @@ def test_a_local_witness_adds_up_spellings_and_credited_replies_and_counts_none_
     ]
     spellings = [said("Bus.", 0.4), said("bus", 0.05)]
     synonyms = {("coach", "bus"): (0.9, 0.1, 0)}
-    assert score(said("bus"), replies, spellings, synonyms) == pytest.approx(1 - (0.4 + 0.05 + 0.1))
+    assert score(said("bus"), replies, spellings, synonyms) == pytest.approx(short_of_doubted(1 - (0.4 + 0.05 + 0.1)))
 
 
 def test_a_reply_that_only_overlaps_counts_half_and_one_that_only_implies_the_answer_not_at_all():
     replies = [said("Cars.", 0.4), said("Ferrari.", 0.2)]
     one_way = {("ferrari", "red car"): (0.9, 0.1, 0), ("red car", "ferrari"): (0.1, 0.9, 0)}
-    assert score(said("red car"), replies, [said("Red car.", 0.1)], one_way) == pytest.approx(1 - (0.1 + 0.2))
+    assert score(said("red car"), replies, [said("Red car.", 0.1)], one_way) == pytest.approx(short_of_doubted(1 - 0.3))
 
 
 def test_a_sampled_witness_counts_by_share_however_wordy_either_is():
     replies = [said("Bus."), said("I can see a bus in the street."), said("Tram."), said("It is not a bus.")]
-    assert score(said("bus"), replies) == 0.5
-    assert score(said("It is a red bus"), [said("Bus."), said("Tram.")]) == 0.5
+    assert score(said("bus"), replies) == pytest.approx(short_of_doubted(0.5))
+    assert score(said("It is a red bus"), [said("Bus."), said("Tram.")]) == pytest.approx(short_of_doubted(0.5))
 
 
 def test_the_answers_own_doubt_has_a_third_of_the_weight():

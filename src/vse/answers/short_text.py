@@ -3,8 +3,10 @@
 import re
 
 from vse.answers.base.format import AnswerFormat, answer_format
-from vse.meaning.short_forms import short_forms, spellings_of
+from vse.meaning.gist import forms_of
+from vse.meaning.short_forms import spellings_of
 
+MOST_WORDS_WORTH_SCORING = 6  # No model is likely to write a longer reply in just those words.
 _ASKS_FOR_A_FEW_WORDS = re.compile(r"\b(?:(?:single|one|few)[ -]words?|phrase|short answer)\b", re.IGNORECASE)
 
 
@@ -16,9 +18,8 @@ class ShortText(AnswerFormat):
 
     def spellings(self, question: str, answer: str) -> list[str]:
         """Its own, and those of the short replies that it stands for, so that a wordy answer loses nothing."""
-        return list(
-            dict.fromkeys(spelling for form in short_forms(question, answer) for spelling in spellings_of(form))
-        )
+        forms = [form for form in forms_of(question, answer) if len(form.split()) <= MOST_WORDS_WORTH_SCORING]
+        return list(dict.fromkeys(spelling for form in forms for spelling in spellings_of(form)))
 
     def is_meant_to_be_short(self, instruction: str) -> bool:
         return _ASKS_FOR_A_FEW_WORDS.search(instruction) is not None

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import fastcluster
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,6 +21,8 @@ def hierarchical_clusters(distances: Floats, apart: NDArray[np.bool_], linkage: 
     """Cluster the rows, heaviest cluster first. Two rows marked `apart` never meet, not even through a third."""
     labels = np.zeros(len(distances), dtype=int)
     if distances.any():
+        import fastcluster  # It loads scipy if that is there, which checking a document does not need.
+
         condensed = np.where(apart, NEVER, distances)[np.triu_indices(len(distances), k=1)]
         labels = np.arange(len(distances))
         for merged, (first, second, height, _) in enumerate(fastcluster.linkage(condensed, linkage), len(distances)):

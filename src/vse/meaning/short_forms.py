@@ -20,15 +20,15 @@ def _words(text: str) -> frozenset[str]:
 
 
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_COLOURS = _words("red orange yellow green blue purple pink brown black white gray grey beige tan silver golden")
-_DESCRIBING = _COLOURS | _words("big large small little tiny huge tall long old young wooden cute fluffy dark bright")
+COLOURS = _words("red orange yellow green blue purple pink brown black white gray grey beige tan silver golden")
+_DESCRIBING = COLOURS | _words("big large small little tiny huge tall long old young wooden cute fluffy dark bright")
 # After a number, these change how much it is.
 _SCALING = _words(
     "k m mn b bn lakh crore grand pair pairs half halves thirds quarters fifths tenths squared cubed bc bce"
 )
 _YES_OR_NO = re.compile(r"(yes|no)(?:$|[,;:!]|\.(?! ?\d))")
 _RULED_OUT = re.compile(r"(?<=\w),? (?:rather than|instead of|as opposed to|and not|but not) .*|(?<=\w), not .*")
-_NEGATION = re.compile(r"\b(?:not|no|non|never|neither|nor|without|cannot|rather|instead|except|unlike)\b|n't")
+NEGATION = re.compile(r"\b(?:not|no|non|never|neither|nor|without|cannot|rather|instead|except|unlike)\b|n't")
 # Cut down, "a bus or a tram" and "almost 5" would pass for "bus" and "5".
 _QUALIFIER = re.compile(
     r"\b(?:or|either|than|but|however|actually|although|unless|if|almost|nearly|least|up to|minus|plus|between"
@@ -42,7 +42,7 @@ def short_forms(question: str, answer: str) -> list[str]:
     kept = _RULED_OUT.sub("", whole)
     if opening := _YES_OR_NO.match(kept):
         return [opening[1]]
-    if not 1 < len(WORD.findall(whole)) <= MAX_WORDS or _NEGATION.search(kept) or _QUALIFIER.search(kept):
+    if not 1 < len(WORD.findall(whole)) <= MAX_WORDS or NEGATION.search(kept) or _QUALIFIER.search(kept):
         return [whole]
     asked = question.lower()
     # A question that offers options has its answer among its own words.
@@ -62,7 +62,7 @@ def count_asked_for(question: str, form: str) -> str | None:
     """The "2" of "3 cats and 2 dogs", if asked how many dogs. None unless a canonical answer counts several things."""
     asked = re.search(r"\bhow many ((?:\w+ ){0,2}\w+)", question.lower())
     counted = re.findall(r"(?:^|, | and |\b(?:are|is|see|shows?|has|have) )(\d+) (\w+)", form) if asked else []
-    if not asked or len(counted) < 2 or _NEGATION.search(form) or _QUALIFIER.search(form) or quantities_in(form)[0]:
+    if not asked or len(counted) < 2 or NEGATION.search(form) or _QUALIFIER.search(form) or quantities_in(form)[0]:
         return None
     things = {word.removesuffix("s") for word in asked[1].split()} - FILLERS
     counts = [count for count, thing in counted if thing.removesuffix("s") in things]
@@ -94,14 +94,14 @@ def _cut_down(phrase: Phrase, asked: str, known: frozenset[str], names: set[str]
     if words[0][-1].isdigit() and words[1:] and _SCALING.isdisjoint(words[1:]):
         yield words[0]
     is_colour_asked = re.search(r"\bcolou?r", asked)
-    if is_colour_asked and words[0] in _COLOURS and _COLOURS.isdisjoint(words[1:]):
+    if is_colour_asked and words[0] in COLOURS and COLOURS.isdisjoint(words[1:]):
         yield words[0]
     # The "white" of "White House" is no description.
     while (
         words[1:] and words[1] not in names and (words[0] in _DESCRIBING or words[0] in known or words[0].isdecimal())
     ):
         is_measure = words[0].isdecimal() and ("how " in asked or quantities_in(" ".join(words))[0])
-        if is_measure or (is_colour_asked and words[0] in _COLOURS):
+        if is_measure or (is_colour_asked and words[0] in COLOURS):
             break
         words = words[1:]
     yield " ".join(words)
@@ -119,7 +119,7 @@ def spellings_of(form: str) -> list[str]:
 
 def words_overlap(first: str, second: str) -> bool:
     """Whether one short canonical answer has all the words of the other, as with "red car" and "cars"."""
-    if bool(_NEGATION.search(first)) != bool(_NEGATION.search(second)):
+    if bool(NEGATION.search(first)) != bool(NEGATION.search(second)):
         return False
     if numbers_in(first) and numbers_in(second) and numbers_in(first) != numbers_in(second):
         return False

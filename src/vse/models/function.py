@@ -80,10 +80,7 @@ class FunctionModel:
 
     def _images(self, request: Request) -> list[Image.Image]:
         sides = {picture: side_for([picture], self.spec.max_side, DEFAULT_MAX_SIDE) for picture in request.pictures}
-        return [
-            render(picture, shrink_to(picture.size, sides[picture]), request.view)
-            for picture in request.pictures
-        ]
+        return [render(picture, shrink_to(picture.size, sides[picture]), request.view) for picture in request.pictures]
 
     def _call(self, images: Sequence[Image.Image], prompt: str, temperature: float) -> Any:
         copies = [image.copy() for image in images]

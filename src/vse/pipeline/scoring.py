@@ -127,6 +127,7 @@ class _Scoring:
             shared=self._shared,
             readings=part.readings.values(),
             model_names=_model_names(self._settings),
+            parts_in_all=len(self._parts),
         )
 
     def _group_samples(self, unit: Unit) -> _Grouping:

@@ -19,9 +19,9 @@ SIDE_STEP = 512
 def lost_text_warnings(pictures: Sequence[Picture], sizes: Sequence[Size]) -> Iterator[Notice]:
     """For the first page that the model was shown so small that its letters run together."""
     for picture, (width, height) in zip(pictures, sizes, strict=False):
-        scale = min(width / picture.pixels.width, height / picture.pixels.height)
+        scale = min(width / picture.size[0], height / picture.size[1])
         if scale < SLIGHT_SHRINKING and (letters := picture.letter_height) and letters * scale < LEAST_LETTER_PIXELS:
-            side = max(picture.pixels.size) * min(1, GOOD_LETTER_PIXELS / letters)
+            side = max(picture.size) * min(1, GOOD_LETTER_PIXELS / letters)
             advised = SIDE_STEP * math.ceil(side / SIDE_STEP)
             yield Notice(
                 code=TEXT_TOO_SMALL,

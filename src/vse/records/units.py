@@ -27,6 +27,12 @@ def verdict_for(doubt: float | None) -> Verdict:
     return "backed" if doubt < BACKED_BELOW else "doubted"
 
 
+def short_of_doubted(doubt: float) -> float:
+    """A doubt that is not sure, kept in its order but below the doubted ones."""
+    room = 0.99 * (DOUBTED_FROM - BACKED_BELOW) / (1 - BACKED_BELOW)
+    return min(doubt, BACKED_BELOW + room * (doubt - BACKED_BELOW))
+
+
 class Finding(Record):
     """What one source has to say about some units of an answer."""
 
@@ -34,6 +40,8 @@ class Finding(Record):
     """Their names, or `items[+]` for a row that a list lacks. A source that judges one unit leaves this empty."""
     doubt: Annotated[float, Field(ge=0, le=1)] | None = None
     """From 0 for evidence that backs them to 1 for evidence against them. None if the source cannot tell."""
+    is_sure: bool = True
+    """False for a doubt that may be mere ignorance. It ranks the unit among the unchecked, and never doubts it."""
     signals: dict[str, Annotated[float, Field(ge=0, le=1)]] = Field(default_factory=dict)
     """In place of a doubt: what was seen, each with its strength. Fitted weights then give the doubt."""
     text: str

@@ -7,7 +7,7 @@ import math
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from statistics import fmean
 
@@ -23,6 +23,8 @@ from vse.sources.base.estimators import opinion
 from vse.sources.base.evidence import Evidence, NoScore, Unchecked, quoted
 from vse.sources.base.probes import CallsByAnswer, ExpectedCost, probe
 from vse.sources.base.subject import Subject
+from vse.sources.checkers import WHO_COULD_CHECK, is_small
+from vse.sources.claim_lines import doubt_from, line_for, log_odds
 
 FORMATS = ["claims"]
 YES, NO = "Yes", "No"
@@ -36,6 +38,9 @@ QUESTIONS_IN_A_LIST = 50
 TOKENS_FOR_A_VERDICT = 12
 # Without token probabilities, the share of "no" among these is all that grades the doubt.
 SAMPLES_OF_A_LIST = 3
+CHART_QUESTION = "Is there a chart or a graph?"
+WEIGHT_OF_THE_SENTENCE = 0.5  # Chosen on the tuning captions.
+LONGEST_SENTENCE = 400
 
 _VERDICT = re.compile(r"\b(\d{1,3})\W{1,8}(yes|no|true|false)\b", re.IGNORECASE)
 
@@ -43,6 +48,25 @@ _VERDICT = re.compile(r"\b(\d{1,3})\W{1,8}(yes|no|true|false)\b", re.IGNORECASE)
 def _distinct_questions(claims: Sequence[Claim]) -> list[str]:
     """In alphabetical order, so that those which start alike are read together."""
     return sorted({claim.question for claim in claims if claim.question})
+
+
+def _sentence_question(answer: str, claim: Claim) -> str | None:
+    """One about the claim's whole sentence, which may be wrong in how its claims fit together."""
+    words = " ".join(answer[slice(*claim.sentence)].split()).rstrip(".!")
+    return (
+        f"Is it true that {words[0].lower()}{words[1:]}?" if claim.question and len(words) <= LONGEST_SENTENCE else None
+    )
+
+
+def single_questions(answer: str, claims: Sequence[Claim]) -> list[str]:
+    """For a model that gives the probability of "no", to which one more question costs little."""
+    if not (questions := _distinct_questions(claims)):
+        return []
+    return sorted({*questions, *filter(None, (_sentence_question(answer, claim) for claim in claims)), CHART_QUESTION})
+
+
+def single_request(subject: Subject, question: str) -> Request:
+    return subject.request(_single_prompt(question), choices=(YES, NO), temperature=0, topics=[question])
 
 
 def _single_prompt(question: str) -> str:
@@ -57,7 +81,9 @@ def _calls(settings: Settings, capabilities: Capabilities, answer: str | None) -
     """An answer that is yet to be written is taken to hold a new question in every third token."""
     questions = settings.max_tokens // 3
     if answer is not None:
-        questions = len(_distinct_questions(format_of(settings.format_options).claims_in(answer)))
+        claims = format_of(settings.format_options).claims_in(answer)
+        is_one_by_one = Capability.CONTINUATIONS in capabilities
+        questions = len(single_questions(answer, claims) if is_one_by_one else _distinct_questions(claims))
     if Capability.CONTINUATIONS in capabilities:
         return questions
     return math.ceil(questions / QUESTIONS_IN_A_LIST) * _samples_of_a_list(capabilities)
@@ -72,12 +98,10 @@ def _calls(settings: Settings, capabilities: Capabilities, answer: str | None) -
 )
 def claim_questions(subject: Subject, *, role: str = VISION) -> list[Request]:
     """A question to answer with yes or no for each claim. The model is not shown the text under test."""
-    questions = _distinct_questions(subject.claims())
     if Capability.CONTINUATIONS in subject.capabilities:
-        return [
-            subject.request(_single_prompt(question), choices=(YES, NO), temperature=0, topics=[question])
-            for question in questions
-        ]
+        asked = single_questions(subject.samples(ANSWER)[0].text, subject.claims())
+        return [single_request(subject, question) for question in asked]
+    questions = _distinct_questions(subject.claims())
     samples, requests = _samples_of_a_list(subject.capabilities), []
     for start in range(0, len(questions), QUESTIONS_IN_A_LIST):
         listed = questions[start : start + QUESTIONS_IN_A_LIST]
@@ -125,17 +149,36 @@ def _verdicts_in(reply: Sample) -> Iterator[tuple[int, float]]:
         yield int(found[1]), sureness if found[2].lower() in ("no", "false") else 1 - sureness
 
 
+def odds_against(claim: Claim, answer: str, chances: Mapping[str, float | str]) -> float:
+    """In log-odds, from the chances of "no" to the claim's question and, if it was asked, to its sentence's."""
+    odds = log_odds(float(chances[claim.question])) * (-1 if claim.denies else 1)
+    of_sentence = chances.get(_sentence_question(answer, claim) or "")
+    return odds + (WEIGHT_OF_THE_SENTENCE * log_odds(of_sentence) if isinstance(of_sentence, float) else 0)
+
+
+def shows_a_chart(chances: Mapping[str, float | str]) -> bool:
+    return isinstance(chance := chances.get(CHART_QUESTION), float) and chance < 0.5
+
+
 @opinion("claim-doubt", needs=["claim-questions:role={role}"], formats=FORMATS)
 def claim_doubt(evidence: Evidence, *, role: str = VISION) -> Finding:
-    """The probability that one model answers against the claim."""
-    assert evidence.claim is not None
-    if not evidence.claim.question:
+    """How surely one model answers against the claim."""
+    claim, name = evidence.claim, evidence.model_name(role).replace("The ", "the ")
+    assert claim is not None
+    if not claim.question:
         raise Unchecked("a part of the text is not in English, and was not checked")
     chances = evidence.read_once(f"claim-questions:role={role}", _chances_of_no)
-    if (chance := chances.get(evidence.claim.question)) is None:
+    if is_small(name) and shows_a_chart(chances):
+        return Finding(text=f"This is a chart, and {name} is too small to read one. {WHO_COULD_CHECK}")
+    if (chance := chances.get(claim.question)) is None:
         raise Unchecked(f"the {role} model was not asked about every claim; run the item afresh")
     if isinstance(chance, str):
         raise NoScore(f"the {role} model gave no verdict: {chance}")
-    reply = {"backed": "yes", "unchecked": "it is not sure", "doubted": "no"}[verdict_for(chance)]
-    text = f"Asked {quoted(evidence.claim.question)}, {evidence.model_name(role).replace('The ', 'the ')} said {reply}."
-    return Finding(doubt=1 - chance if evidence.claim.denies else chance, text=text)
+    line = line_for(claim.kind, evidence.parts_in_all, is_small=is_small(name))
+    doubt = doubt_from(odds_against(claim, evidence.answer.text, chances), line)
+    if (verdict := verdict_for(doubt)) == "unchecked":
+        return Finding(doubt=doubt, text=f"Asked {quoted(claim.question)}, {name} was not sure. {WHO_COULD_CHECK}")
+    if (verdict == "doubted") != ((chance >= 0.5) != claim.denies):
+        said = "no" if verdict == "doubted" else "yes"
+        return Finding(doubt=doubt, text=f"Asked whether the sentence with this claim is true, {name} said {said}.")
+    return Finding(doubt=doubt, text=f"Asked {quoted(claim.question)}, {name} said {'no' if chance >= 0.5 else 'yes'}.")

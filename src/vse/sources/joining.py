@@ -12,6 +12,7 @@ from pydantic import JsonValue
 from vse.records.errors import VseError, one_line
 from vse.records.units import (
     BACKED_BELOW,
+    DOUBTED_FROM,
     NEW_ROW,
     UNCHECKED_SCORE,
     WHOLE_ANSWER,
@@ -19,6 +20,7 @@ from vse.records.units import (
     Reason,
     Unit,
     Verdict,
+    short_of_doubted,
     verdict_for,
 )
 from vse.sources.base.estimators import ESTIMATORS, Method
@@ -160,7 +162,9 @@ class Judge:
 
 def doubt_of(finding: Finding) -> float | None:
     """What a finding alone would make of a unit."""
-    return fitted_weights().doubt(finding.signals) if finding.signals else finding.doubt
+    if finding.signals:
+        return fitted_weights().doubt(finding.signals)
+    return finding.doubt if finding.is_sure or finding.doubt is None else short_of_doubted(finding.doubt)
 
 
 def signals_in(findings: Iterable[tuple[str, Finding | None]]) -> dict[str, float]:
@@ -170,15 +174,19 @@ def signals_in(findings: Iterable[tuple[str, Finding | None]]) -> dict[str, floa
 def join(parts: Sequence[tuple[Method, Judgement]]) -> Judgement:
     """Signals add up by their fitted weights. That sum and each other check count as independent chances of an error.
 
-    The models' opinions count as one more, averaged.
+    The models' opinions count as one more, averaged. They doubt a unit only if one of them is sure.
     """
     doubts: dict[str | None, list[float]] = defaultdict(list)
     findings: list[tuple[str, Finding | None]] = []
+    has_sure_opinion = False
     for method, judgement in parts:
         if judgement.has_failed and method.entry.weighs_as != "own-doubt":
             return judgement
         if judgement.score is not None and not any(finding and finding.signals for _, finding in judgement.findings):
-            doubts[method.entry.weighs_as].append(judgement.score)
+            unsure = [found.doubt or 0 for _, found in judgement.findings if found and not found.is_sure]
+            is_opinion = method.entry.weighs_as != "check"
+            doubts[method.entry.weighs_as].append(max([judgement.score, *(unsure if is_opinion else ())]))
+            has_sure_opinion |= is_opinion and judgement.score >= DOUBTED_FROM
         findings += judgement.findings
     if signals := signals_in(findings):
         doubts["check"].append(fitted_weights().doubt(signals))
@@ -186,7 +194,9 @@ def join(parts: Sequence[tuple[Method, Judgement]]) -> Judgement:
         return Judgement(None, findings, parts[0][1].problem)
     of_models = with_own_doubt(fmean(doubts["opinion"]), doubts["own-doubt"]) if doubts["opinion"] else 0
     if not doubts["check"]:
-        return Judgement(_rounded(of_models), findings)
+        return Judgement(_rounded(of_models if has_sure_opinion else short_of_doubted(of_models)), findings)
+    if not has_sure_opinion and of_models >= DOUBTED_FROM:
+        of_models = 0
     chance_of_no_error = math.prod(1 - doubt for doubt in doubts["check"]) * (1 - OPINIONS_BESIDE_A_CHECK * of_models)
     return Judgement(_rounded(1 - chance_of_no_error), findings)
 
@@ -294,7 +304,7 @@ def _about_the_samples(unit: Unit, method: str) -> str:
 
 
 def _worst_of(source: str, findings: Sequence[Finding]) -> Judgement:
-    doubts = [finding.doubt for finding in findings if finding.doubt is not None]
+    doubts = [doubt for finding in findings if not finding.signals and (doubt := doubt_of(finding)) is not None]
     if signals := together(finding.signals for finding in findings):
         doubts.append(fitted_weights().doubt(signals))
     named = [(source, finding) for finding in findings]

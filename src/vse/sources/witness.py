@@ -1,55 +1,38 @@
 """Sources from models' opinions: another model that looks at the same image, and the answering model's own doubt.
 
-Asking a model again cannot catch what it is sure of. The credits were chosen on the tuning splits.
+Asking a model again cannot catch what it is sure of.
 """
 
 import math
 from collections.abc import Sequence
-from itertools import compress
 from statistics import fmean
 
 from vse.config.groups import WITNESS
-from vse.meaning.short_forms import short_forms, words_overlap
+from vse.meaning.gist import forms_of
+from vse.meaning.questions import skill_needed
+from vse.meaning.short_forms import words_overlap
 from vse.meaning.wording import canonical
 from vse.models.capabilities import Capability
 from vse.models.contract import Request
 from vse.records.evidence import ANSWER, Sample
-from vse.records.units import BACKED_BELOW, Finding, verdict_for
+from vse.records.units import BACKED_BELOW, DOUBTED_FROM, Finding, verdict_for
+from vse.sources.agreement import credits_of, gist_in, what_was_said, why_no_contradiction
 from vse.sources.base.estimators import DISTANCE, TOKEN_PROBABILITIES, opinion
 from vse.sources.base.evidence import Evidence
 from vse.sources.base.formulas import surprisals, token_statistics
 from vse.sources.base.probes import CallsByAnswer, ExpectedCost, probe
 from vse.sources.base.subject import Subject
+from vse.sources.checkers import WHO_COULD_CHECK, is_small
 
 WITNESS_SAMPLES = SECOND_LOOKS = 4
-# A reply that says more than the answer, or less, is weaker backing than one that says the same.
-CREDIT_FOR_OVERLAP = 0.5
-
-
-def _credits(evidence: Evidence, texts: Sequence[str]) -> list[float]:
-    """How far each reply backs the answer, from 0 to 1."""
-    question, answer = evidence.question, evidence.answer.text
-    if evidence.is_literal(answer):
-        return [float(text == answer) for text in texts]
-
-    def forms_of(text: str) -> list[str]:
-        """A field's value is wanted in full: half of an address does not stand for it."""
-        return short_forms(question, text) if evidence.is_whole else [canonical(text)]
-
-    forms = forms_of(answer)
-    backing = {text for text in texts if canonical(text) in forms or forms[0] in forms_of(text)}
-    if others := sorted(set(texts) - backing):
-        # Few replies imply the answer, so asking that first saves most comparisons in the other direction.
-        implying = compress(others, evidence.implies_answer(others))
-        backing.update(text for text in implying if evidence.same_meaning([text], [answer]).all())
-    return [
-        1 if text in backing else CREDIT_FOR_OVERLAP * any(words_overlap(canonical(text), form) for form in forms)
-        for text in texts
-    ]
+SHARE_OF_A_SURE_WITNESS = 0.6
+# On the tuning items, a local checker that merely repeated itself doubted right answers as often as wrong ones.
+DOUBT_THAT_RULES_OUT = 0.97
+NOT_SURE = f"It is not sure. {WHO_COULD_CHECK}"
 
 
 def backs_answer(evidence: Evidence, texts: Sequence[str]) -> list[bool]:
-    return [credit == 1 for credit in _credits(evidence, texts)]
+    return [credit == 1 for credit in credits_of(evidence, texts)]
 
 
 @probe(
@@ -76,13 +59,42 @@ def spellings(subject: Subject, *, role: str = WITNESS) -> list[Request]:
 @opinion("witness", needs=["witness:role={role}", "spellings:role={role}", DISTANCE])
 def witness_doubt(evidence: Evidence, *, role: str = WITNESS) -> Finding:
     """The probability that a witness gives a reply which does not back the answer."""
-    doubt = doubt_shown_by(evidence, f"witness:role={role}", f"spellings:role={role}")
-    return Finding(doubt=doubt, text=what_witness_said(evidence, f"witness:role={role}", role, doubt))
+    replies, spelled = f"witness:role={role}", f"spellings:role={role}"
+    doubt = doubt_shown_by(evidence, replies, spelled)
+    text = what_witness_said(evidence, replies, role, doubt)
+    if doubt < DOUBTED_FROM or not (ignorance := _why_not_sure(evidence, replies, spelled, role, doubt)):
+        return Finding(doubt=doubt, text=text)
+    return Finding(doubt=doubt, is_sure=False, text=f"{text} {ignorance}")
+
+
+def _why_not_sure(evidence: Evidence, replies_probe: str, spellings_probe: str, role: str, doubt: float) -> str | None:
+    """Why a witness's lack of backing is no contradiction, or None if it is one."""
+    greedy, *samples = evidence.samples(replies_probe)
+    skill = skill_needed(evidence.question, evidence.answer.text) if evidence.is_whole else None
+    if skill and is_small(evidence.model_name(role)):
+        return f"It is too small for {skill}. {WHO_COULD_CHECK}"
+    if greedy.probabilities:
+        is_sure = doubt >= DOUBT_THAT_RULES_OUT or greedy.probabilities[greedy.text] >= SHARE_OF_A_SURE_WITNESS
+        return None if is_sure and greedy.text != evidence.answer.text else NOT_SURE
+    if backs_answer(evidence, [greedy.text])[0]:
+        return WHO_COULD_CHECK
+    if unclear := why_no_contradiction(evidence, greedy.text):
+        return unclear
+    if evidence.all_samples(spellings_probe):
+        return None if doubt >= DOUBT_THAT_RULES_OUT or not evidence.is_whole else NOT_SURE
+    return None if _share_like_the_first(evidence, [greedy, *samples]) >= SHARE_OF_A_SURE_WITNESS else NOT_SURE
+
+
+def _share_like_the_first(evidence: Evidence, replies: Sequence[Sample]) -> float:
+    first, *_ = gists = [gist_in(evidence, reply.text) for reply in replies]
+    return fmean(
+        evidence.is_spelled_alike(gist, first) or words_overlap(canonical(gist), canonical(first)) for gist in gists
+    )
 
 
 def what_witness_said(evidence: Evidence, probe: str, role: str, doubt: float) -> str:
     name, greedy = evidence.model_name(role), evidence.texts(probe)[0]
-    said = f"{name} {'said' if evidence.is_whole else 'read'} {evidence.quoted(greedy)}"
+    said = what_was_said(evidence, name, greedy)
     if not backs_answer(evidence, [greedy])[0]:
         return f"{said}." if doubt >= BACKED_BELOW else f"{said}, but finds this answer likely too."
     return f"{said} too." if doubt < BACKED_BELOW else f"{said} too, but is not sure of it."
@@ -92,12 +104,12 @@ def doubt_shown_by(evidence: Evidence, replies_probe: str, spellings_probe: str)
     replies = evidence.samples(replies_probe)
     if replies[0].probabilities:
         return max(0, 1 - replies[0].probabilities[evidence.answer.text])
-    credits = _credits(evidence, [reply.text for reply in replies])
+    credits = credits_of(evidence, [reply.text for reply in replies])
     if not evidence.all_samples(spellings_probe):
         return 1 - fmean(credits)
     scored = {sample.text: _probability(sample) for sample in evidence.samples(spellings_probe)}
     if evidence.is_whole:  # Stored evidence may hold spellings of a mere fragment.
-        forms = short_forms(evidence.question, evidence.answer.text)
+        forms = forms_of(evidence.question, evidence.answer.text)
         scored = {
             text: probability
             for text, probability in scored.items()

@@ -52,6 +52,7 @@ class Evidence:
         shared: dict[object, Any] | None = None,
         readings: Iterable[Reading] = (),
         model_names: Mapping[str, str] | None = None,
+        parts_in_all: int = 1,
     ) -> None:
         self.question = question
         self.claim = claim
@@ -61,6 +62,8 @@ class Evidence:
         self._shared = {} if shared is None else shared
         self.is_whole = is_whole
         """False where the evidence has been cut down to one part of the answer, such as a field."""
+        self.parts_in_all = parts_in_all
+        """How many fields or claims the answer has."""
         self._draws = draws
         self._comparer = comparer
         self._values = {reading.text: reading.value for reading in readings}
@@ -143,9 +146,9 @@ class Evidence:
         """A matrix of 1 where two texts mean the same as semantic entropy defines it, otherwise 0."""
         return self._comparer.same_meaning(texts, others)
 
-    def implies_answer(self, texts: Sequence[str]) -> list[bool]:
-        """Whether each text entails the answer under test, within the cut."""
-        entailments = self.relations(texts, [self.answer.text])[:, 0, ENTAILMENT]
+    def implies_answer(self, texts: Sequence[str], answer: str | None = None) -> list[bool]:
+        """Whether each text entails the answer under test, or another wording of it, within the cut."""
+        entailments = self.relations(texts, [answer or self.answer.text])[:, 0, ENTAILMENT]
         return [1 - each <= self._comparer.cut for each in entailments.tolist()]
 
     def draws_of(self, probe: str) -> Draws:

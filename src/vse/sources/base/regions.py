@@ -71,7 +71,7 @@ def _read_mask(path: Path, picture: Picture) -> Region:
         mask = open_picture(path).pixels
     except InputError as error:
         raise NoRegion(str(error).rstrip("."), "failed") from None
-    width, height = picture.pixels.size
+    width, height = picture.size
     if abs(mask.width * height / (mask.height * width) - 1) > MAX_SHAPE_ERROR:
         shapes = f"is {mask.width} x {mask.height} and its image {width} x {height}"
         raise NoRegion(f"the mask {path} {shapes}; give them the same shape", "failed")
@@ -85,7 +85,7 @@ def _detect(detector: Any, picture: Picture, names: tuple[str, ...]) -> Region:
     found = detector.found_in(picture, names) if names else []
     if not found:
         raise NoRegion(f"the detector found no named object ({one_line(', '.join(names) or 'none is named', 100)})")
-    stencil = Image.new("1", picture.pixels.size)
+    stencil = Image.new("1", picture.size)
     for _, box in found:
         ImageDraw.Draw(stencil).rectangle(box, fill=1)
     return Region.of(stencil, tuple(sorted({name for name, _ in found})))
