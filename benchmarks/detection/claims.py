@@ -40,7 +40,11 @@ def fit() -> ClaimLines:
             continue
         for_length = line_for("", len(claims), is_small=False) - line_for("", 1, is_small=False)
         captions.append(
-            [(claim.kind, odds_against(claim, row["true"], chances) - for_length) for claim in claims if claim.question]
+            [
+                (claim.kind, odds_against(claim, row["true"], chances) - for_length)
+                for claim in claims
+                if claim.question and claim.kind != "figure"
+            ]
         )
         for kind, odds in captions[-1]:
             by_kind[kind].append(odds)

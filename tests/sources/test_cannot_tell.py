@@ -6,8 +6,10 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image, ImageDraw
 
 import vse
+from vse.answers.long_text.finder import claims_in
 from vse.config.settings import Settings
 from vse.meaning.gist import gist_of
 from vse.pipeline.case import Case
@@ -156,3 +158,30 @@ def test_among_many_claims_a_doubt_needs_a_surer_no():
 def test_lines_and_unsure_doubts_keep_the_order(odds, step, line, doubt):
     assert 0 <= doubt_from(odds, line) <= doubt_from(odds + step, line) <= 1
     assert short_of_doubted(doubt) < short_of_doubted(doubt + 0.01) < 0.5
+
+
+@pytest.mark.parametrize(
+    ("text", "figures"),
+    [
+        ("The share of men rose to 36% in 2019, from 4.5%.", ["36%", "4.5%"]),
+        ("2. The coat costs $1,250.50.", ["$1,250.50"]),
+        ("There are 3 cats under a clock at 10:30, in a 1950s room.", []),
+        ("Would you like 2?", []),
+    ],
+)
+def test_a_figure_is_a_claim(text, figures):
+    assert [text[claim.start : claim.end] for claim in claims_in(text) if claim.kind == "figure"] == figures
+
+
+@pytest.mark.parametrize(("is_a_chart", "verdicts"), [(True, ["unchecked", "doubted"]), (False, ["unchecked"] * 2)])
+def test_a_figure_that_a_chart_does_not_print_is_doubted(tmp_path, is_a_chart, verdicts):
+    chart = Image.new("RGB", (400, 200), "white")
+    ImageDraw.Draw(chart).text((20, 40), "Men 36%\nWomen 28%", "black", font_size=40)
+    chart.save(path := tmp_path / "chart.png")
+    no = Sample(text="No", probabilities={"No": 0.1 if is_a_chart else 0.9, "Yes": 0.9 if is_a_chart else 0.1})
+    draws = {"claim-questions": Draws(samples=[no], topics=[[CHART_QUESTION]])}
+    case = Case("Describe it.", [path], given_answer="The share is 36% for men and 82% for women.", evidence=draws)
+    (case,) = Driver(plan_from_options({"claims": True}, answers_given=True)).process([case])
+    figures = [unit for unit in case.result.units if unit.kind == "figure"]
+    assert [unit.verdict for unit in figures] == verdicts
+    assert ("82 is printed nowhere" in figures[1].reasons[0].text) == is_a_chart

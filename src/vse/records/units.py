@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue
 from vse.records.evidence import Box, PrintedText, Record
 
 Verdict = Literal["backed", "doubted", "unchecked"]
-ClaimKind = Literal["object", "absence", "attribute", "count", "relation", "action", "text", "other"]
+ClaimKind = Literal["object", "absence", "attribute", "count", "figure", "relation", "action", "text", "other"]
 
 WHOLE_ANSWER: Final = "$"
 """The name of the one unit of an answer that has no parts."""

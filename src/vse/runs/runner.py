@@ -22,6 +22,7 @@ from vse.records.rule_versions import RULES_VERSION
 from vse.runs.forecast import Forecast, forecast
 from vse.runs.worker import Finished, Task, work
 from vse.sources.base.estimators import probes_of
+from vse.sources.base.probes import probe_named
 from vse.store import resuming
 from vse.store.folder import RecordLocation, RunFolder, Shard
 from vse.store.formats import FORMAT_VERSION, ItemRecord, Manifest, RecordHead
@@ -66,7 +67,7 @@ class Runner:
         # The policy goes into the manifest, and is applied when the run is read.
         self._driver = Driver(replace(plan, policy=None), pool)
         self._scored_with = resuming.scoring_digest(plan.settings.stored())
-        self._needed = set(probes_of(plan.methods[0]))
+        self._needed = {name for name in probes_of(plan.methods[0]) if not probe_named(name).optional}
         self._index: dict[str, RecordLocation[RecordHead]] = {}
         self._noted_cards: dict[str, ModelCard] = {}
         self._varied: list[bool] = []

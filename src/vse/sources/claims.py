@@ -13,18 +13,20 @@ from statistics import fmean
 
 from vse.answers.base.units import Claim
 from vse.answers.selection import format_of
-from vse.config.groups import VISION
+from vse.config.groups import PAGE, VISION
 from vse.config.settings import Settings
 from vse.models.capabilities import Capabilities, Capability
 from vse.models.contract import Request
-from vse.records.evidence import ANSWER, Draws, Sample, is_enough
+from vse.records.evidence import ANSWER, Draws, PrintedPages, Sample, is_enough
 from vse.records.units import Finding, verdict_for
 from vse.sources.base.estimators import opinion
 from vse.sources.base.evidence import Evidence, NoScore, Unchecked, quoted
-from vse.sources.base.probes import CallsByAnswer, ExpectedCost, probe
+from vse.sources.base.probes import CallsByAnswer, ExpectedCost, probe, reader
 from vse.sources.base.subject import Subject
+from vse.sources.charts import CHART_TEXT, against_the_chart, figures_of
 from vse.sources.checkers import WHO_COULD_CHECK, is_small
 from vse.sources.claim_lines import doubt_from, line_for, log_odds
+from vse.sources.page.reader import PageReader
 
 FORMATS = ["claims"]
 YES, NO = "Yes", "No"
@@ -160,7 +162,24 @@ def shows_a_chart(chances: Mapping[str, float | str]) -> bool:
     return isinstance(chance := chances.get(CHART_QUESTION), float) and chance < 0.5
 
 
-@opinion("claim-doubt", needs=["claim-questions:role={role}"], formats=FORMATS)
+@reader(CHART_TEXT, returns=PrintedPages, needs=[ANSWER, "claim-questions:role={role}"], optional=True)
+def chart_text(subject: Subject, *, role: str = VISION) -> PrintedPages:
+    """What is printed in the image, if the checker takes it for a chart and the answer has figures to look for."""
+    answer, chances = subject.samples(ANSWER)[0].text, _chances_of_no(subject.draws(f"claim-questions:role={role}"))
+    if shows_a_chart(chances) and any(figures_of(claim, answer) for claim in subject.claims()):
+        return subject.tool(PAGE, PageReader).read(subject.pictures)
+    return PrintedPages()
+
+
+def _about_a_chart(evidence: Evidence, claim: Claim, role: str) -> Finding | None:
+    try:
+        pages = evidence.observed(f"{CHART_TEXT}:role={role}", PrintedPages)
+    except NoScore:  # The claim is then unchecked, like the others.
+        return None
+    return against_the_chart(figures_of(claim, evidence.answer.text), pages)
+
+
+@opinion("claim-doubt", needs=["claim-questions:role={role}", f"{CHART_TEXT}:role={{role}}"], formats=FORMATS)
 def claim_doubt(evidence: Evidence, *, role: str = VISION) -> Finding:
     """How surely one model answers against the claim."""
     claim, name = evidence.claim, evidence.model_name(role).replace("The ", "the ")
@@ -169,7 +188,10 @@ def claim_doubt(evidence: Evidence, *, role: str = VISION) -> Finding:
         raise Unchecked("a part of the text is not in English, and was not checked")
     chances = evidence.read_once(f"claim-questions:role={role}", _chances_of_no)
     if is_small(name) and shows_a_chart(chances):
-        return Finding(text=f"This is a chart, and {name} is too small to read one. {WHO_COULD_CHECK}")
+        unread = Finding(text=f"This is a chart, and {name} is too small to read one. {WHO_COULD_CHECK}")
+        return _about_a_chart(evidence, claim, role) or unread
+    if is_small(name) and claim.kind == "figure":
+        return Finding(text=f"This is a figure, and {name} is too small to check one. {WHO_COULD_CHECK}")
     if (chance := chances.get(claim.question)) is None:
         raise Unchecked(f"the {role} model was not asked about every claim; run the item afresh")
     if isinstance(chance, str):

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from vse.answers.base.units import Claim
 from vse.answers.long_text import vocabulary
+from vse.answers.long_text.figures import figure_claims
 from vse.answers.long_text.neighbours import correct_parts, is_a_doer
 from vse.answers.long_text.phrases import Phrase, denied_places, guessed_places, phrases_in, without_hedges
 from vse.answers.long_text.statements import other_statements
@@ -40,7 +41,8 @@ def claims_in(text: str) -> tuple[Claim, ...]:
         if words[-1].text in "?？":
             continue
         claims = list(_Sentence(words).claims()) if is_english(words) and without_hedges(words) else []
-        found += claims + list(other_statements(text, words, claims))
+        claims += other_statements(text, words, claims)
+        found += claims + list(figure_claims(text, claims))
     return tuple(sorted(found, key=lambda claim: (claim.start, claim.end)))
 
 

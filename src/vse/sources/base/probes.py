@@ -138,7 +138,7 @@ def probe(
 
 
 def reader(
-    name: str, *, returns: type[BaseModel], needs: Sequence[str] = (), role: str = READER
+    name: str, *, returns: type[BaseModel], needs: Sequence[str] = (), role: str = READER, optional: bool = False
 ) -> Callable[[ProbeFunction], ProbeFunction]:
     """Register a function that gathers evidence with no chat model. It takes a `Subject` and returns a record.
 
@@ -147,10 +147,15 @@ def reader(
         returns: The pydantic model of what it returns, as which that is stored and read back.
         needs: Probes and readers that must have run first.
         role: For a reader that a setting turns on, the role that this fills.
+        optional: Whether a run that lacks its evidence can still be scored.
     """
 
     def register(function: ProbeFunction) -> ProbeFunction:
-        PROBES.add(Probe(name=name, function=function, needs=tuple(needs), calls=0, asks=role, returns=returns))
+        PROBES.add(
+            Probe(
+                name=name, function=function, needs=tuple(needs), calls=0, asks=role, returns=returns, optional=optional
+            )
+        )
         return function
 
     return register

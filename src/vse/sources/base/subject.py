@@ -50,9 +50,13 @@ class Subject:
         """Something that is slow to load, such as a detector. It is kept and unloaded along with the models."""
         return self._pool.tool(name, load, *arguments)
 
+    def draws(self, probe: str) -> Draws:
+        """All that a probe named in `needs` gathered."""
+        return self._evidence[PROBES.resolve(probe).name]
+
     def samples(self, probe: str) -> list[Sample]:
-        """The samples of a probe named in `needs`, the invalid ones included."""
-        return self._evidence[PROBES.resolve(probe).name].samples
+        """Its samples, the invalid ones included."""
+        return self.draws(probe).samples
 
     def by_view(self, probe: str) -> dict[int | None, list[Sample]]:
         """The same by the number of their view. A probe that repeats reads its own earlier rounds here."""
