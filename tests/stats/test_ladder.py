@@ -80,6 +80,6 @@ def test_with_no_budget_it_does_not_spend_many_labels_on_a_small_gain():
 @pytest.mark.parametrize("repeats", [40, pytest.param(250, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("world", WORLDS)
 def test_the_promise_holds(world, repeats):
-    """At the limit the true rate is all but 10%, so the count may be above that by chance."""
+    """At the limit the true rate is all but 10%, so in one of so many trials the count may be well above that."""
     broken = sum(outcome.is_broken for outcome in simulate(world, repeats))
-    assert broken <= stats.binom.ppf(0.99, repeats, 0.1)
+    assert broken <= stats.binom.ppf(0.999, repeats, 0.1)

@@ -194,7 +194,8 @@ def join(parts: Sequence[tuple[Method, Judgement]]) -> Judgement:
         return Judgement(None, findings, parts[0][1].problem)
     of_models = with_own_doubt(fmean(doubts["opinion"]), doubts["own-doubt"]) if doubts["opinion"] else 0
     if not doubts["check"]:
-        return Judgement(_rounded(of_models if has_sure_opinion else short_of_doubted(of_models)), findings)
+        is_unsure = not has_sure_opinion and any(found and not found.is_sure for _, found in findings)
+        return Judgement(_rounded(short_of_doubted(of_models) if is_unsure else of_models), findings)
     if not has_sure_opinion and of_models >= DOUBTED_FROM:
         of_models = 0
     chance_of_no_error = math.prod(1 - doubt for doubt in doubts["check"]) * (1 - OPINIONS_BESIDE_A_CHECK * of_models)

@@ -62,9 +62,10 @@ def witness_doubt(evidence: Evidence, *, role: str = WITNESS) -> Finding:
     replies, spelled = f"witness:role={role}", f"spellings:role={role}"
     doubt = doubt_shown_by(evidence, replies, spelled)
     text = what_witness_said(evidence, replies, role, doubt)
-    if doubt < DOUBTED_FROM or not (ignorance := _why_not_sure(evidence, replies, spelled, role, doubt)):
-        return Finding(doubt=doubt, text=text)
-    return Finding(doubt=doubt, is_sure=False, text=f"{text} {ignorance}")
+    if doubt < DOUBTED_FROM:
+        return Finding(doubt=doubt, is_sure=False, text=text)
+    ignorance = _why_not_sure(evidence, replies, spelled, role, doubt)
+    return Finding(doubt=doubt, is_sure=ignorance is None, text=f"{text} {ignorance}" if ignorance else text)
 
 
 def _why_not_sure(evidence: Evidence, replies_probe: str, spellings_probe: str, role: str, doubt: float) -> str | None:
