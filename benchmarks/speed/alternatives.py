@@ -2,8 +2,10 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
+import tempfile
 import time
 from itertools import groupby
 from typing import Any
@@ -11,9 +13,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from benchmarks.common import mean_with_interval, ratio, save
+from benchmarks.common import ROOT, mean_with_interval, ratio, save
 from benchmarks.detection.evidence import SUBSETS
 from benchmarks.speed import HERE, RESULTS
+from benchmarks.speed.contenders import WARM_UP
+from benchmarks.speed.tables import figure, print_table
 from vse.config.groups import MachineSettings, ScoringSettings
 from vse.config.settings import Settings
 from vse.local.checkpoints import pick_dtype
@@ -25,9 +29,20 @@ from vse.sources.base.evidence import Evidence
 
 DTYPE = pick_dtype(None, torch.device("cpu"))
 DTYPE_NAME = str(DTYPE).removeprefix("torch.")
-QUESTIONS_AN_IMAGE, IMAGES = 10, 2
-POLYGRAPH_EVERY = 4  # It takes as long as all the others together.
+QUESTIONS_AN_IMAGE = 10
+POLYGRAPH_EVERY = 2  # It takes half as long as all the others together.
+RELEASE = "09c339b"
 ENCODER_GFLOP = 213
+TITLES = {
+    "one answer": "One answer, with no uncertainty",
+    "plain loop": "The plain loop",
+    "lm-polygraph": "lm-polygraph 0.7.0: ten samples, no NLI",
+    "release": f"The paper's method at {RELEASE}",
+    "paper": "**The paper's method**",
+    "adaptive": "**With `--adaptive`**",
+    "many": "**With ten questions on one image**",
+    "vse-plus": "**`--method vse-plus`**",
+}
 
 
 class Contender:
@@ -44,10 +59,15 @@ class Contender:
         return json.loads(self._process.stdout.readline() or sys.exit("A contender stopped; its error is above."))
 
 
-def questions_on_few_images() -> list[Item]:
-    groups = [list(group) for _, group in groupby(SUBSETS["vqav2"].items(), key=lambda item: item.images)]
-    enough = [group[:QUESTIONS_AN_IMAGE] for group in groups if len(group) >= QUESTIONS_AN_IMAGE]
-    return [item for group in enough[:IMAGES] for item in group]
+def release_in(folder: str) -> Contender:
+    archive = subprocess.run(["git", "archive", RELEASE, "src"], cwd=ROOT, capture_output=True, check=True)
+    subprocess.run(["tar", "--extract", "--directory", folder], input=archive.stdout, check=True)
+    return Contender("ours", env={**os.environ, "PYTHONPATH": f"{folder}/src"})
+
+
+def questions_on_one_image() -> list[Item]:
+    groups = (list(group) for _, group in groupby(SUBSETS["vqav2"].items(), key=lambda item: item.images))
+    return next(group for group in groups if len(group) >= QUESTIONS_AN_IMAGE)[:QUESTIONS_AN_IMAGE]
 
 
 def matmul_gflops() -> float:
@@ -76,14 +96,20 @@ def aggregation_seconds(items: list[Item], replies: list[dict[str, Any]]) -> dic
     return {name: mean_with_interval(each) for name, each in seconds.items()}
 
 
-def compare(count: int, polygraph: str | None) -> dict[str, Any]:
+def compare(count: int, polygraph: str | None, release: Contender | None) -> dict[str, Any]:
     plain, ours = Contender("plain"), Contender("ours")
     cases = {"one answer": plain, "plain loop": plain, "paper": ours, "adaptive": ours, "vse-plus": ours}
     if polygraph:
         cases["lm-polygraph"] = Contender("polygraph", polygraph)
+    if release:
+        cases["release"] = release
     first, *items = SUBSETS["tuning"].items()[: count + 1]
-    warm_up = {case: cases[case].ask(case, first) for case in cases if case not in ("plain loop", "paper", "adaptive")}
-    many, every = questions_on_few_images(), {"lm-polygraph": POLYGRAPH_EVERY}
+    starting = {
+        case: cases[case].loading_seconds + cases[case].ask(WARM_UP, first)["seconds"]
+        for case in ("one answer", "paper", "lm-polygraph", "release")
+        if case in cases
+    }
+    many, every = questions_on_one_image(), {"lm-polygraph": POLYGRAPH_EVERY}
     replies: dict[str, list[dict[str, Any]]] = {case: [] for case in (*cases, "many")}
     for number, item in enumerate(items):
         for case in np.roll(list(cases), number).tolist():
@@ -96,8 +122,7 @@ def compare(count: int, polygraph: str | None) -> dict[str, Any]:
 
     seconds = {case: [reply["seconds"] for reply in each] for case, each in replies.items()}
     # An image's first question pays for the rest, so single questions are no sample of this case's cost.
-    by_image = np.reshape(seconds["many"], (-1, QUESTIONS_AN_IMAGE)).mean(axis=1)
-    seconds["many"] = np.resize(by_image, count).tolist()
+    seconds["many"] = [float(np.mean(seconds["many"]))] * count
     table = {
         case: {
             "seconds": mean_with_interval(each),
@@ -108,17 +133,31 @@ def compare(count: int, polygraph: str | None) -> dict[str, Any]:
         for case, each in seconds.items()
     }
     table["adaptive"]["views"] = mean_with_interval([reply["views"] for reply in replies["adaptive"]])
+    if release:
+        table["paper"]["times as fast as the release"] = ratio(seconds["release"], seconds["paper"])
     gflops = matmul_gflops()
     return {
         "questions": count,
         "dtype": str(DTYPE),
         "cases": table,
-        "loading_seconds": {case: round(cases[case].loading_seconds, 1) for case in warm_up},
-        "warm_up_seconds": {case: round(reply["seconds"], 1) for case, reply in warm_up.items()},
+        "seconds_to_load_and_warm_up": {case: round(taken, 1) for case, taken in starting.items()},
         "matmul_gflops": round(gflops),
         "seconds_for_an_encoder_pass_at_that_limit": round(ENCODER_GFLOP / gflops, 2),
         "aggregation_milliseconds": aggregation_seconds(items, replies["paper"]),
     }
+
+
+def show(cases: dict[str, Any]) -> None:
+    def row(case: str) -> list[object]:
+        figures = [figure(cases[case]["seconds"], 1), figure(cases[case]["times as fast as the plain loop"])]
+        shown = [text.split()[0] for text in figures] if case == "many" else figures  # One image gives no interval.
+        return [TITLES[case], *shown, cases[case]["peak_gb"]]
+
+    header = ["", "Seconds a question", "Times as fast as the plain loop", "Peak memory, GB"]
+    print_table(header, (row(case) for case in TITLES if case in cases))
+    if "release" in cases:
+        times = figure(cases["paper"]["times as fast as the release"])
+        print(f"\nThe paper's method is {times} times as fast as at {RELEASE}.")
 
 
 def memory(count: int) -> dict[str, Any]:
@@ -131,12 +170,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--questions", type=int, default=12)
     parser.add_argument("--polygraph", help="The python of an environment that has lm-polygraph.")
+    parser.add_argument("--release", action="store_true", help=f"Add the paper's method at commit {RELEASE}.")
     parser.add_argument("--memory", action="store_true", help="Only watch memory, over ten times as many questions.")
     arguments = parser.parse_args()
     if arguments.memory:
         save(RESULTS, f"memory_{DTYPE_NAME}", memory(arguments.questions))
-    else:
-        save(RESULTS, f"speed_{DTYPE_NAME}", compare(arguments.questions, arguments.polygraph))
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        results = compare(arguments.questions, arguments.polygraph, release_in(folder) if arguments.release else None)
+    save(RESULTS, f"speed_{DTYPE_NAME}", results)
+    show(results["cases"])
 
 
 if __name__ == "__main__":

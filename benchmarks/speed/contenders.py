@@ -1,6 +1,6 @@
 """One contender of `make bench`, in a process of its own: a request on each line in, a reply on each line out.
 
-Only `ours` and `public` import vse, so that this file also runs in lm-polygraph's environment.
+Only `ours` imports vse, so that this file also runs in lm-polygraph's environment.
 """
 
 import json
@@ -16,7 +16,15 @@ from PIL import Image
 MODEL = "HuggingFaceTB/SmolVLM-500M-Instruct"
 INSTRUCTION = "Answer the question using a single word or phrase."
 VIEWS, SIGMA, MAX_TOKENS, SIDE = 10, 20, 32, 512
-OUR_SETTINGS = {"paper": {}, "adaptive": {"adaptive": True}, "many": {}, "vse-plus": {"method": "vse-plus"}}
+WARM_UP = "warm-up"
+OUR_SETTINGS = {
+    WARM_UP: {"views": 2},
+    "paper": {},
+    "release": {},
+    "adaptive": {"adaptive": True},
+    "many": {},
+    "vse-plus": {"method": "vse-plus"},
+}
 
 Ask = Callable[[str, Image.Image, str], dict[str, Any]]
 
@@ -59,7 +67,7 @@ def plain(dtype: str) -> Ask:
 
 def polygraph(dtype: str) -> Ask:
     from lm_polygraph import estimate_uncertainty
-    from lm_polygraph.estimators import LexicalSimilarity
+    from lm_polygraph.estimators import LexicalSimilarity, MaximumSequenceProbability
     from lm_polygraph.model_adapters.visual_whitebox_model import VisualWhiteboxModel
     from lm_polygraph.utils.generation_parameters import GenerationParameters
 
@@ -68,40 +76,27 @@ def polygraph(dtype: str) -> Ask:
         model, processor, generation_parameters=GenerationParameters(max_new_tokens=MAX_TOKENS)
     )
 
-    def ask(_: str, image: Image.Image, question: str) -> dict[str, Any]:
+    def ask(case: str, image: Image.Image, question: str) -> dict[str, Any]:
         image.thumbnail((SIDE, SIDE), Image.Resampling.LANCZOS)
         content = [{"type": "image"}, {"type": "text", "text": f"{question}\n{INSTRUCTION}"}]
         prompt = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
-        return {"answer": estimate_uncertainty(wrapped, LexicalSimilarity(), prompt, image).generation_text}
+        estimator = MaximumSequenceProbability() if case == WARM_UP else LexicalSimilarity()
+        return {"answer": estimate_uncertainty(wrapped, estimator, prompt, image).generation_text}
 
     return ask
 
 
 def ours(_: str) -> Ask:
-    from vse.models.pool import ModelPool
-    from vse.pipeline.case import Case
-    from vse.pipeline.driver import Driver
-    from vse.pipeline.plan import plan_from_options
-
-    pool = ModelPool()
-    drivers = {case: Driver(plan_from_options(options), pool) for case, options in OUR_SETTINGS.items()}
-    drivers["paper"].load(drivers["paper"].plan.whole)
+    """Through the public interface, so that it runs on any release."""
+    import vse
 
     def ask(case: str, image: Image.Image, question: str) -> dict[str, Any]:
         # The cases share one model. A pixel of its own keeps each from the others' cached views.
-        image.putpixel((0, 0), (list(drivers).index(case), 0, 0))
-        result = next(drivers[case].process([Case(question, [image])])).result
+        image.putpixel((0, 0), (list(OUR_SETTINGS).index("paper" if case == "release" else case), 0, 0))
+        result = vse.ask(image, question, **{"method": "vse", **OUR_SETTINGS[case]})
         return {"answer": result.answer, "views": result.views_used, "samples": result.samples}
 
     return ask
-
-
-def public(_: str) -> Ask:
-    """The paper's method through the public interface, so that it runs on any release."""
-    import vse
-
-    assessor = vse.Assessor()
-    return lambda _, image, question: {"answer": assessor.ask(image, question).answer}
 
 
 def main() -> None:
@@ -113,7 +108,7 @@ def main() -> None:
         print(json.dumps({"seconds": seconds, "peak_gb": peak / 1e9, **more}), file=replies, flush=True)
 
     started = time.perf_counter()
-    ask = {"plain": plain, "polygraph": polygraph, "ours": ours, "public": public}[sys.argv[1]](sys.argv[2])
+    ask = {"plain": plain, "polygraph": polygraph, "ours": ours}[sys.argv[1]](sys.argv[2])
     reply(started)
     for line in sys.stdin:
         case, path, question = json.loads(line)

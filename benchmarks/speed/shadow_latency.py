@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.common import save
 from benchmarks.speed import RESULTS
 from tests.server.service import chunk
-from tests.server.serving import in_process, picture, until, user
+from tests.server.serving import in_process, picture, user
 
 CLIENTS, TURNS, MODEL_SECONDS = 20, 6, 1
 PHOTOGRAPH = picture(resources.files("sklearn.datasets.images").joinpath("flower.jpg").read_bytes())
@@ -100,12 +100,12 @@ def main() -> None:
     for name, (flags, spread) in TRIALS.items():
         with in_process(*hosted, *flags) as (served, _):
             shadowed = measure(served.port, spread)
-            until(lambda: served.metric("vse_shadow_waiting") == 0)
             results[name] = {
                 "direct_median_seconds": round(np.median(direct[spread]), 4),
                 "median_grows_by": growth(shadowed, direct[spread], 50),
                 "p95_grows_by": growth(shadowed, direct[spread], 95),
                 "scored": int(served.metric("vse_results_total", outcome="scored")),
+                "still_queued": int(served.metric("vse_shadow_waiting")),
                 "dropped": int(served.metric("vse_shadow_dropped_total")),
             }
     save(RESULTS, "shadow_latency", results)
