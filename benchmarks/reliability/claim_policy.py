@@ -104,7 +104,7 @@ def main() -> None:
         }
         for name, world in WORLDS.items()
     }
-    rows = list(gathered("large-models"))
+    rows = gathered()
     real = {max_error: on_real_descriptions(rows, max_error) for max_error in (0.2, 0.3)}
     save(RESULTS, "claim_policy", {"simulated": simulated, "real descriptions": real})
 
