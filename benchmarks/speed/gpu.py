@@ -88,8 +88,9 @@ def our_contender(pool: ModelPool, options: dict[str, Any], answer: str | None) 
 
     def ask(images: Sequence[Image.Image]) -> None:
         for case in driver.process(Case(QUESTION, [image], given_answer=answer) for image in images):
-            if case.result is None or case.result.uncertainty is None:
-                raise SystemExit(f"No score, so the time would mean nothing: {case.error or case.result.warnings}")
+            # Random weights may take an image for a chart, which leaves its claims asked about but unchecked.
+            if case.result is None or not all(draws.is_usable for draws in case.evidence.values() if draws.samples):
+                raise SystemExit(f"No replies, so the time would mean nothing: {case.error or case.result.warnings}")
 
     return ask
 

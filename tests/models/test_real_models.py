@@ -37,7 +37,8 @@ def test_the_default_model_answers_a_plain_question(download, cli, red_circle):
     printed = cli("ask", red_circle, "What color is the circle?", "--views", 2, "--methods", "sequence-prob", "--json")
     (result,) = printed.rows
     assert result["answer"].lower().rstrip(".") == "red"
-    assert (result["uncertainty"], result["answer_support"], result["views_used"]) == (0, 1, 2)
+    assert (result["verdict"], result["answer_support"], result["views_used"]) == ("backed", 1, 2)
+    assert result["uncertainty"] < 0.01
     assert 0 < result["scores"]["sequence-prob"] < 1
 
 

@@ -30,7 +30,7 @@ def requests(model):
             "response_format": {"type": "json_schema", "json_schema": {"name": "c", "schema": COLOUR}},
             "max_tokens": 24,
         },
-        "an error": {"logit_bias": "no", "n": -1},
+        "an error": {"top_logprobs": 2},
     }
     return {name: usual | fields for name, fields in own.items()}
 

@@ -28,8 +28,8 @@ AS_JSON = {"Content-Type": "application/json"}
 
 
 def red(body):
-    if body.get("n") == -1:
-        return Response(400, {"error": {"message": "n is too small", "param": "n"}, "more": 1})
+    if "top_logprobs" in body and not body.get("logprobs"):
+        return Response(400, {"error": {"message": "It needs logprobs", "param": "top_logprobs"}, "more": 1})
     return '{"colour": "red"}' if body.get("response_format") or body.get("tools") else "Red is what it is."
 
 
@@ -83,7 +83,6 @@ def test_an_application_gets_the_same_replies_from_llama_cpp(monkeypatch):
                 got, result = reply_to(served.openai, request)
                 assert in_substance(got) == in_substance(reply_to(direct.openai, request)[0]), name
                 assert ("status" in got[0]) == (name == "an error"), got
-                print(name, got[0].get("choices"), result and (result["verdict"], result["reasons"]))
                 scored |= {name} if result and result["uncertainty"] is not None else set()
     assert scored >= {"an image and a question", "several turns", "n", "logprobs", "streaming", "JSON"}
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -21,6 +22,7 @@ from vse.sources.checkers import is_small
 from vse.sources.claim_lines import doubt_from, line_for, log_odds
 from vse.sources.claims import CHART_QUESTION
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 EXACT = {"distance": "exact"}
 SUM = "What do two coffees cost?"
 WORKED = "To find the cost, read the menu.\n\n1. One coffee is $3.50.\n2. Tea is $9.\n\nTherefore, they cost **$7.00**."
@@ -118,6 +120,25 @@ def test_a_small_witness_can_back_a_sum_but_not_doubt_it(photo, server, model, r
     server.respond = lambda _: reply
     options = server.options | {"model": model} | EXACT
     assert vse.check(photo, "What is the sum of the dice?", "14", **options).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("image", "answer", "by_a_small_one"),
+    [
+        ("shelf.jpg", "milk", "doubted"),
+        ("shelf.jpg", "Milk.", "doubted"),
+        ("shelf.jpg", "It is Chateau Margaux.", "unchecked"),
+        ("shelf.jpg", "$12.50", "unchecked"),
+        ("documents/invoice.pdf", "milk", "unchecked"),
+    ],
+)
+def test_a_small_witness_doubts_no_name_no_amount_and_nothing_on_a_page(server, image, answer, by_a_small_one):
+    server.respond = lambda _: "water"
+    verdicts = [
+        vse.check(EXAMPLES / image, "What is at the top?", answer, **server.options | {"model": model} | EXACT).verdict
+        for model in ("tiny-500m", "large-72b")
+    ]
+    assert verdicts == [by_a_small_one, "doubted"]
 
 
 def test_a_models_size_is_read_from_its_name():

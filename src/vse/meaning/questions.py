@@ -7,13 +7,11 @@ _ASKS_FOR_A_TEXT = re.compile(
     r"(?:^|[.?,] |\b(?:please|you|and) )(?:describe|explain|write|summari[sz]e|caption|list|introduce|compose|generate"
     r"|tell me about|give (?:me )?(?:a|the) (?:short |detailed )?(?:description|recipe|introduction))\b"
 )
-# Chosen on the even items of MM-Vet.
 _SKILLS = {
     "arithmetic": r"equations?|solve|calculate|total|sum|average|difference|in all|altogether|cost of|how much|price"
-    r"|percent(?:age)?|ratio|result|answer to|what is [a-z]\b|temperature",
+    r"|percent(?:age)?|ratio",
     "reading a chart or a diagram": r"charts?|graphs?|plot|diagrams?|flowchart|in the table|floor plan|highest|lowest"
-    r"|maximum|minimum|largest|trend|gdp|salary|income|profit|revenue|(?:19|20)\d\d|steps?|should (?:i|we)|solution"
-    r"|category|scene text|direction does",
+    r"|maximum|minimum|trend|(?:19|20)\d\d",
     "knowledge": r"who (?:is|are|was)|name of|landmark|artist|painting|movie|film|disease|x-?ray|diagnosis"
     r"|(?:photo|picture) taken|species|country|continent",
 }
@@ -60,3 +58,10 @@ def skill_needed(question: str, answer: str) -> str | None:
     if re.search(r"\b(?:chart|graph|flowchart|diagram|floor plan)\b", answer.lower()):
         return "reading a chart or a diagram"
     return next((skill for skill, words in _NEEDS_SKILL.items() if words.search(question.lower())), None)
+
+
+def skill_shown_by(gist: str) -> str | None:
+    """A small model finds any name or exact amount unlikely that it does not know, right or wrong."""
+    if re.search(r"[$€£¥%]|\d[.,:]\d", gist):
+        return "exact amounts"
+    return "names" if re.search(r"(?<![.!?:]) [A-Z][a-z]", gist) else None

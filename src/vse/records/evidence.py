@@ -51,6 +51,10 @@ class PrintedLine(PrintedText):
     """For recognised text, a digit for each character: 3 for a probability of 0.9, 6 for 0.99 and 9 for 0.999."""
 
 
+class PictureKind(Record):
+    is_drawing: bool = False
+
+
 class PrintedPages(Record):
     """What is printed on an item's pages."""
 

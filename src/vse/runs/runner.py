@@ -130,7 +130,8 @@ class Runner:
             known = self._summary_of(item)
             if known is None or known.error or not known.methods:
                 return False
-            has_evidence = set(known.probes).issuperset(plan.whole.probes)  # The others are scored once they have it.
+            # The others are scored once they have it.
+            has_evidence = resuming.has_evidence(known, plan.whole.probes, plan.methods)
             return has_evidence and resuming.has_older_rules(known, plan.settings.for_item(own_format(item)))
 
         left_out = (

@@ -9,7 +9,7 @@ from statistics import fmean
 
 from vse.config.groups import WITNESS
 from vse.meaning.gist import forms_of
-from vse.meaning.questions import skill_needed
+from vse.meaning.questions import skill_needed, skill_shown_by
 from vse.meaning.short_forms import words_overlap
 from vse.meaning.wording import canonical
 from vse.models.capabilities import Capability
@@ -23,6 +23,7 @@ from vse.sources.base.formulas import surprisals, token_statistics
 from vse.sources.base.probes import CallsByAnswer, ExpectedCost, probe
 from vse.sources.base.subject import Subject
 from vse.sources.checkers import WHO_COULD_CHECK, is_small
+from vse.sources.drawings import PICTURE_KIND, shows_a_drawing
 
 WITNESS_SAMPLES = SECOND_LOOKS = 4
 SHARE_OF_A_SURE_WITNESS = 0.6
@@ -56,7 +57,7 @@ def spellings(subject: Subject, *, role: str = WITNESS) -> list[Request]:
     return [subject.request(continuations=replies)] if replies else []
 
 
-@opinion("witness", needs=["witness:role={role}", "spellings:role={role}", DISTANCE])
+@opinion("witness", needs=["witness:role={role}", "spellings:role={role}", PICTURE_KIND, DISTANCE])
 def witness_doubt(evidence: Evidence, *, role: str = WITNESS) -> Finding:
     """The probability that a witness gives a reply which does not back the answer."""
     replies, spelled = f"witness:role={role}", f"spellings:role={role}"
@@ -71,8 +72,7 @@ def witness_doubt(evidence: Evidence, *, role: str = WITNESS) -> Finding:
 def _why_not_sure(evidence: Evidence, replies_probe: str, spellings_probe: str, role: str, doubt: float) -> str | None:
     """Why a witness's lack of backing is no contradiction, or None if it is one."""
     greedy, *samples = evidence.samples(replies_probe)
-    skill = skill_needed(evidence.question, evidence.answer.text) if evidence.is_whole else None
-    if skill and is_small(evidence.model_name(role)):
+    if evidence.is_whole and is_small(evidence.model_name(role)) and (skill := _skill_needed(evidence)):
         return f"It is too small for {skill}. {WHO_COULD_CHECK}"
     if greedy.probabilities:
         is_sure = doubt >= DOUBT_THAT_RULES_OUT or greedy.probabilities[greedy.text] >= SHARE_OF_A_SURE_WITNESS
@@ -84,6 +84,14 @@ def _why_not_sure(evidence: Evidence, replies_probe: str, spellings_probe: str, 
     if evidence.all_samples(spellings_probe):
         return None if doubt >= DOUBT_THAT_RULES_OUT or not evidence.is_whole else NOT_SURE
     return None if _share_like_the_first(evidence, [greedy, *samples]) >= SHARE_OF_A_SURE_WITNESS else NOT_SURE
+
+
+def _skill_needed(evidence: Evidence) -> str | None:
+    """Words give only some hard questions away, so the answer and the image count too, unless it is a mere choice."""
+    answer = evidence.answer.text
+    if (skill := skill_needed(evidence.question, answer)) or evidence.is_literal(answer):
+        return skill
+    return "reading a drawing or a page" if shows_a_drawing(evidence) else skill_shown_by(gist_in(evidence, answer))
 
 
 def _share_like_the_first(evidence: Evidence, replies: Sequence[Sample]) -> float:

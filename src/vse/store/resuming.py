@@ -21,6 +21,7 @@ from vse.records.errors import InputError, ModelError
 from vse.records.evidence import ANSWER, Item, ModelCard
 from vse.records.rule_versions import RULES_VERSION, changes_between_rules
 from vse.sources.base.estimators import Method
+from vse.sources.base.probes import probe_named
 from vse.store.formats import ItemRecord, Manifest, RecordHead
 from vse.system.discovery import DISTRIBUTIONS
 
@@ -147,13 +148,20 @@ def add_models(manifest: Manifest, cards: Mapping[str, ModelCard]) -> None:
             known.append(card)
 
 
+def has_evidence(record: RecordHead, probes: Sequence[str], methods: Sequence[Method]) -> bool:
+    """An item that was scored before an optional reader existed is not reopened for it."""
+    missing = [probe_named(name) for name in probes if name not in record.probes]
+    is_scored = all(method.name in record.methods for method in methods)
+    return all(is_scored and probe.optional and probe.returns for probe in missing)
+
+
 def is_done(record: RecordHead | None, stage: Stage, methods: Sequence[Method], scored_with: str) -> bool:
     """Whether the stage has nothing to add. A failed item is done until the user asks to retry it."""
     if record is not None and record.error is not None:
         return True
     if record is None or (ANSWER not in record.probes and not stage.probes):
         return not stage.probes  # With no answer there is nothing to score.
-    if not set(record.probes).issuperset(stage.probes):
+    if not has_evidence(record, stage.probes, methods):
         return False
     return not stage.scores or (
         record.scored_with == scored_with
