@@ -26,8 +26,8 @@ class Stored(Record):
         return Case(item.question, item.images, evidence=dict(self.evidence), comparisons=dict(self.comparisons))
 
     def covers(self, probes: Iterable[str]) -> bool:
-        """The paraphrases are not stored, only the answers to them."""
-        return set(probes) - {"paraphrases"} <= self.evidence.keys()
+        """The paraphrases are not stored, only the answers to them. Nor is that a photograph is one."""
+        return set(probes) - {"paraphrases", "picture-kind"} <= self.evidence.keys()
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,6 @@
 
 import argparse
 
-from platformdirs import user_cache_path
-
-import vse
 from benchmarks.detection.evidence import (
     ADVQA,
     SUBSETS,
@@ -23,17 +20,7 @@ from vse.records.evidence import Item
 WITNESS = "smolvlm2"
 TEST_SETS = {**{name: SUBSETS[name] for name in ("aokvqa", "okvqa", "vqav2")}, "advqa": ADVQA}
 WITH_256M = {"aokvqa-256m": SUBSETS["aokvqa-256m"]}
-# Megabytes of numbers that only one script reads, so they stay out of the repository.
-STATES_FOLDER = user_cache_path("vse-benchmarks") / "answer-states"
 SAVE_EVERY = 25
-
-
-@vse.probe("answer-state", calls=1, needs=["answer"], requires=["continuations", "hidden-states"])
-def answer_state(subject: vse.Subject) -> list[object]:
-    return [subject.request(continuations=[subject.samples("answer")[0].text], hidden_states=True)]
-
-
-vse.estimator("keep-state", needs=["answer-state"])(lambda evidence: 0)
 
 
 def held_out(subset: Subset) -> list[Item]:
@@ -58,16 +45,13 @@ def main() -> None:
 def _gather_in_full(subsets: dict[str, Subset]) -> None:
     names, pool = list(subsets), ModelPool()
     stored = {name: read_stored(name) for name in names}
-    drivers = {name: cross_checking(subsets[name], pool, "keep-state" * (name == "advqa")) for name in names}
-    STATES_FOLDER.mkdir(parents=True, exist_ok=True)
+    drivers = {name: cross_checking(subsets[name], pool) for name in names}
     due = _by_photograph(subsets)
     for number, (name, item) in enumerate(due, 1):
-        before, state_file = stored[name].get(item.id), STATES_FOLDER / f"{item.id}.json"
-        if before and before.covers(["witness"]) and (name != "advqa" or state_file.exists()):
+        before = stored[name].get(item.id)
+        if before and before.covers(["witness"]):
             continue
         (case,) = drivers[name].process([(before or Stored(id=item.id, evidence={}, comparisons={})).as_case(item)])
-        if (state := case.evidence.pop("answer-state", None)) is not None:
-            state_file.write_text(state.model_dump_json())
         stored[name][item.id] = Stored(id=item.id, evidence=case.evidence, comparisons=case.comparisons)
         print(f"{number} of {len(due)}: {name} {item.id} {case.seconds:.1f} s", case.error or "", flush=True)
         if number % SAVE_EVERY == 0:

@@ -35,6 +35,7 @@ GISTS = [
     ("Which is taller, the tower or the tree?", "The tree is taller than the tower. It hides the roof.", "tree"),
     ("Which city has most rain?", "Oslo has the most rain, with 80 mm. Rome follows.", "Oslo"),
     ("How many cars are there?", "There are 4 cars. Actually, one is a van, so the answer is 3.", "3"),
+    ("How many cars are there?", "I see a busy street. Counting from the left, there are **7** cars.", "7"),
     ("Describe the street.", "A bus waits by a shop. It is raining.", "A bus waits by a shop. It is raining."),
 ]
 

@@ -39,6 +39,21 @@ def test_a_local_witness_adds_up_spellings_and_credited_replies_and_counts_none_
     assert score(said("bus"), replies, spellings, synonyms) == pytest.approx(short_of_doubted(1 - (0.4 + 0.05 + 0.1)))
 
 
+@pytest.mark.parametrize(
+    ("answer", "chance", "reply", "its_chance", "is_doubted"),
+    [
+        ("coach", 0.001, "Tram.", 0.3, False),
+        ("coach", 0.00001, "Tram.", 0.3, True),
+        ("coach", 0.01, "Tram.", 0.9, True),
+        ("7", 0.01, "3.", 0.3, True),
+        ("7", 0.1, "3.", 0.3, False),
+    ],
+)
+def test_an_unlikely_answer_is_doubted_only_where_wording_is_no_excuse(answer, chance, reply, its_chance, is_doubted):
+    found = score(said(answer), [said(reply, its_chance)] * 5, [said(answer, chance)])
+    assert found == pytest.approx(1 - chance if is_doubted else short_of_doubted(1 - chance))
+
+
 def test_a_reply_that_only_overlaps_counts_half_and_one_that_only_implies_the_answer_not_at_all():
     replies = [said("Cars.", 0.4), said("Ferrari.", 0.2)]
     one_way = {("ferrari", "red car"): (0.9, 0.1, 0), ("red car", "ferrari"): (0.1, 0.9, 0)}

@@ -3,6 +3,8 @@
 import re
 
 from vse.meaning.answer_phrases import FILLERS, WORD
+from vse.meaning.questions import asks_for_a_number
+from vse.meaning.wording import canonical, numbers_in
 
 _LATEX = {
     r"\\[dt]?frac\{([^{}]{1,40})\}\{([^{}]{1,40})\}": r"\1/\2",
@@ -61,6 +63,10 @@ def sentences_in(answer: str) -> list[str]:
     return sentences
 
 
+def _gives_a_count(sentence: str) -> bool:
+    return bool(numbers_in(canonical(sentence)) or re.search(r"\b(?:no|none|not|single)\b|n't", sentence.lower()))
+
+
 def answering_sentence(question: str, answer: str) -> str:
     """The last sentence that draws a conclusion about what was asked, or else the first that speaks of it."""
     sentences, asked = sentences_in(answer), stems_in(question)
@@ -74,6 +80,8 @@ def answering_sentence(question: str, answer: str) -> str:
     if drawn:
         return drawn[-1]
     stated = [sentence for sentence in sentences if not _PREPARES.search(sentence)] or sentences
+    if asks_for_a_number(question):
+        stated = list(filter(_gives_a_count, stated)) or stated
     sums = [sentence for sentence in sentences if re.search("[=≈]", sentence)]
     if sums and (stated[0] != sentences[0] or not re.search(r"\d|\*\*|\b(?:is|are)\b", stated[0]) or ":" in stated[0]):
         return sentences[-1] if len(stems_in(sentences[-1]) & asked) > 1 else sums[-1]

@@ -11,7 +11,7 @@ from vse.config.groups import WITNESS
 from vse.meaning.gist import forms_of
 from vse.meaning.questions import skill_needed, skill_shown_by
 from vse.meaning.short_forms import words_overlap
-from vse.meaning.wording import canonical
+from vse.meaning.wording import canonical, numbers_in
 from vse.models.capabilities import Capability
 from vse.models.contract import Request
 from vse.records.evidence import ANSWER, Sample
@@ -27,8 +27,9 @@ from vse.sources.drawings import PICTURE_KIND, shows_a_drawing
 
 WITNESS_SAMPLES = SECOND_LOOKS = 4
 SHARE_OF_A_SURE_WITNESS = 0.6
-# On the tuning items, a local checker that merely repeated itself doubted right answers as often as wrong ones.
-DOUBT_THAT_RULES_OUT = 0.97
+# Chosen on the tuning items. A right answer in other words is often as unlikely as 1 in 1,000, so the lower doubt
+# counts only where wording is no excuse: beside a number, a choice, or a reply of which the witness is sure.
+DOUBT_THAT_RULES_OUT, DOUBT_THAT_RULES_OUT_ANY_WORDING, PROBABILITY_OF_A_SURE_REPLY = 0.97, 0.9999, 0.8
 NOT_SURE = f"It is not sure. {WHO_COULD_CHECK}"
 
 
@@ -82,8 +83,13 @@ def _why_not_sure(evidence: Evidence, replies_probe: str, spellings_probe: str, 
     if unclear := why_no_contradiction(evidence, greedy.text):
         return unclear
     if evidence.all_samples(spellings_probe):
-        return None if doubt >= DOUBT_THAT_RULES_OUT or not evidence.is_whole else NOT_SURE
+        return None if not evidence.is_whole or doubt >= _doubt_that_rules_out(greedy) else NOT_SURE
     return None if _share_like_the_first(evidence, [greedy, *samples]) >= SHARE_OF_A_SURE_WITNESS else NOT_SURE
+
+
+def _doubt_that_rules_out(reply: Sample) -> float:
+    is_sure = bool(reply.logprobs) and _probability(reply) >= PROBABILITY_OF_A_SURE_REPLY
+    return DOUBT_THAT_RULES_OUT if is_sure or numbers_in(canonical(reply.text)) else DOUBT_THAT_RULES_OUT_ANY_WORDING
 
 
 def _skill_needed(evidence: Evidence) -> str | None:
