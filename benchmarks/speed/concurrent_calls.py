@@ -10,6 +10,7 @@ from PIL import Image
 import vse
 from benchmarks.common import median_with_interval, save
 from benchmarks.speed import RESULTS
+from tests.server.service import is_ours
 from tests.server.serving import Served, in_process
 from tests.support.server import DRIP, MockServer, prompt_in
 
@@ -21,7 +22,7 @@ IMAGE = Image.new("RGB", (128, 128), "grey")
 def run_mock(mock: MockServer) -> None:
     def respond(body: dict) -> object:
         mock.bodies.clear()
-        if prompt_in(body) == "hang" and body["temperature"] == 0:
+        if prompt_in(body) == "hang" and not is_ours(body):
             return DRIP
         time.sleep(SECONDS_A_CALL)
         return prompt_in(body)
