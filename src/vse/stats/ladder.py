@@ -24,7 +24,7 @@ from vse.stats.betting import chance_of_at_most, evidence_of_few_errors, evidenc
 
 # These shape how much is certified, and never whether the promise holds. They were chosen on tuning data.
 STEPS = 20
-LOWEST_START, HIGHEST_START = 0.25, 0.55
+LOWEST_START, HIGHEST_START = 0.25, 0.6
 FLATNESS = 0.05
 """The start is where the mean score has risen by this times `max_error`, as a share of the scores' range."""
 FALLBACK_START, FALLBACK_RISK = 0.4, 0.05
