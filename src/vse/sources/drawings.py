@@ -23,7 +23,7 @@ def is_drawing(pixels: Image.Image) -> bool:
 @reader(PICTURE_KIND, returns=PictureKind, optional=True)
 def picture_kind(subject: Subject) -> PictureKind:
     """Whether the first image is a chart, a diagram or a page, and no photograph."""
-    return PictureKind(is_drawing=any(is_drawing(picture.pixels) for picture in subject.pictures[:1]))
+    return PictureKind(is_drawing=any(is_drawing(picture.glance()) for picture in subject.pictures[:1]))
 
 
 def shows_a_drawing(evidence: Evidence) -> bool:
