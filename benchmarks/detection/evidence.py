@@ -13,6 +13,7 @@ from vse.pipeline.case import Case
 from vse.pipeline.driver import Driver
 from vse.pipeline.plan import plan_from_options
 from vse.records.evidence import Comparisons, Draws, Item, Record
+from vse.sources.drawings import PICTURE_KIND
 
 CORE = "vse,vse-plus,se,avg-entropy,max-entropy,avg-prob,max-prob,sequence-prob"
 
@@ -27,7 +28,7 @@ class Stored(Record):
 
     def covers(self, probes: Iterable[str]) -> bool:
         """The paraphrases are not stored, only the answers to them. Nor is that a photograph is one."""
-        return set(probes) - {"paraphrases", "picture-kind"} <= self.evidence.keys()
+        return set(probes) - {"paraphrases", PICTURE_KIND} <= self.evidence.keys()
 
 
 @dataclass(frozen=True)

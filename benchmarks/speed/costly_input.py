@@ -15,6 +15,7 @@ import psutil
 
 from benchmarks.common import save
 from benchmarks.speed import RESULTS
+from benchmarks.speed.memory import peak_bytes
 from tests.server.serving import in_process, picture, png, until, user
 from tests.support.documents import INVOICE, pdf_of, saved
 from tests.support.fakes import read_rows
@@ -82,7 +83,7 @@ def requests(mock: MockServer) -> dict[str, Any]:
                 status = served.http.post(route, content=body, headers={"Content-Type": "application/json"}).status_code
             except httpx2.TransportError:  # It was refused while it was still being sent.
                 status = None
-            peak = int(Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) // 1024
+            peak = peak_bytes(process.pid) // 2**20
             found[name] = {"status": status, "seconds": round(time.perf_counter() - started, 1), "peak_mib": peak}
     return found
 

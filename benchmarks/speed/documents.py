@@ -29,6 +29,7 @@ from benchmarks.documents import peer
 from benchmarks.documents.sets import Document, documents
 from benchmarks.speed import RESULTS
 from benchmarks.speed.long_invoice import write_invoice
+from benchmarks.speed.memory import peak_bytes
 from benchmarks.speed.tables import figure, print_table
 
 CARDS, ROUNDS, PAGES = 20, 3, 20
@@ -123,8 +124,7 @@ def peak_megabytes(program: str, *arguments: Path) -> int:
         if not process.stdout.readline():
             sys.exit("A check stopped; its error is above.")
         family = [process, *psutil.Process(process.pid).children(recursive=True)]
-        peaks = (Path(f"/proc/{member.pid}/status").read_text().partition("VmHWM:")[2].split()[0] for member in family)
-        return round(sum(map(int, peaks)) * 1024 / 1e6)
+        return round(sum(peak_bytes(member.pid) for member in family) / 1e6)
 
 
 def memory(folder: Path) -> dict[str, int]:

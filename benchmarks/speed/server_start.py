@@ -9,12 +9,12 @@ import re
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import psutil
 
 from benchmarks.common import median_with_interval, ratio, save
 from benchmarks.speed import RESULTS
+from benchmarks.speed.memory import peak_bytes
 from tests.server.serving import Served
 from tests.support.server import MockServer
 
@@ -30,7 +30,7 @@ def cpu_seconds(process: subprocess.Popen) -> float:
 
 
 def peak_mb(process: subprocess.Popen) -> float:
-    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024 / 1e6
+    return peak_bytes(process.pid) / 1e6
 
 
 def importing(python: str) -> dict[str, float]:

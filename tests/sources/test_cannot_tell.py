@@ -2,7 +2,6 @@
 
 import itertools
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -10,6 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 import vse
+from tests.docs.pages import ROOT
 from vse.answers.long_text.finder import claims_in
 from vse.config.settings import Settings
 from vse.meaning.gist import gist_of
@@ -22,7 +22,7 @@ from vse.sources.checkers import is_small
 from vse.sources.claim_lines import doubt_from, line_for, log_odds
 from vse.sources.claims import CHART_QUESTION
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = ROOT / "examples"
 EXACT = {"distance": "exact"}
 SUM = "What do two coffees cost?"
 WORKED = "To find the cost, read the menu.\n\n1. One coffee is $3.50.\n2. Tea is $9.\n\nTherefore, they cost **$7.00**."
